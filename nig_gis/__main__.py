@@ -1,0 +1,4 @@
+from nig_gis.cli import main
+
+if __name__ == "__main__":
+    main()

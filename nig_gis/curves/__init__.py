@@ -1,0 +1,1 @@
+"""Smoothing: borders, start curves, targets, the warp layers and export."""

@@ -1,0 +1,1 @@
+"""Softmax zones: faces, the model, its kernels and rasters."""
