@@ -1,0 +1,138 @@
+"""Run a job on each input: one progress bar, one summary line, and a report."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from nig_gis import progress
+from nig_gis.cli import messages
+from nig_gis.cli.options import Batch
+from nig_gis.cli.planning import Ending, Task, check_distinct, plan
+from nig_gis.cli.plots import check_plot
+from nig_gis.cli.results import Job, Result
+from nig_gis.files.formats import STREAM
+from nig_gis.files.staging import refuse_existing, write_whole
+
+Outputs = Callable[[Task], Sequence[Path]]
+
+
+def run_batch(job: Job, batch: Batch, *, ending: Ending, outputs: Outputs | None = None) -> None:
+    """Do a command's work, and exit with status 1 if any input failed.
+
+    Parameters
+    ----------
+    job : callable
+        Takes a `Task`, writes its outputs and returns a summary line.
+    ending : callable
+        Gives the ending of the file to write into a folder, for the path of an input.
+    outputs : callable, optional
+        Gives all the paths that a task may write, starting with the one that it writes last.
+    """
+    tasks = plan(batch, ending)
+    if outputs is not None:
+        check_distinct([(task.source, outputs(task)) for task in tasks])
+    _check_report(batch, tasks)
+    results: dict[int, Result] = {}
+    if batch.skip_existing:
+        for position, task in enumerate(tasks):
+            if (last := outputs(task)[0] if outputs else task.target) != STREAM and last.exists():
+                results[position] = Result("skipped", f"{last} exists already.")
+    try:
+        if tasks[0].alone:
+            _run_alone(job, tasks[0], batch, results)
+        else:
+            _run_many(job, tasks, batch, results)
+    finally:
+        if batch.report is not None:
+            _write_report(batch.report, tasks, results)
+
+
+def _check_report(batch: Batch, tasks: list[Task]) -> None:
+    if batch.report is None:
+        return
+    used = {os.path.abspath(path) for task in tasks for path in (task.source, task.target)}
+    is_ours = _is_report(batch.report)
+    if os.path.abspath(batch.report) in used and not is_ours:
+        raise click.UsageError(f"--report names {batch.report}, which is an input or an output.")
+    refuse_existing(batch.report, batch.overwrite or (batch.skip_existing and is_ours))
+
+
+def _is_report(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with open(path, "rb") as file:
+        return file.read(16).startswith(b'[\n  {\n    "input')
+
+
+def _run_alone(job: Job, task: Task, batch: Batch, results: dict[int, Result]) -> None:
+    notes: list[str] = []
+    try:
+        if not results:
+            check_plot(task.plot, task.overwrite)
+            _cores(batch)
+            with messages.notes_to(notes.append):
+                results[0] = Result("done", job(task), notes)
+    except Exception as error:
+        results[0] = Result("failed", messages.explain(error), notes)
+        raise
+    finally:
+        for note in notes:
+            messages.show_note(note)
+    messages.show(results[0].message)
+
+
+def _run_many(job: Job, tasks: list[Task], batch: Batch, results: dict[int, Result]) -> None:
+    waiting = [position for position in range(len(tasks)) if position not in results]
+    with (
+        progress.task(f"{len(waiting):,} files", len(waiting)) as advance,
+        closing(_finishing(job, [tasks[position] for position in waiting], batch)) as finishing,
+    ):
+        for turn, result in finishing:
+            results[waiting[turn]] = result
+            _announce(tasks[waiting[turn]], result)
+            advance(1)
+    counts = Counter(result.status for result in results.values())
+    tally = ", ".join(f"{counts[s]:,} {s}" for s in ("done", "skipped", "failed") if counts[s])
+    line = f"{len(tasks):,} file{'s' * (len(tasks) > 1)}: {tally}; outputs are in {batch.output}."
+    if counts["failed"]:
+        raise click.ClickException(line)
+    messages.show(line)
+
+
+def _finishing(job: Job, tasks: list[Task], batch: Batch) -> Any:
+    if batch.scheduler is not None:
+        from nig_gis.cli.cluster import run_on_cluster
+
+        return run_on_cluster(job, tasks, batch.scheduler)
+    from nig_gis.cli.workers import run_locally
+
+    return run_locally(job, tasks, _cores(batch))
+
+
+def _cores(batch: Batch) -> int:
+    from nig_gis import kernels
+
+    if batch.jobs is not None:
+        kernels.set_thread_count(batch.jobs)
+    return kernels.thread_count()
+
+
+def _announce(task: Task, result: Result) -> None:
+    for note in result.notes:
+        messages.show_note(f"{task.source}: {note}")
+    if result.status != "done":
+        named = result.message.startswith(str(task.source))
+        cause = result.message if named else f"{task.source}: {result.message}"
+        messages.show(f"{result.status.capitalize()}: {cause}")
+
+
+def _write_report(path: Path, tasks: list[Task], results: dict[int, Result]) -> None:
+    unfinished = Result("unfinished", "The run stopped before this input.")
+    rows = [results.get(position, unfinished).as_json(task) for position, task in enumerate(tasks)]
+    write_whole(path, [json.dumps(rows, indent=2).encode(), b"\n"], overwrite=True)

@@ -1,0 +1,65 @@
+"""All that the program says. It goes to stderr, because stdout may carry data."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import click
+
+from nig_gis.errors import InputError
+
+EXPECTED = (InputError, OSError, MemoryError)
+"""Failures that are no fault of the program's, and so get no traceback."""
+
+
+def show(line: str) -> None:
+    """Print a line, above the progress bar if one is showing."""
+    if tqdm := sys.modules.get("tqdm"):
+        tqdm.tqdm.write(line, file=sys.stderr)
+    else:
+        click.echo(line, err=True)
+
+
+def show_note(text: str) -> None:
+    show(f"Note: {text}")
+
+
+def explain(error: BaseException) -> str:
+    """The failure as one line."""
+    if isinstance(error, MemoryError):
+        text = "Memory ran out: work on a smaller part, or with a larger distance."
+    elif isinstance(error, OSError) and error.strerror:
+        name = error.filename2 or error.filename
+        text = f"{error.strerror}: {name}." if name else f"{error.strerror}."
+    elif isinstance(error, EXPECTED):
+        text = str(error)
+    else:
+        text = f"Unexpected {type(error).__name__}: {error}"
+    return " ".join(text.splitlines())
+
+
+@contextmanager
+def notes_to(receive: Callable[[str], object]) -> Iterator[None]:
+    """Pass the text of each distinct warning to `receive`, in place of Python's own display."""
+    seen = set()
+
+    def pass_on(message: Warning | str, *where: object, **how: object) -> None:
+        if (text := " ".join(str(message).splitlines())) not in seen:
+            seen.add(text)
+            receive(text)
+
+    with warnings.catch_warnings(action="always", category=UserWarning):
+        warnings.showwarning = pass_on
+        yield
+
+
+class ProgressLines:
+    """A progress listener that prints `progress 0.42` whenever the figure changes."""
+
+    last = ""
+
+    def __call__(self, label: str, fraction: float) -> None:
+        if (line := f"progress {fraction:.2f}") != self.last:
+            self.last = line
+            click.echo(line, err=True)

@@ -1,0 +1,67 @@
+"""The `nig-gis` program: its commands, and how it ends."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from nig_gis import __version__
+from nig_gis.cli import messages, signals
+
+_COMMANDS = ("smooth", "zones", "classify", "locate")
+
+
+class _Program(click.Group):
+    """Loads each command when asked for it, and turns failures into one sentence."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"nig_gis.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with messages.notes_to(messages.show_note), signals.termination_interrupts():
+                return super().invoke(ctx)
+        except KeyboardInterrupt:
+            messages.show("Error: Interrupted; unfinished outputs were not written.")
+            ctx.exit(signals.INTERRUPTED)
+        except BrokenPipeError:
+            raise
+        except messages.EXPECTED as error:
+            raise click.ClickException(messages.explain(error)) from None
+
+
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="nig-gis %(version)s")
+@click.option(
+    "--machine",
+    is_flag=True,
+    help="For calling programs: print progress as lines, and stop when standard input closes.",
+)
+@click.pass_context
+def program(ctx: click.Context, machine: bool) -> None:
+    """Smooth polygon layers with curves that cannot cross, and turn them into softmax zones."""
+    if machine:
+        from nig_gis import progress
+
+        ctx.with_resource(progress.listening(messages.ProgressLines()))
+        signals.interrupt_when_input_closes()
+
+
+def main() -> None:
+    """Run the command line as the whole of this process."""
+    # Our kernels have their own threads, and OpenBLAS would start more that spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and files make a great many objects and few cycles, so most collections are wasted.
+    gc.set_threshold(500_000, 10, 10)
+    try:
+        # Inputs are expanded later, where a filter such as "name GLOB 'a*'" is left alone.
+        program(prog_name="nig-gis", windows_expand_args=False)
+    finally:
+        sys.stderr.flush()
+        gc.freeze()

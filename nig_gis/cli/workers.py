@@ -1,0 +1,114 @@
+"""A batch spread over this machine's cores."""
+
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+from nig_gis.cli import signals
+from nig_gis.cli.planning import Task
+from nig_gis.cli.results import Job, Result, attempt
+
+_DIED = "The process died on this file, perhaps for lack of memory: try it with --jobs 1."
+
+
+def run_locally(job: Job, tasks: list[Task], cores: int) -> Iterator[tuple[int, Result]]:
+    """Yield each task's position and result as it finishes."""
+    waiting = sorted(range(len(tasks)), key=lambda position: -_size(tasks[position]))
+    # The smallest task loads the libraries and kernels here, once, for forked workers to inherit.
+    while waiting:
+        position = waiting.pop()
+        yield position, (result := attempt(job, tasks[position]))
+        if result.status == "done" and cores > 1 and len(waiting) > 1:
+            break
+    if waiting:
+        count = min(cores, len(waiting))
+        queue = [(position, tasks[position]) for position in waiting]
+        yield from _Pool(job, queue, threads=cores // count).results(count)
+
+
+def _size(task: Task) -> int:
+    return task.source.stat().st_size if task.source.exists() else 0
+
+
+class _Pool:
+    """Workers that take tasks from a shared counter.
+
+    Unlike the standard pools, this knows which task a killed worker held, and goes on without it.
+    """
+
+    def __init__(self, job: Job, queue: list[tuple[int, Task]], threads: int) -> None:
+        self.context: Any = multiprocessing.get_context(
+            "fork" if sys.platform == "linux" else "spawn"
+        )
+        self.job, self.queue, self.threads = job, queue, threads
+        self.taken = self.context.Value("q", 0)
+        self.workers: dict[Any, tuple[Any, Any]] = {}
+
+    def results(self, count: int) -> Iterator[tuple[int, Result]]:
+        unfinished = {position for position, _ in self.queue}
+        try:
+            for _ in range(count):
+                self._start_worker()
+            while self.workers:
+                for pipe in wait(list(self.workers)):
+                    position, result = self._receive(pipe)
+                    if position in unfinished:
+                        unfinished.remove(position)
+                        yield position, result
+        finally:
+            for process, _ in self.workers.values():
+                process.terminate()
+            for process, _ in self.workers.values():
+                process.join()
+        yield from ((position, Result("failed", _DIED)) for position in unfinished)
+
+    def _start_worker(self) -> None:
+        reader, writer = self.context.Pipe(duplex=False)
+        held = self.context.RawValue("q", -1)
+        arguments = (self.job, self.queue, self.taken, held, writer, self.threads)
+        process = self.context.Process(target=_work, args=arguments)
+        process.start()
+        writer.close()
+        self.workers[reader] = process, held
+
+    def _receive(self, pipe: Any) -> tuple[int, Result]:
+        try:
+            return pipe.recv()
+        except (EOFError, OSError):
+            process, held = self.workers.pop(pipe)
+            process.join()
+            if process.exitcode and held.value >= 0:
+                self._start_worker()
+            return held.value, Result("failed", _DIED)
+
+
+def _work(
+    job: Job, queue: list[tuple[int, Task]], taken: Any, held: Any, pipe: Connection, threads: int
+) -> None:
+    # Ctrl-C reaches the parent too, which then terminates each worker once.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(signals.INTERRUPTED))
+    signals.terminate_after(multiprocessing.parent_process().join)  # type: ignore[union-attr]
+    limit_threads(threads)
+    while True:
+        with taken.get_lock():
+            turn = taken.value
+            taken.value += 1
+        if turn >= len(queue):
+            return
+        held.value, task = queue[turn]
+        pipe.send((held.value, attempt(job, task)))
+
+
+def limit_threads(count: int) -> None:
+    """Keep this process to its share of the cores."""
+    from nig_gis import kernels
+
+    kernels.set_thread_count(count)
+    os.environ["OMP_NUM_THREADS"] = str(count)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)  # OpenMP's threads do not survive a fork.

@@ -1,0 +1,56 @@
+"""Arrow columns in the forms that formats agree on: JSON as text, date-times as ISO text."""
+
+import datetime as dt
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+# GDAL's mark on a text column of date-times, each of which may have its own time zone.
+DATE_TIME = {b"GDAL:OGR:type": b"DateTime"}
+JSON = pa.json_()
+
+
+def is_date_time_text(field: pa.Field) -> bool:
+    """Whether the column holds date-times as ISO 8601 text."""
+    return pa.types.is_string(field.type) and DATE_TIME.items() <= (field.metadata or {}).items()
+
+
+def json_column(values: list[Any]) -> pa.Array:
+    """Any values as a column of JSON text."""
+    texts = [
+        None if value is None else msgspec.json.encode(value, enc_hook=str) for value in values
+    ]
+    return pa.ExtensionArray.from_storage(JSON, pa.array(texts, pa.string()))
+
+
+def plain_values(column: pa.ChunkedArray) -> list[Any]:
+    """The values as Python objects, with JSON text parsed and maps as dicts."""
+    values = column.to_pylist(maps_as_pydicts="lossy")
+    if column.type == JSON:
+        return [None if text is None else _parsed(text) for text in values]
+    return values
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError:
+        # GDAL stores a plain string in a JSON column without its quotes.
+        return text
+
+
+def with_timestamps(table: pa.Table) -> pa.Table:
+    """The table with date-time text as timestamps, wherever a column keeps to one time zone."""
+    for position, field in enumerate(table.schema):
+        if not is_date_time_text(field):
+            continue
+        try:
+            texts = table[position].to_pylist()
+            moments = [dt.datetime.fromisoformat(text) if text else None for text in texts]
+        except ValueError:
+            continue
+        if len({moment.utcoffset() for moment in moments if moment}) <= 1:
+            column = pa.array(moments, None if any(moments) else pa.timestamp("us"))
+            table = table.set_column(position, field.name, column)
+    return table

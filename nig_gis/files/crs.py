@@ -1,0 +1,55 @@
+"""Which CRS a file is in, given what it says and what the user says."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import shapely
+from pyproj import CRS
+from pyproj.exceptions import CRSError
+
+from nig_gis.errors import InputError
+from nig_gis.files.formats import GEOJSON, SEQUENCE, note
+from nig_gis.files.layer import Features, Layer
+
+# Longitudes may run from 0 to 360 and beyond; latitudes may overshoot a pole by rounding.
+_LARGEST_DEGREES = np.array([720, 90.001, 720, 90.001])
+
+
+@lru_cache(maxsize=64)
+def parse_crs(text: str) -> CRS | None:
+    """The CRS that a code, WKT or PROJJSON names; a batch's files share one object."""
+    if text.lower() == "none":
+        return None
+    try:
+        return CRS.from_user_input(text)
+    except CRSError:
+        raise InputError(
+            f"The CRS {text[:80]!r} is unknown: give a code such as EPSG:32633, or none."
+        ) from None
+
+
+def settle_crs(layer: Layer, given: Any) -> CRS | None:
+    """The file's own CRS, or the given one where the file has none that fits its coordinates."""
+    is_json = layer.source in (GEOJSON, SEQUENCE) and isinstance(layer.attributes, Features)
+    unstated = is_json and "crs" not in layer.attributes.collection
+    if given is None:
+        if unstated and not _could_be_degrees(layer):
+            raise InputError(
+                "The GeoJSON has no crs member, which means degrees, but its coordinates are"
+                " projected: give their CRS with --crs, or --crs none for plain x and y."
+            )
+        return layer.crs
+    crs = parse_crs(given if isinstance(given, str) else CRS.from_user_input(given).to_wkt())
+    if layer.crs is None or unstated or (layer.crs.is_geographic and not _could_be_degrees(layer)):
+        if is_json:
+            layer.attributes.collection.pop("crs", None)
+        return crs
+    if crs is None or not layer.crs.equals(crs, ignore_axis_order=True):
+        note(f"The file names its own CRS, {layer.crs.name}, so --crs was not used.")
+    return layer.crs
+
+
+def _could_be_degrees(layer: Layer) -> bool:
+    extents = np.abs(shapely.bounds(layer.geometries))
+    return not ((extents > _LARGEST_DEGREES) & np.isfinite(extents)).any()

@@ -1,0 +1,87 @@
+"""The file formats, told apart by their endings."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+from nig_gis.errors import InputError, require_choice
+
+STREAM = Path("-")
+"""The name of standard input and standard output."""
+
+
+class NotALayerError(InputError):
+    """The file is sound, but holds something other than a layer."""
+
+
+class FileWarning(UserWarning):
+    """Something about a file that does not stop the work, such as what its format cannot hold."""
+
+
+def note(message: str) -> None:
+    """Tell the user something about a file."""
+    warnings.warn(message, FileWarning, stacklevel=2)
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    title: str
+    endings: tuple[str, ...]
+    driver: str = ""
+
+
+GEOJSON = Format("geojson", "GeoJSON", (".geojson", ".json"))
+SEQUENCE = Format(
+    "geojsonseq", "GeoJSONSeq", (".geojsonl", ".geojsons", ".geojsonseq", ".ndjson", ".jsonl")
+)
+GEOPACKAGE = Format("gpkg", "GeoPackage", (".gpkg",), "GPKG")
+SHAPEFILE = Format("shp", "Shapefile", (".shp",), "ESRI Shapefile")
+ZIPPED = Format("shp.zip", "Shapefile", (".shp.zip", ".zip", ".shz"), "ESRI Shapefile")
+FLATGEOBUF = Format("fgb", "FlatGeobuf", (".fgb",), "FlatGeobuf")
+PARQUET = Format("parquet", "GeoParquet", (".parquet", ".geoparquet"))
+RASTER = Format("raster", "raster", (".tif", ".tiff", ".img", ".asc"))
+
+WRITABLE = {
+    each.name: each
+    for each in (GEOJSON, SEQUENCE, GEOPACKAGE, SHAPEFILE, ZIPPED, FLATGEOBUF, PARQUET)
+}
+_BY_ENDING = {ending: each for each in (*WRITABLE.values(), RASTER) for ending in each.endings}
+
+
+def split_name(path: Path) -> tuple[str, str]:
+    """A file's name as its stem and its ending, where ".shp.zip" is one ending."""
+    length = len(".shp.zip") if path.name.lower().endswith(".shp.zip") else len(path.suffix)
+    cut = len(path.name) - length
+    return path.name[:cut], path.name[cut:]
+
+
+def format_of(path: Path) -> Format | None:
+    """The format that the file's ending stands for."""
+    return GEOJSON if path == STREAM else _BY_ENDING.get(split_name(path)[1].lower())
+
+
+def output_format(path: Path, name: str | None = None) -> Format:
+    """The format to write: the one named, or else the one that the ending stands for."""
+    by_ending = format_of(path)
+    if name is None:
+        if by_ending is None or by_ending is RASTER:
+            endings = ", ".join(each.endings[0] for each in WRITABLE.values())
+            raise InputError(f"The name {path} tells no vector format: end it in one of {endings}.")
+        return by_ending
+    require_choice("format", name, list(WRITABLE))
+    chosen = WRITABLE[name]
+    if {chosen, by_ending} <= {GEOJSON, SEQUENCE} or chosen is by_ending:
+        return chosen
+    if path == STREAM:
+        raise InputError(f"Standard output takes geojson or geojsonseq, not {name}: name a file.")
+    if by_ending is not None or chosen in (SHAPEFILE, ZIPPED):
+        raise InputError(f"The name {path} does not fit {name}: end it in {chosen.endings[0]}.")
+    return chosen
+
+
+def is_partitioned(path: Path) -> bool:
+    """Whether a folder is one GeoParquet layer in parts, as Dask and Spark write them."""
+    return path.is_dir() and (
+        format_of(path) is PARQUET or any(path.glob("part[.-][0-9]*.parquet"))
+    )

@@ -1,0 +1,74 @@
+"""A layer between reading and writing, held without pandas so that nothing is converted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nig_gis.errors import InputError
+
+if TYPE_CHECKING:
+    from pyproj import CRS
+
+    from nig_gis.files.formats import Format
+
+
+@dataclass
+class Features:
+    """GeoJSON's attributes: the members of the collection and of each feature, as JSON text."""
+
+    collection: dict[str, Any]
+    rows: list[dict[str, Any]]
+
+
+@dataclass
+class Layer:
+    """Geometries, and all else about their rows that must come back unchanged.
+
+    Attributes
+    ----------
+    attributes : Features or pyarrow.Table
+        Everything but the geometry, in the form in which it was read.
+    labels : sequence of int
+        Each row's position in its file.
+    id_column : str
+        The table's column that holds feature ids, if any does.
+    geometry_position : int
+        Where the geometry stood among the columns, in a format that has such an order.
+    metadata : dict
+        What a writer of the same format as `source` carries over.
+    """
+
+    geometries: NDArray[np.object_]
+    crs: "CRS | None"
+    attributes: Any
+    labels: Sequence[int]
+    source: "Format | None" = None
+    name: str | None = None
+    id_column: str | None = None
+    geometry_name: str | None = None
+    geometry_position: int | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+def choose_layer(
+    names: Sequence[str], wanted: str | None, path: object, kind: str = "layer"
+) -> str:
+    """The name of the layer to read, which is never silently the first of several."""
+    listed = ", ".join(names)
+    if not names:
+        raise InputError(f"{path} holds no {kind} with geometry.")
+    if wanted is None and len(names) > 1:
+        raise InputError(f"{path} has {len(names)} {kind}s ({listed}): choose one with --layer.")
+    if wanted is not None and wanted not in names:
+        raise InputError(f"{path} has no {kind} {wanted!r}: choose from {listed}.")
+    return names[0] if wanted is None else wanted
+
+
+def unused_name(name: str, taken: Sequence[str]) -> str:
+    """The name, numbered if need be to differ from all that are taken, ignoring case."""
+    lowered = {each.lower() for each in taken}
+    candidates = (f"{name}_{n}" if n else name for n in range(len(taken) + 1))
+    return next(each for each in candidates if each.lower() not in lowered)

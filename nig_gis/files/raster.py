@@ -1,0 +1,97 @@
+"""Class rasters, read as a layer of polygons."""
+
+import math
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import rasterio
+import rasterio.features
+import shapely
+from numpy.typing import NDArray
+
+from nig_gis.errors import InputError, LimitError
+from nig_gis.files import shapes
+from nig_gis.files.crs import parse_crs
+from nig_gis.files.formats import RASTER
+from nig_gis.files.layer import Layer, choose_layer
+
+MOST_CELLS = 400_000_000
+MOST_CLASS_CHANGES = 20_000_000
+_ROWS_AT_ONCE = 256
+
+
+def read(path: Path, band: str | None) -> Layer:
+    """A polygon for each patch of equal cells, with its value in "class"; nodata is left out."""
+    try:
+        with (
+            warnings.catch_warnings(
+                action="ignore", category=rasterio.errors.NotGeoreferencedWarning
+            ),
+            rasterio.open(path.absolute()) as source,
+        ):
+            number = int(choose_layer(_bands(source), band, path, "band"))
+            _check_size(path, source.width, source.height)
+            cells, valid = source.read(number), source.read_masks(number) > 0
+            transform, crs = source.transform, source.crs
+    except rasterio.errors.RasterioIOError:
+        raise InputError(f"{path} is not a raster that can be read, or is cut short.") from None
+    if cells.dtype.kind == "f":
+        valid &= np.isfinite(cells)
+    _check_classes(path, cells, valid)
+    codes, classes = _coded(cells, valid)
+    patches = [
+        (shapes.to_wkb(shape), int(code))
+        for shape, code in rasterio.features.shapes(codes, valid, transform=transform)
+    ]
+    values = np.array([code for _, code in patches], dtype=np.int64)
+    return Layer(
+        shapely.from_wkb(np.array([wkb for wkb, _ in patches], dtype=object)),
+        parse_crs(crs.to_wkt(version="WKT2_2019")) if crs else None,
+        pa.table({"class": values if classes is None else classes[values]}),
+        range(len(patches)),
+        RASTER,
+    )
+
+
+def _bands(source: Any) -> list[str]:
+    kinds = zip(source.indexes, source.colorinterp, strict=True)
+    return [str(number) for number, kind in kinds if kind.name != "alpha"]
+
+
+def _check_size(path: Path, width: int, height: int) -> None:
+    if width * height > MOST_CELLS:
+        side = math.isqrt(MOST_CELLS)
+        raise LimitError(
+            f"{path} has {width:,} × {height:,} cells, past the limit of {MOST_CELLS:,}:"
+            f" clip or resample it to at most {side:,} × {side:,}."
+        )
+
+
+def _check_classes(path: Path, cells: NDArray[Any], valid: NDArray[np.bool_]) -> None:
+    changes = 0
+    for top in range(0, len(cells), _ROWS_AT_ONCE):
+        rows = slice(max(top - 1, 0), top + _ROWS_AT_ONCE)
+        block = np.where(valid[rows], cells[rows], 0)
+        if block.dtype.kind not in "iu" and (block != np.round(block.real)).any():
+            raise InputError(
+                f"{path} holds fractions, so it is not a class raster: reclassify it to whole"
+                " numbers first."
+            )
+        corner = (block[1:, 1:] != block[:-1, 1:]) ^ (block[1:, :-1] != block[:-1, :-1])
+        changes += np.count_nonzero(corner | (block[1:, 1:] != block[1:, :-1]) & corner)
+    if changes > MOST_CLASS_CHANGES:
+        raise LimitError(f"{path} is too busy.")
+
+
+def _coded(cells: NDArray[Any], valid: NDArray[np.bool_]) -> tuple[NDArray[Any], Any]:
+    """Cells of a type that GDAL polygonises exactly, and the class of each code if they differ."""
+    if cells.dtype.name in ("uint8", "int16", "uint16", "int32"):
+        return cells, None
+    classes = np.unique(cells[valid])
+    codes = np.empty(cells.shape, np.int32)
+    for row, values in zip(codes, cells, strict=True):
+        row[:] = np.searchsorted(classes, values)
+    return codes, classes.astype(np.int64) if classes.dtype.kind == "f" else classes
