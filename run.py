@@ -3,6 +3,7 @@
 python run.py demo             run both jobs on sample_data/; results and pictures go to results/
 python run.py test [ARGS...]   run the tests; ARGS go to pytest
 python run.py lint             run ruff and mypy
+python run.py plugin [--help]  build the QGIS plugin, dist/nig_gis_qgis.zip
 """
 
 import hashlib
@@ -31,14 +32,19 @@ def run(*arguments: str) -> None:
     subprocess.run([PYTHON, "-m", *arguments], cwd=ROOT, check=True)
 
 
+def make_environment() -> None:
+    """Make the environment, or finish one that was left half made."""
+    if not (PYTHON.exists() and any(VENV.glob("installed-*"))):
+        venv.create(VENV, clear=not PYTHON.exists(), symlinks=os.name != "nt", with_pip=True)
+
+
 def install(*requirement: str) -> None:
     """Install with pip, unless that was done here for this setup.cfg."""
     state = repr((requirement, ROOT, (ROOT / "setup.cfg").read_bytes()))
     receipt = VENV / f"installed-{hashlib.sha256(state.encode()).hexdigest()[:16]}"
     if receipt.exists() and PYTHON.exists():
         return
-    if not (PYTHON.exists() and any(VENV.glob("installed-*"))):
-        venv.create(VENV, clear=True, symlinks=os.name != "nt", with_pip=True)
+    make_environment()
     print(f"Installing {requirement[-1]} into {VENV}; this is done once.", flush=True)
     run("pip", "install", "--quiet", "--disable-pip-version-check", *requirement)
     receipt.touch()
@@ -72,6 +78,11 @@ def lint() -> None:
     run("mypy")
 
 
+def plugin(*arguments: str) -> None:
+    make_environment()
+    subprocess.run([PYTHON, ROOT / "plugin" / "build_zip.py", *arguments], check=True)
+
+
 def main(arguments: list) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("nig-gis needs Python 3.11 or later; this is " + sys.version.split()[0])
@@ -82,6 +93,8 @@ def main(arguments: list) -> None:
             lint()
         elif arguments[:1] == ["test"]:
             test(*arguments[1:])
+        elif arguments[:1] == ["plugin"]:
+            plugin(*arguments[1:])
         else:
             sys.exit(__doc__)
     except subprocess.CalledProcessError as failure:
