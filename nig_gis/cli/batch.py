@@ -35,13 +35,13 @@ def run_batch(job: Job, batch: Batch, *, ending: Ending, outputs: Outputs | None
         Gives all the paths that a task may write, starting with the one that it writes last.
     """
     tasks = plan(batch, ending)
-    if outputs is not None:
-        check_distinct([(task.source, outputs(task)) for task in tasks])
+    written = [outputs(task) if outputs else [task.target] for task in tasks]
+    check_distinct([(t.source, [*paths, t.plot]) for t, paths in zip(tasks, written, strict=True)])
     _check_report(batch, tasks)
     results: dict[int, Result] = {}
     if batch.skip_existing:
-        for position, task in enumerate(tasks):
-            if (last := outputs(task)[0] if outputs else task.target) != STREAM and last.exists():
+        for position, (last, *_) in enumerate(written):
+            if last != STREAM and last.exists():
                 results[position] = Result("skipped", f"{last} exists already.")
     try:
         if tasks[0].alone:

@@ -4,7 +4,7 @@ import glob
 import os
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
@@ -22,6 +22,8 @@ class Task:
 
     Attributes
     ----------
+    place : Path
+        The input's path below the batch's common folder, without its ending.
     alone : bool
         Whether the user named this one input and its output, so that there is no batch.
     found : bool
@@ -34,9 +36,14 @@ class Task:
     target: Path
     overwrite: bool
     plot: Path | None = None
+    place: Path = Path()
     alone: bool = False
     found: bool = False
     scheduler: str | None = None
+
+    def side_output(self, given: Path, ending: str) -> Path:
+        """The file that an option names or, in a batch, this task's file in the folder it names."""
+        return given if self.alone else given / f"{self.place}{ending}"
 
 
 def plan(batch: Batch, ending: Ending) -> list[Task]:
@@ -45,26 +52,41 @@ def plan(batch: Batch, ending: Ending) -> list[Task]:
     first = Path(batch.inputs[0])
     one_input = len(batch.inputs) == 1 and not _is_pattern(first) and not _is_folder(first)
     if one_input and _names_a_file(batch, first, output):
-        return [Task(first, output, batch.overwrite, batch.plot, True, False, batch.scheduler)]
-    _check_folders(batch, output)
-    tasks = []
-    for source, relative, found in _sources(batch, output):
-        stem = split_name(source)[0]
-        target = output / relative.with_name(stem + ending(source))
-        plot = batch.plot and batch.plot / relative.with_name(f"{stem}.png")
-        if one_input and batch.plot and batch.plot.suffix:
-            plot = batch.plot
-        tasks.append(Task(source, target, batch.overwrite, plot, one_input, found))
-    check_distinct([(task.source, [task.target, task.plot]) for task in tasks])
+        tasks = [Task(first, output, batch.overwrite, alone=True)]
+    else:
+        _check_folder(output)
+        tasks = [
+            Task(
+                source,
+                output / f"{place}{ending(source)}",
+                batch.overwrite,
+                None,
+                place,
+                one_input,
+                found,
+            )
+            for source, place, found in _sources(batch, output)
+        ]
+    if one_input:
+        tasks = [replace(tasks[0], scheduler=batch.scheduler)]
+    if batch.plot is not None:
+        check_side_folder("--plot", batch.plot, tasks[0])
+        tasks = [replace(task, plot=task.side_output(batch.plot, ".png")) for task in tasks]
     return tasks
 
 
+def check_side_folder(option: str, given: Path, task: Task) -> None:
+    """Refuse a file's name where a batch needs a folder's."""
+    if not task.alone and given.suffix and not given.is_dir():
+        raise click.UsageError(f"In a batch, {option} names a folder, not the file {given}.")
+
+
 def check_distinct(outputs: Sequence[tuple[Path, Sequence[Path | None]]]) -> None:
-    """Refuse if two inputs would write one file, or one would write over another input."""
+    """Refuse if one file would be written twice, or one task would write over another's input."""
     writers: dict[str, Path] = {}
     sources = {_key(source): source for source, _ in outputs}
     for source, targets in outputs:
-        for target in filter(None, targets):
+        for target in dict.fromkeys(filter(None, targets)):
             key = _key(target)
             if writers.setdefault(key, source) is not source:
                 raise click.UsageError(
@@ -96,12 +118,9 @@ def _names_a_file(batch: Batch, source: Path, output: Path) -> bool:
     return not (output.is_dir() or str(batch.output).endswith(("/", os.sep)))
 
 
-def _check_folders(batch: Batch, output: Path) -> None:
+def _check_folder(output: Path) -> None:
     if output == STREAM or output.is_file() or (format_of(output) and not output.is_dir()):
         raise click.UsageError(f"A batch writes into a folder, but -o names the file {output}.")
-    several = len(batch.inputs) > 1 or not os.path.isfile(batch.inputs[0])
-    if several and batch.plot and batch.plot.suffix and not batch.plot.is_dir():
-        raise click.UsageError(f"A batch draws into a folder, but --plot names {batch.plot}.")
 
 
 def _is_pattern(path: Path) -> bool:
@@ -114,7 +133,7 @@ def _is_folder(path: Path) -> bool:
 
 
 def _sources(batch: Batch, output: Path) -> list[tuple[Path, Path, bool]]:
-    """Each input, its place below the folder that all have in common, and whether it was found."""
+    """Each input, its place, and whether it was found in a folder."""
     roots, sources = set(), {}
     for given in map(Path, map(os.path.expanduser, batch.inputs)):
         if _is_pattern(given):
@@ -135,7 +154,11 @@ def _sources(batch: Batch, output: Path) -> list[tuple[Path, Path, bool]]:
     except ValueError:
         raise click.UsageError("The inputs are on several drives: run them apart.") from None
     return [
-        (source, Path(absolute[len(top) :].lstrip(os.sep)), found)
+        (
+            source,
+            Path(absolute[len(top) :].lstrip(os.sep).removesuffix(split_name(source)[1])),
+            found,
+        )
         for absolute, (source, found) in sources.items()
     ]
 

@@ -75,13 +75,17 @@ def store(
             layer = replace(layer, attributes=as_features(layer))
         geojson.write(layer, path, target, overwrite)
         return
-    from nig_gis.files.properties import with_table
+    if isinstance(layer.attributes, Features):
+        from nig_gis.files.columns import with_dates
+        from nig_gis.files.properties import with_table
 
+        layer = with_table(layer)
+        layer.attributes = with_dates(layer.attributes)
     if target is PARQUET:
         from nig_gis.files import parquet
 
-        parquet.write(with_table(layer), path, overwrite)
+        parquet.write(layer, path, overwrite)
     else:
         from nig_gis.files import ogr_writing
 
-        ogr_writing.write(with_table(layer), path, target, name, overwrite)
+        ogr_writing.write(layer, path, target, name, overwrite)

@@ -1,6 +1,7 @@
 """Arrow columns in the forms that formats agree on: JSON as text, date-times as ISO text."""
 
 import datetime as dt
+import re
 from typing import Any
 
 import msgspec
@@ -9,6 +10,10 @@ import pyarrow as pa
 # GDAL's mark on a text column of date-times, each of which may have its own time zone.
 DATE_TIME = {b"GDAL:OGR:type": b"DateTime"}
 JSON = pa.json_()
+
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+# GDAL keeps milliseconds and quarter hours, so finer times are better off as text.
+_DATE_AND_TIME = re.compile(_DATE.pattern + r"T\d\d:\d\d:\d\d(\.\d{1,3})?(Z|[+-]\d\d:(00|30|45))?")
 
 
 def is_date_time_text(field: pa.Field) -> bool:
@@ -38,6 +43,26 @@ def _parsed(text: str) -> Any:
     except msgspec.DecodeError:
         # GDAL stores a plain string in a JSON column without its quotes.
         return text
+
+
+def with_dates(table: pa.Table) -> pa.Table:
+    """The table with columns of ISO dates and date-times typed as such, as GDAL reads GeoJSON."""
+    for position, field in enumerate(table.schema):
+        texts = table[position].drop_null().to_pylist() if field.type == pa.string() else []
+        if _all_are(texts, _DATE):
+            table = table.set_column(position, field.name, table[position].cast(pa.date32()))
+        elif _all_are(texts, _DATE_AND_TIME):
+            table = table.set_column(position, field.with_metadata(DATE_TIME), table[position])
+    return table
+
+
+def _all_are(texts: list[str], form: re.Pattern[str]) -> bool:
+    try:
+        return bool(texts) and all(
+            form.fullmatch(t) and dt.datetime.fromisoformat(t) for t in texts
+        )
+    except ValueError:
+        return False
 
 
 def with_timestamps(table: pa.Table) -> pa.Table:

@@ -23,7 +23,7 @@ from nig_gis.files.staging import write_whole
 Members = dict[str, Any]
 
 _decode = msgspec.json.Decoder().decode
-_encode = msgspec.json.Encoder().encode
+_encode = msgspec.json.Encoder(decimal_format="number").encode
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _list_of_members = msgspec.json.Decoder(list[dict[str, msgspec.Raw]]).decode
 _BETWEEN_TEXTS = re.compile(r"[\s\x1e]*")
@@ -34,6 +34,8 @@ def read(path: Path) -> Layer:
     """Read a collection, a feature, a geometry or a sequence of any of these."""
     name = "Standard input" if path == STREAM else str(path)
     texts = _texts(sys.stdin.buffer.read() if path == STREAM else path.read_bytes(), name)
+    if not texts:
+        raise InputError(f"{name} is empty.")
     try:
         features = _gathered(texts, name)
         crs = _crs(features.collection.get("crs"))
@@ -57,7 +59,7 @@ def _texts(data: bytes, name: str) -> list[Members]:
             return [_members(data)]
         except msgspec.DecodeError:
             return [_members(line) for line in data.replace(b"\x1e", b"").splitlines() if line]
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return _lenient_texts(data, name)
 
 
@@ -75,7 +77,7 @@ def _lenient_texts(data: bytes, name: str) -> list[Members]:
         raise InputError(f"{name} is not UTF-8 text: save it as UTF-8.") from None
     except msgspec.ValidationError:
         raise NotALayerError(f"{name} is JSON, but not GeoJSON.") from None
-    except json.JSONDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is not valid JSON, or is cut short: {error}.") from None
 
 

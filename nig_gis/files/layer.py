@@ -67,8 +67,13 @@ def choose_layer(
     return names[0] if wanted is None else wanted
 
 
-def unused_name(name: str, taken: Sequence[str]) -> str:
-    """The name, numbered if need be to differ from all that are taken, ignoring case."""
+def unused_name(name: str, taken: Sequence[str], most_bytes: int | None = None) -> str:
+    """The name, cut and numbered if need be to differ from all that are taken, ignoring case."""
+
+    def numbered(suffix: str) -> str:
+        cut = most_bytes and most_bytes - len(suffix)
+        return name.encode()[:cut].decode(errors="ignore") + suffix
+
     lowered = {each.lower() for each in taken}
-    candidates = (f"{name}_{n}" if n else name for n in range(len(taken) + 1))
+    candidates = (numbered(f"_{n}" if n else "") for n in range(len(taken) + 2))
     return next(each for each in candidates if each.lower() not in lowered)

@@ -1,6 +1,7 @@
 """What a format changed, found by reading the file back and not by trusting a list of rules."""
 
 import datetime as dt
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,12 @@ from nig_gis.files.ogr_reading import read_table
 
 def note_losses(layer: Layer, sent: pa.Table, path: Path, name: str | None, target: Format) -> None:
     """Compare the file with the table that was `sent` to it, and tell the user of each change."""
-    stored = read_table(str(path), name, read_geometry=False)[1]
-    if len(stored) != len(layer.geometries) or stored.num_columns != sent.num_columns + 1:
+    with warnings.catch_warnings(action="ignore"):
+        stored = read_table(str(path), name, read_geometry=False)[1]
+    # A Shapefile must have a column, so GDAL adds one to a layer that has none.
+    stored = stored.select(range(1, min(sent.num_columns + 1, stored.num_columns)))
+    if len(stored) != len(layer.geometries) or stored.num_columns != sent.num_columns:
         raise InputError(f"{target.title} cannot hold all of this layer: write a GeoPackage.")
-    stored = stored.remove_column(0)
     original = list(layer.attributes.schema)
     if len(original) > sent.num_columns:
         original = [field for field in original if field.name != (layer.id_column or "fid")]

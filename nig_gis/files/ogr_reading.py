@@ -1,5 +1,6 @@
 """GeoPackage, Shapefile, FlatGeobuf and whatever else GDAL reads, as Arrow tables."""
 
+import warnings
 import zipfile
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -16,40 +17,41 @@ from nig_gis.files.crs import parse_crs
 from nig_gis.files.formats import SHAPEFILE, ZIPPED, format_of, note
 from nig_gis.files.layer import Layer, choose_layer
 from nig_gis.files.ogr_paths import readable
+from nig_gis.files.shapefile import check_sidecars
 
 
 def read(path: Path, wanted: str | None, where: str | None, encoding: str | None) -> Layer:
     """Read one layer of a file or of a zip archive."""
     if format_of(path) is SHAPEFILE:
-        _check_sidecars(path)
+        check_sidecars(path)
     try:
-        with readable(path) as plain:
+        with readable(path) as plain, warnings.catch_warnings():
+            # pyogrio says that it drops M values, but its Arrow reader keeps them.
+            warnings.filterwarnings("ignore", "Measured")
             places = _zipped_layers(plain) if format_of(path) is ZIPPED else _layers(str(plain))
-            chosen = choose_layer(list(places), wanted, path)
-            source, name = places[chosen]
+            source, name = places[choose_layer(list(places), wanted, path)]
             layer = _read(source, name, where, encoding)
-    except (DataSourceError, DataLayerError, zipfile.BadZipFile, pa.ArrowException) as error:
-        cause = str(error).split(";")[0].rstrip(".")
-        raise InputError(f"{path} is damaged, or is not a vector file: {cause}.") from None
-    except UnicodeDecodeError:
+    except (
+        DataSourceError,
+        DataLayerError,
+        zipfile.BadZipFile,
+        pa.ArrowException,
+        OSError,
+    ) as error:
+        cause = "" if "not recognized" in str(error) else f": {cause_of(error)}"
+        raise InputError(f"{path} is damaged, or is not a vector file{cause}.") from None
+    except UnicodeError:
         raise InputError(
-            f"The text in {path} is not in the encoding that it states: name it with --encoding."
+            f"The text in {path} is not {encoding or 'UTF-8'}: name its encoding, as in"
+            " --encoding cp1252."
         ) from None
-    layer.source, layer.name = (
-        format_of(path),
-        PurePosixPath(chosen).name if source != str(plain) else chosen,
-    )
+    layer.source, layer.name = format_of(path), name
     return layer
 
 
-def _check_sidecars(path: Path) -> None:
-    def present(ending: str) -> bool:
-        return path.with_suffix(ending).exists() or path.with_suffix(ending.upper()).exists()
-
-    if not present(".shx"):
-        raise InputError(f"{path} lacks its .shx file: a Shapefile's files must stay together.")
-    if not present(".dbf"):
-        note(f"{path} lacks its .dbf file, so it has no attributes.")
+def cause_of(error: Exception) -> str:
+    """The part of GDAL's message that a user can act on."""
+    return str(error).split("failed: ")[-1].split(";")[0].rstrip(". ")
 
 
 def _layers(source: str) -> dict[str, tuple[str, str | None]]:
@@ -86,8 +88,8 @@ def read_table(source: str, name: str | None, **options: Any) -> tuple[dict[str,
 def _read(source: str, name: str | None, where: str | None, encoding: str | None) -> Layer:
     try:
         about, table = read_table(source, name, where=where, encoding=encoding)
-    except (ValueError, OSError):
-        if where is None:
+    except (ValueError, OSError) as error:
+        if where is None or isinstance(error, UnicodeError):
             raise
         from nig_gis.files.filters import filter_error
 
@@ -95,6 +97,10 @@ def _read(source: str, name: str | None, where: str | None, encoding: str | None
     ids = table[0].to_numpy()
     geometries = _geometries(table[-1], source, name, where)
     table = table.remove_column(table.num_columns - 1)
+    try:
+        table.validate(full=True)
+    except pa.ArrowInvalid as error:
+        raise UnicodeError from error
     id_column = about["fid_column"]
     numbered = id_column == "fid" and (ids == np.arange(1, len(ids) + 1)).all()
     if numbered or id_column in ("", "OGC_FID", *about["fields"]):

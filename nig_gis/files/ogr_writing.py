@@ -13,32 +13,44 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from nig_gis.errors import InputError
-from nig_gis.files import geopackage
+from nig_gis.files import geopackage, shapefile
 from nig_gis.files.columns import DATE_TIME, JSON, json_column, plain_values
-from nig_gis.files.formats import FLATGEOBUF, GEOPACKAGE, SHAPEFILE, ZIPPED, Format, note, split_name
+from nig_gis.files.formats import (
+    FLATGEOBUF,
+    GEOPACKAGE,
+    SHAPEFILE,
+    ZIPPED,
+    Format,
+    note,
+    split_name,
+)
 from nig_gis.files.layer import Layer, unused_name
 from nig_gis.files.losses import note_losses
 from nig_gis.files.ogr_paths import writable
+from nig_gis.files.ogr_reading import cause_of
 from nig_gis.files.shapes import geometry_types
 from nig_gis.files.staging import staged
+
+_SHAPEFILE_NAME_BYTES = 10
 
 
 def write(layer: Layer, path: Path, target: Format, name: str | None, overwrite: bool) -> None:
     """Write the layer, read it back, and say what the format changed."""
-    if target is GEOPACKAGE:
-        destination = geopackage.working_copy(path, name, overwrite)
-    else:
-        destination = staged(path, overwrite=overwrite)
     stem = split_name(path)[0]
     try:
-        with destination as temporary:
-            if target in (SHAPEFILE, ZIPPED):
-                _write_shapefile(layer, temporary, stem, zipped=target is ZIPPED)
-            else:
+        if target is GEOPACKAGE:
+            with geopackage.working_copy(path, name, overwrite) as (copy, name):
+                _write_single_file(layer, copy, target, name)
+            return
+        with staged(path, overwrite=overwrite) as temporary:
+            if target is FLATGEOBUF:
                 _write_single_file(layer, temporary, target, name or stem)
+            else:
+                _write_shapefile(layer, temporary, stem, zipped=target is ZIPPED)
     except (DataSourceError, DataLayerError) as error:
-        cause = str(error).rstrip(".")
-        raise InputError(f"{path} cannot be written as {target.title}: {cause}.") from None
+        raise InputError(
+            f"{path} cannot be written as {target.title}: {cause_of(error)}."
+        ) from None
 
 
 def _write_single_file(layer: Layer, path: Path, target: Format, name: str) -> None:
@@ -89,9 +101,22 @@ def _write(layer: Layer, path: Path, target: Format, name: str | None) -> None:
             encoding="UTF-8" if target is SHAPEFILE else None,
             layer_options=options,
         )
+        _check_whole(layer, path, target, name)
     if options.get("FID") in table.column_names:
         table = table.drop_columns([options["FID"]])
     note_losses(layer, table, path, name, target)
+
+
+def _check_whole(layer: Layer, path: Path, target: Format, name: str | None) -> None:
+    """A write that fails while GDAL closes the file raises nothing."""
+    about = pyogrio.read_info(path, layer=name, force_feature_count=True)
+    whole = about["features"] == len(layer.geometries) and (about["crs"] or not layer.crs)
+    if target is GEOPACKAGE:
+        whole = whole and about["capabilities"]["fast_spatial_filter"]
+    elif target is SHAPEFILE:
+        whole = whole and shapefile.is_whole(path)
+    if not whole:
+        raise DataLayerError("it came out incomplete, so check the space on its disk")
 
 
 def _id_name(layer: Layer, table: pa.Table) -> str:
@@ -110,17 +135,18 @@ def _storable(table: pa.Table, target: Format) -> pa.Table:
     fields: list[pa.Field] = []
     columns = []
     for field, column in zip(table.schema, table.columns, strict=True):
-        column, metadata = _storable_column(column, target)
-        name = unused_name(field.name or "field", [each.name for each in fields])
+        column, metadata = _storable_column(column)
+        longest = _SHAPEFILE_NAME_BYTES if target is SHAPEFILE else None
+        name = unused_name(field.name or "field", [each.name for each in fields], longest)
         fields.append(pa.field(name, column.type, metadata=metadata or field.metadata))
         columns.append(column)
     return pa.Table.from_arrays(columns, schema=pa.schema(fields))
 
 
-def _storable_column(column: pa.ChunkedArray, target: Format) -> tuple[Any, Any]:
+def _storable_column(column: pa.ChunkedArray) -> tuple[Any, Any]:
     kind = column.type
     if pa.types.is_dictionary(kind):
-        return _storable_column(column.cast(kind.value_type), target)
+        return _storable_column(column.cast(kind.value_type))
     if pa.types.is_timestamp(kind):
         texts = [moment and moment.isoformat() for moment in column.to_pylist()]
         return pa.array(texts, pa.string()), DATE_TIME

@@ -19,7 +19,7 @@ from nig_gis.files.formats import RASTER
 from nig_gis.files.layer import Layer, choose_layer
 
 MOST_CELLS = 400_000_000
-MOST_CLASS_CHANGES = 20_000_000
+MOST_CORNERS = 10_000_000
 _ROWS_AT_ONCE = 256
 
 
@@ -71,7 +71,7 @@ def _check_size(path: Path, width: int, height: int) -> None:
 
 
 def _check_classes(path: Path, cells: NDArray[Any], valid: NDArray[np.bool_]) -> None:
-    changes = 0
+    corners = 0
     for top in range(0, len(cells), _ROWS_AT_ONCE):
         rows = slice(max(top - 1, 0), top + _ROWS_AT_ONCE)
         block = np.where(valid[rows], cells[rows], 0)
@@ -80,10 +80,15 @@ def _check_classes(path: Path, cells: NDArray[Any], valid: NDArray[np.bool_]) ->
                 f"{path} holds fractions, so it is not a class raster: reclassify it to whole"
                 " numbers first."
             )
-        corner = (block[1:, 1:] != block[:-1, 1:]) ^ (block[1:, :-1] != block[:-1, :-1])
-        changes += np.count_nonzero(corner | (block[1:, 1:] != block[1:, :-1]) & corner)
-    if changes > MOST_CLASS_CHANGES:
-        raise LimitError(f"{path} is too busy.")
+        # An outline turns wherever four cells are neither alike in pairs across nor down.
+        across, down = block[:, 1:] != block[:, :-1], block[1:] != block[:-1]
+        corners += np.count_nonzero((across[1:] | across[:-1]) & (down[:, 1:] | down[:, :-1]))
+    if corners > MOST_CORNERS:
+        factor = math.ceil(math.sqrt(corners / MOST_CORNERS))
+        raise LimitError(
+            f"The classes of {path} have {corners:,} corners, past the limit of {MOST_CORNERS:,}:"
+            f" sieve or clip it, or resample it to cells {factor} times as wide."
+        )
 
 
 def _coded(cells: NDArray[Any], valid: NDArray[np.bool_]) -> tuple[NDArray[Any], Any]:

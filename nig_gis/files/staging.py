@@ -92,7 +92,6 @@ def _publish(new: Path, path: Path, overwrite: bool) -> None:
     written = sorted(new.iterdir(), key=lambda file: file.name == path.name)
     moves = [(file, path.with_name(file.name)) for file in written]
     for file, target in moves:
-        refuse_existing(target, overwrite)
         if target.is_dir() and not file.is_dir():
             raise InputError(f"{target} is a folder: choose another name.")
         _inherit_permissions(target, file)
@@ -100,6 +99,8 @@ def _publish(new: Path, path: Path, overwrite: bool) -> None:
     targets = [target for _, target in reversed(moves)]
     stale = [sidecar for target in targets for sidecar in _sidecars(target)]
     old = [file for file in dict.fromkeys(targets + stale) if os.path.lexists(file)]
+    for file in old:
+        refuse_existing(file, overwrite or file.name.endswith(_RASTER_SIDECARS))
     if len(moves) == 1 and written[0].is_file():
         old = [file for file in old if file != targets[0]]
     with _interrupts_held():
