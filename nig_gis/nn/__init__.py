@@ -13,6 +13,7 @@ from nig_gis.nn.mlp import MLP
 from nig_gis.nn.network import NIGnet
 from nig_gis.nn.polar import Polar, PostAuxiliary
 from nig_gis.nn.training import Placed, fit
+from nig_gis.nn.warp import Warp
 
 __all__ = [
     "MLP",
@@ -27,6 +28,7 @@ __all__ = [
     "PreAuxiliary",
     "Skip",
     "Square",
+    "Warp",
     "chamfer_loss",
     "fit",
     "pointwise_loss",

@@ -28,6 +28,7 @@ MAPS = {
     "skip": nn.Skip,
     **{name: lambda name=name: nn.Injective(4, activation=name) for name in ACTIVATIONS},
     "deep": lambda: nn.Injective(16, pieces=4),
+    "warp": lambda: nn.Warp(0.7),
     "polar": nn.Polar,
     "post-aux": nn.PostAuxiliary,
     "own post-aux": lambda: nn.PostAuxiliary(relu_mlp()),
@@ -41,6 +42,7 @@ NETWORKS = {
     "post-aux": lambda **size: nn.NIGnet(
         nn.Circle(), nn.Injective(3, activation="tanh", **size), nn.PostAuxiliary(**size)
     ),
+    "warps": lambda **size: nn.NIGnet(nn.Circle(), *(nn.Warp(1 / n, **size) for n in range(1, 7))),
     "both": lambda **size: nn.NIGnet(
         nn.PreAuxiliary(**size), nn.Injective(2, **size), nn.PostAuxiliary(**size)
     ),
@@ -106,7 +108,9 @@ def test_a_network_is_closed_and_simple(name, seed, size):
     assert simple_when_sampled_finely(network)
 
 
-@pytest.mark.parametrize("name", ["circle", "square", "pre-aux", "polar", "post-aux", "both"])
+@pytest.mark.parametrize(
+    "name", ["circle", "square", "pre-aux", "polar", "post-aux", "both", "warps"]
+)
 def test_a_new_network_is_close_to_its_closed_transform(name):
     network, t = NETWORKS[name](), torch.linspace(0, 1, 50)
     start = (nn.Square if name == "square" else nn.Circle)()(t)
@@ -114,7 +118,9 @@ def test_a_new_network_is_close_to_its_closed_transform(name):
     assert (network(t) - start).abs().max() < limit
 
 
-@pytest.mark.parametrize("name", ["circle", "square", "pre-aux", "polar", "post-aux", "both"])
+@pytest.mark.parametrize(
+    "name", ["circle", "square", "pre-aux", "polar", "post-aux", "both", "warps"]
+)
 def test_a_batch_holds_independent_rings(name):
     batch = randomised(NETWORKS[name](rings=3), 0, 0.3)
     t = torch.rand(3, 20, dtype=torch.float64)
@@ -127,7 +133,8 @@ def test_a_batch_holds_independent_rings(name):
         assert torch.allclose(batch(t[0])[ring], single(t[0]))
 
 
-@pytest.mark.parametrize("name", NETWORKS)
+# The warp kernels need real numbers, which the meta device does not hold.
+@pytest.mark.parametrize("name", [name for name in NETWORKS if name != "warps"])
 def test_a_network_stays_on_its_device(name):
     network = NETWORKS[name](rings=2).to("meta")
     points = network(torch.linspace(0, 1, 7, device="meta"))

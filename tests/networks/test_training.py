@@ -82,7 +82,7 @@ def test_the_chamfer_loss_agrees_with_scipy():
     assert nn.chamfer_loss(torch.tensor(a), torch.tensor(b)).item() == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("optimiser", "steps"), [("levenberg-marquardt", 30), ("l-bfgs", 100)])
+@pytest.mark.parametrize(("optimiser", "steps"), [("levenberg-marquardt", 30), ("l-bfgs", None)])
 def test_the_chamfer_loss_fits_points_in_any_order(optimiser, steps):
     star = CIRCLE * (1 + 0.3 * np.cos(10 * np.pi * T))[:, None] + 100
     cloud = np.random.default_rng(0).permutation(star[::3])

@@ -1,0 +1,132 @@
+"""Fit one ring, or many rings one by one, with any of the networks."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nig_gis.curves.arrays import Floats
+from nig_gis.errors import InputError, LimitError, require_choice, require_extra
+from nig_gis.progress import task
+
+TORCH_NETWORKS = ("injective", "pre-aux", "post-aux")
+NETWORKS = ("outline", "circle", *TORCH_NETWORKS)
+MOST_POINTS = 1_000_000
+# By default, a fit stops once its error is this share of the distance between points.
+_PRECISION = 1e-3
+
+
+class RingCurve:
+    """A simple closed curve of period 1: call it with values of t to get points (len(t), 2).
+
+    Attributes
+    ----------
+    network : str
+        The network that draws it.
+    """
+
+    def __init__(self, network: str, function: Callable[[Floats], Floats]) -> None:
+        self.network = network
+        self.function = function
+
+    def __call__(self, t: ArrayLike) -> Floats:
+        values = _numbers(t, "t")
+        if values.ndim == 2 and values.shape[1] == 1:
+            values = values[:, 0]
+        if not values.size:
+            return np.empty((*values.shape, 2))
+        # Equal values of t are evaluated once, so that they give exactly equal points.
+        distinct, where = np.unique(np.remainder(values.ravel(), 1), return_inverse=True)
+        return self.function(distinct)[where].reshape(*values.shape, 2)
+
+    def __repr__(self) -> str:
+        return f"RingCurve(network={self.network!r})"
+
+
+def fit_ring(points: ArrayLike, *, network: str = "circle") -> RingCurve:
+    """Fit a curve that cannot cross itself to the points of one ring.
+
+    Parameters
+    ----------
+    points : array (n, 2)
+        Points evenly spaced in t over [0, 1], in either winding and any coordinates. If the last
+        is not the first, the first is added after it. From 3 distinct points to 1,000,000.
+    network : {"circle", "outline", "injective", "pre-aux", "post-aux"}
+        The last three need torch.
+
+    Returns
+    -------
+    RingCurve
+        `curve(t)` is (len(t), 2), and `curve(0)` equals `curve(1)`.
+
+    Examples
+    --------
+    >>> curve = fit_ring([(0, 0), (4, 0), (4, 3), (0, 3), (0, 0)])
+    >>> curve([0.25, 0.5]).round(1) + 0
+    array([[4., 0.],
+           [4., 3.]])
+    """
+    return fit_rings([_closed_ring(points)], network)[0]
+
+
+def fit_rings(
+    rings: Sequence[Floats], network: str, *, precision: float | Floats | None = None
+) -> list[RingCurve]:
+    """Fit each of `rings`, which are finite, closed, and evenly spaced in t.
+
+    A fit stops early once it is within `precision`, a distance for all rings or for each.
+    """
+    require_network(network)
+    if precision is None:
+        steps = [np.hypot(*np.diff(ring, axis=0).T).mean() for ring in rings]
+        precision = _PRECISION * np.array(steps)
+    precisions = np.broadcast_to(precision, len(rings))
+    with task("Fitting rings", sum(map(len, rings))) as advance:
+        if network in TORCH_NETWORKS:
+            from nig_gis.nn.rings import fit_batches
+
+            functions = fit_batches(rings, network, precisions, advance)
+        else:
+            from nig_gis.curves.circle import fit_circle
+
+            functions = []
+            for ring, enough in zip(rings, precisions, strict=True):
+                functions.append(fit_circle(ring, enough))
+                advance(len(ring))
+    return [RingCurve(network, function) for function in functions]
+
+
+def require_network(network: str) -> None:
+    """Refuse an unknown network, and give the install command for one that lacks torch."""
+    require_choice("network", network, NETWORKS)
+    if network in TORCH_NETWORKS:
+        require_extra("torch", "torch", f'network="{network}"')
+
+
+def _closed_ring(points: ArrayLike) -> Floats:
+    ring = _numbers(points, "points")
+    if ring.ndim != 2 or ring.shape[1] != 2:
+        raise InputError(f"points must have shape (n, 2), not {ring.shape}.")
+    if len(ring) > MOST_POINTS:
+        raise LimitError(
+            f"points holds {len(ring):,} points and the limit is {MOST_POINTS:,}: "
+            "thin them, or use fit_curves."
+        )
+    if len(ring) < 3 or np.linalg.matrix_rank(ring - ring[0], rtol=1e-9) < 2:
+        raise InputError("points must enclose an area: give at least 3 that are not on one line.")
+    # A ring computed from sines, or in float32, misses its first point by a rounding error.
+    steps = np.hypot(*np.diff(ring, axis=0).T)
+    closed = np.hypot(*(ring[-1] - ring[0])) <= 1e-2 * steps.mean()
+    return np.vstack([ring[:-1] if closed else ring, ring[0]])
+
+
+def _numbers(values: ArrayLike, name: str) -> Floats:
+    try:
+        numbers = np.asarray(values, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{name} must be an array of numbers, not this {type(values).__name__}."
+        ) from error
+    if not np.isfinite(numbers).all():
+        raise InputError(f"{name} must be finite: remove the NaN or infinite values.")
+    return numbers
