@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -20,9 +20,17 @@ from nig_gis.files.formats import STREAM
 from nig_gis.files.staging import refuse_existing, write_whole
 
 Outputs = Callable[[Task], Sequence[Path]]
+Overall = Callable[[list[dict[str, Any]]], str]
 
 
-def run_batch(job: Job, batch: Batch, *, ending: Ending, outputs: Outputs | None = None) -> None:
+def run_batch(
+    job: Job,
+    batch: Batch,
+    *,
+    ending: Ending,
+    outputs: Outputs | None = None,
+    overall: Overall | None = None,
+) -> None:
     """Do a command's work, and exit with status 1 if any input failed.
 
     Parameters
@@ -33,6 +41,8 @@ def run_batch(job: Job, batch: Batch, *, ending: Ending, outputs: Outputs | None
         Gives the ending of the file to write into a folder, for the path of an input.
     outputs : callable, optional
         Gives all the paths that a task may write, starting with the one that it writes last.
+    overall : callable, optional
+        Sums up the figures of all finished tasks, for a batch's last line.
     """
     tasks = plan(batch, ending)
     written = [outputs(task) if outputs else [task.target] for task in tasks]
@@ -48,6 +58,7 @@ def run_batch(job: Job, batch: Batch, *, ending: Ending, outputs: Outputs | None
             _run_alone(job, tasks[0], batch, results)
         else:
             _run_many(job, tasks, batch, results)
+            _conclude(list(results.values()), overall)
     finally:
         if batch.report is not None:
             _write_report(batch.report, tasks, results)
@@ -74,10 +85,10 @@ def _run_alone(job: Job, task: Task, batch: Batch, results: dict[int, Result]) -
     notes: list[str] = []
     try:
         if not results:
-            check_plot(task.plot, task.overwrite)
+            check_plot(task.plot, task.overwrite or task.resume)
             _cores(batch)
             with messages.notes_to(notes.append):
-                results[0] = Result("done", job(task), notes)
+                results[0] = Result.done(job(task), notes)
     except Exception as error:
         results[0] = Result("failed", messages.explain(error), notes)
         raise
@@ -97,15 +108,19 @@ def _run_many(job: Job, tasks: list[Task], batch: Batch, results: dict[int, Resu
             results[waiting[turn]] = result
             _announce(tasks[waiting[turn]], result)
             advance(1)
-    counts = Counter(result.status for result in results.values())
+
+
+def _conclude(results: list[Result], overall: Overall | None) -> None:
+    counts = Counter(result.status for result in results)
     tally = ", ".join(f"{counts[s]:,} {s}" for s in ("done", "skipped", "failed") if counts[s])
-    line = f"{len(tasks):,} file{'s' * (len(tasks) > 1)}: {tally}; outputs are in {batch.output}."
+    figures = overall([result.figures for result in results if result.figures]) if overall else ""
+    line = f"{len(results):,} file{'s' * (len(results) > 1)}: {tally}{figures and f'; {figures}'}."
     if counts["failed"]:
         raise click.ClickException(line)
     messages.show(line)
 
 
-def _finishing(job: Job, tasks: list[Task], batch: Batch) -> Any:
+def _finishing(job: Job, tasks: list[Task], batch: Batch) -> Generator[tuple[int, Result]]:
     if batch.scheduler is not None:
         from nig_gis.cli.cluster import run_on_cluster
 

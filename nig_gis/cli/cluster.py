@@ -1,14 +1,15 @@
 """Work sent to an existing Dask cluster, whose workers must see the same files."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 from nig_gis.cli import messages
 from nig_gis.cli.planning import Task
-from nig_gis.cli.results import Job, Result, attempt
+from nig_gis.cli.results import Job, Outcome, Result, attempt
 from nig_gis.errors import InputError, require_extra
+from nig_gis.files.formats import STREAM, note
 
 _SECONDS_TO_CONNECT = 10
 
@@ -30,7 +31,7 @@ def connected(address: str | None) -> Iterator[Any]:
         yield client
 
 
-def run_on_cluster(job: Job, tasks: list[Task], address: str) -> Iterator[tuple[int, Result]]:
+def run_on_cluster(job: Job, tasks: list[Task], address: str) -> Generator[tuple[int, Result]]:
     """Yield each task's position and result as it finishes."""
     with connected(address) as client:
         from distributed import as_completed
@@ -48,6 +49,18 @@ def run_on_cluster(job: Job, tasks: list[Task], address: str) -> Iterator[tuple[
             except Exception as error:
                 result = Result("failed", messages.explain(error))
             yield positions[future.key], result
+
+
+def run_one_on_cluster(job: Job, task: Task) -> Outcome:
+    """Do a lone task on one of its cluster's workers, as if it were done here."""
+    if STREAM in (task.source, task.target):
+        raise InputError("A cluster's workers cannot reach standard input or output: name files.")
+    ((_, result),) = run_on_cluster(job, [replace(task, scheduler=None)], task.scheduler or "")
+    for text in result.notes:
+        note(text)
+    if result.status != "done":
+        raise InputError(result.message)
+    return Outcome(result.message, result.figures)
 
 
 def _absolute(task: Task) -> Task:

@@ -5,13 +5,14 @@ import os
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import click
 
 from nig_gis.cli.options import Batch
 from nig_gis.errors import InputError
-from nig_gis.files.formats import STREAM, format_of, is_partitioned, split_name
+from nig_gis.files.formats import STREAM, format_of, is_partitioned, is_sidecar, split_name
 
 Ending = Callable[[Path], str]
 
@@ -28,6 +29,8 @@ class Task:
         Whether the user named this one input and its output, so that there is no batch.
     found : bool
         Whether the input was found in a folder, and so may turn out not to be a layer.
+    resume : bool
+        Whether to keep the side outputs that an interrupted run has finished.
     scheduler : str
         The Dask cluster for this task to use; set only when the task is alone.
     """
@@ -39,6 +42,7 @@ class Task:
     place: Path = Path()
     alone: bool = False
     found: bool = False
+    resume: bool = False
     scheduler: str | None = None
 
     def side_output(self, given: Path, ending: str) -> Path:
@@ -49,26 +53,23 @@ class Task:
 def plan(batch: Batch, ending: Ending) -> list[Task]:
     """A task per input. In a folder, each output has the `ending` that its input calls for."""
     output = _output(batch)
-    first = Path(batch.inputs[0])
+    first = Path(os.path.expanduser(batch.inputs[0]))
     one_input = len(batch.inputs) == 1 and not _is_pattern(first) and not _is_folder(first)
+    task = partial(
+        Task,
+        overwrite=batch.overwrite,
+        alone=one_input,
+        resume=batch.skip_existing,
+        scheduler=batch.scheduler if one_input else None,
+    )
     if one_input and _names_a_file(batch, first, output):
-        tasks = [Task(first, output, batch.overwrite, alone=True)]
+        tasks = [task(first, output)]
     else:
         _check_folder(output)
         tasks = [
-            Task(
-                source,
-                output / f"{place}{ending(source)}",
-                batch.overwrite,
-                None,
-                place,
-                one_input,
-                found,
-            )
+            task(source, output / f"{place}{ending(source)}", place=place, found=found)
             for source, place, found in _sources(batch, output)
         ]
-    if one_input:
-        tasks = [replace(tasks[0], scheduler=batch.scheduler)]
     if batch.plot is not None:
         check_side_folder("--plot", batch.plot, tasks[0])
         tasks = [replace(task, plot=task.side_output(batch.plot, ".png")) for task in tasks]
@@ -86,16 +87,19 @@ def check_distinct(outputs: Sequence[tuple[Path, Sequence[Path | None]]]) -> Non
     writers: dict[str, Path] = {}
     sources = {_key(source): source for source, _ in outputs}
     for source, targets in outputs:
-        for target in dict.fromkeys(filter(None, targets)):
+        for number, target in enumerate(filter(None, targets)):
             key = _key(target)
+            if writers.get(key) is source:
+                raise click.UsageError(f"Two outputs have the name {target}: change one.")
             if writers.setdefault(key, source) is not source:
                 raise click.UsageError(
                     f"{writers[key]} and {source} would both write {target}: rename one, or run"
                     " them apart."
                 )
-            if sources.get(key, source) is not source:
+            # Only a task's main output may take its input's place, and --overwrite guards that.
+            if key in sources and (number or sources[key] is not source):
                 raise click.UsageError(
-                    f"{source} would write over the input {target}: choose another output folder."
+                    f"{source} would write over the input {target}: choose another output."
                 )
 
 
@@ -134,11 +138,14 @@ def _is_folder(path: Path) -> bool:
 
 def _sources(batch: Batch, output: Path) -> list[tuple[Path, Path, bool]]:
     """Each input, its place, and whether it was found in a folder."""
-    roots, sources = set(), {}
+    roots = set()
+    sources: dict[str, tuple[Path, bool]] = {}
     for given in map(Path, map(os.path.expanduser, batch.inputs)):
         if _is_pattern(given):
             root = next(parent for parent in given.parents if not _is_pattern(parent))
             named = _matches(root, given, output)
+        elif len(batch.inputs) > 1 and is_sidecar(given):
+            continue  # The shell has expanded a * for us.
         else:
             root, named = given if _is_folder(given) else given.parent, [given]
         roots.add(os.path.abspath(root))
@@ -168,7 +175,7 @@ def _matches(root: Path, pattern: Path, output: Path) -> list[Path]:
     names = glob.glob(str(pattern.relative_to(root)), root_dir=root, recursive=True)
     paths = [root / name for name in sorted(names)]
     if _key(root) != _key(output) and Path(_key(output)).is_relative_to(_key(root)):
-        paths = [path for path in paths if not _key(path).startswith(_key(output) + os.sep)]
+        paths = [path for path in paths if not Path(_key(path)).is_relative_to(_key(output))]
     return [p for p in paths if format_of(p) or p.is_dir() or p.suffix == pattern.suffix != ""]
 
 

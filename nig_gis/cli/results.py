@@ -9,7 +9,16 @@ from nig_gis.cli import messages
 from nig_gis.cli.planning import Task
 from nig_gis.files.formats import NotALayerError
 
-Job = Callable[[Task], str]
+
+@dataclass(frozen=True)
+class Outcome:
+    """A finished job's summary line, and its figures for the report."""
+
+    summary: str
+    figures: dict[str, Any] = field(default_factory=dict)
+
+
+Job = Callable[[Task], str | Outcome]
 """Does one task and returns its summary line. It must be picklable, and says more by warnings."""
 
 
@@ -20,9 +29,18 @@ class Result:
     status: str
     message: str
     notes: list[str] = field(default_factory=list)
+    figures: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def done(cls, outcome: str | Outcome, notes: list[str]) -> "Result":
+        if isinstance(outcome, str):
+            return cls("done", outcome, notes)
+        return cls("done", outcome.summary, notes, outcome.figures)
 
     def as_json(self, task: Task) -> dict[str, Any]:
-        return {"input": str(task.source), "output": str(task.target), **vars(self)}
+        files = {"input": str(task.source), "output": str(task.target)}
+        told = {"status": self.status, "message": self.message, "notes": self.notes}
+        return files | told | self.figures
 
 
 def attempt(job: Job, task: Task) -> Result:
@@ -30,7 +48,7 @@ def attempt(job: Job, task: Task) -> Result:
     notes: list[str] = []
     try:
         with messages.notes_to(notes.append), progress.listening(lambda label, fraction: None):
-            return Result("done", job(task), notes)
+            return Result.done(job(task), notes)
     except Exception as error:
         stray = task.found and isinstance(error, NotALayerError)
         return Result("skipped" if stray else "failed", messages.explain(error), notes)

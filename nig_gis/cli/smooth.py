@@ -147,6 +147,11 @@ def command(batch: Batch, reading: Reading, fitting: Fitting, writing: Writing) 
     """
     from nig_gis.cli.batch import run_batch
     from nig_gis.cli.smoothing import Smoothing
+    from nig_gis.cli.smoothing_reports import overall
 
+    if not writing.variants and (writing.sigma or writing.correlation_length):
+        raise click.UsageError("--sigma and --correlation-length need --variants.")
     job = Smoothing(reading, fitting, writing)
-    run_batch(job, batch, ending=job.ending, outputs=job.outputs)
+    if batch.scheduler is not None:
+        job = job.with_absolute_paths()
+    run_batch(job, batch, ending=job.ending, outputs=job.outputs, overall=overall)

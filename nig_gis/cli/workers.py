@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
@@ -12,10 +12,11 @@ from nig_gis.cli import signals
 from nig_gis.cli.planning import Task
 from nig_gis.cli.results import Job, Result, attempt
 
+_START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 _DIED = "The process died on this file, perhaps for lack of memory: try it with --jobs 1."
 
 
-def run_locally(job: Job, tasks: list[Task], cores: int) -> Iterator[tuple[int, Result]]:
+def run_locally(job: Job, tasks: list[Task], cores: int) -> Generator[tuple[int, Result]]:
     """Yield each task's position and result as it finishes."""
     waiting = sorted(range(len(tasks)), key=lambda position: -_size(tasks[position]))
     # The smallest task loads the libraries and kernels here, once, for forked workers to inherit.
@@ -41,9 +42,7 @@ class _Pool:
     """
 
     def __init__(self, job: Job, queue: list[tuple[int, Task]], threads: int) -> None:
-        self.context: Any = multiprocessing.get_context(
-            "fork" if sys.platform == "linux" else "spawn"
-        )
+        self.context: Any = multiprocessing.get_context(_START_METHOD)
         self.job, self.queue, self.threads = job, queue, threads
         self.taken = self.context.Value("q", 0)
         self.workers: dict[Any, tuple[Any, Any]] = {}

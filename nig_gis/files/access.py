@@ -9,6 +9,7 @@ from nig_gis.files import formats
 from nig_gis.files.crs import settle_crs
 from nig_gis.files.formats import GEOJSON, PARQUET, RASTER, SEQUENCE, STREAM
 from nig_gis.files.layer import Features, Layer
+from nig_gis.files.staging import refuse_existing
 
 
 def load(
@@ -52,6 +53,16 @@ def _read(path: Path, name: str | None, where: str | None, encoding: str | None)
     from nig_gis.files.filters import filtered
 
     return filtered(layer, where)
+
+
+def check_output(path: Path, format: str | None, name: str | None, overwrite: bool) -> None:
+    """Refuse, before any long work, an output that `store` would refuse."""
+    if formats.output_format(path, format) is formats.GEOPACKAGE:
+        from nig_gis.files.geopackage import refuse_existing_layer
+
+        refuse_existing_layer(path, name, overwrite)
+    elif path != STREAM:
+        refuse_existing(path, overwrite)
 
 
 def store(

@@ -16,6 +16,10 @@ from nig_gis.files.layer import Features, Layer
 _LARGEST_DEGREES = np.array([720, 90.001, 720, 90.001])
 
 
+class MissingCRSError(InputError):
+    """The file does not say which CRS its projected coordinates are in."""
+
+
 @lru_cache(maxsize=64)
 def parse_crs(text: str) -> CRS | None:
     """The CRS that a code, WKT or PROJJSON names; a batch's files share one object."""
@@ -35,7 +39,7 @@ def settle_crs(layer: Layer, given: Any) -> CRS | None:
     unstated = is_json and "crs" not in layer.attributes.collection
     if given is None:
         if unstated and not _could_be_degrees(layer):
-            raise InputError(
+            raise MissingCRSError(
                 "The GeoJSON has no crs member, which means degrees, but its coordinates are"
                 " projected: give their CRS with --crs, or --crs none for plain x and y."
             )

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from nig_gis.errors import InputError, require_choice
@@ -46,19 +47,28 @@ WRITABLE = {
     each.name: each
     for each in (GEOJSON, SEQUENCE, GEOPACKAGE, SHAPEFILE, ZIPPED, FLATGEOBUF, PARQUET)
 }
+SHAPEFILE_SIDECARS = (".shx", ".dbf", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx")
+RASTER_SIDECARS = (".aux.xml", ".ovr", ".msk", ".vat.dbf")
 _BY_ENDING = {ending: each for each in (*WRITABLE.values(), RASTER) for ending in each.endings}
 
 
 def split_name(path: Path) -> tuple[str, str]:
     """A file's name as its stem and its ending, where ".shp.zip" is one ending."""
-    length = len(".shp.zip") if path.name.lower().endswith(".shp.zip") else len(path.suffix)
-    cut = len(path.name) - length
-    return path.name[:cut], path.name[cut:]
+    name = path.name
+    cut = len(name) - (len(".shp.zip") if name.lower().endswith(".shp.zip") else len(path.suffix))
+    return name[:cut], name[cut:]
 
 
+@lru_cache(maxsize=16)
 def format_of(path: Path) -> Format | None:
     """The format that the file's ending stands for."""
     return GEOJSON if path == STREAM else _BY_ENDING.get(split_name(path)[1].lower())
+
+
+def is_sidecar(path: Path) -> bool:
+    """Whether the file only accompanies a Shapefile, a raster or an open GeoPackage."""
+    others = (".shp.xml", ".qml", ".qmd", ".tfw", "-wal", "-shm")
+    return path.name.lower().endswith((*SHAPEFILE_SIDECARS, *RASTER_SIDECARS, *others))
 
 
 def output_format(path: Path, name: str | None = None) -> Format:

@@ -191,11 +191,12 @@ def _sequence(layer: Layer, collection: Members, separator: bytes) -> Iterator[b
 
 
 def _features(layer: Layer, extra: Members) -> Iterator[bytes]:
-    for row, members in enumerate(layer.attributes.rows):
-        geometry = layer.geometries[row]
+    encoded = shapely.to_wkb(layer.geometries, flavor="iso")
+    for members, geometry, wkb in zip(
+        layer.attributes.rows, layer.geometries, encoded, strict=True
+    ):
         feature = members | extra
-        if geometry is not None:
-            feature["geometry"] = shapes.from_wkb(shapely.to_wkb(geometry, flavor="iso"))[0]
+        feature["geometry"] = wkb and shapes.from_wkb(wkb)[0]
         _refresh_box(feature, geometry)
         yield _encode(feature)
 

@@ -178,9 +178,9 @@ def _of_one_type(layer: Layer, target: Format) -> tuple[Any, str]:
                 f" {', '.join(sorted(flat))}: write a GeoPackage or GeoJSON."
             )
         return geometries, "Unknown"
-    if len(flat) > 1 and layer.metadata.get("geometry_type", "Unknown") == "Unknown":
-        if target is not SHAPEFILE:
-            return geometries, "Unknown"
+    was_mixed = layer.metadata.get("geometry_type", "Unknown") == "Unknown"
+    if len(flat) > 1 and was_mixed and target is not SHAPEFILE:
+        return geometries, "Unknown"
     kind = max(flat, key=len)
     if len(flat) > 1:
         geometries = _as_multi(geometries, kind)

@@ -82,7 +82,7 @@ def _check_classes(path: Path, cells: NDArray[Any], valid: NDArray[np.bool_]) ->
             )
         # An outline turns wherever four cells are neither alike in pairs across nor down.
         across, down = block[:, 1:] != block[:, :-1], block[1:] != block[:-1]
-        corners += np.count_nonzero((across[1:] | across[:-1]) & (down[:, 1:] | down[:, :-1]))
+        corners += int(((across[1:] | across[:-1]) & (down[:, 1:] | down[:, :-1])).sum())
     if corners > MOST_CORNERS:
         factor = math.ceil(math.sqrt(corners / MOST_CORNERS))
         raise LimitError(

@@ -10,10 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from nig_gis.errors import InputError
+from nig_gis.files.formats import RASTER_SIDECARS, SHAPEFILE_SIDECARS
 
-# Left from an older file of the same name, these would describe the new one wrongly.
-_SHAPEFILE_SIDECARS = (".shx", ".dbf", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx")
-_RASTER_SIDECARS = (".aux.xml", ".ovr", ".msk", ".vat.dbf")
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
@@ -100,7 +98,7 @@ def _publish(new: Path, path: Path, overwrite: bool) -> None:
     stale = [sidecar for target in targets for sidecar in _sidecars(target)]
     old = [file for file in dict.fromkeys(targets + stale) if os.path.lexists(file)]
     for file in old:
-        refuse_existing(file, overwrite or file.name.endswith(_RASTER_SIDECARS))
+        refuse_existing(file, overwrite or file.name.endswith(RASTER_SIDECARS))
     if len(moves) == 1 and written[0].is_file():
         old = [file for file in old if file != targets[0]]
     with _interrupts_held():
@@ -108,10 +106,11 @@ def _publish(new: Path, path: Path, overwrite: bool) -> None:
 
 
 def _sidecars(path: Path) -> list[Path]:
+    """Files that, left from an older file of this name, would describe the new one wrongly."""
     if path.suffix.lower() == ".shp":
-        return [path.with_suffix(s) for end in _SHAPEFILE_SIDECARS for s in (end, end.upper())]
+        return [path.with_suffix(s) for end in SHAPEFILE_SIDECARS for s in (end, end.upper())]
     if path.suffix.lower() in (".tif", ".tiff"):
-        return [path.with_name(path.name + ending) for ending in _RASTER_SIDECARS]
+        return [path.with_name(path.name + ending) for ending in RASTER_SIDECARS]
     return []
 
 
