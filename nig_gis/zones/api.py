@@ -1,0 +1,72 @@
+"""`softmax_zones`: the way in to the zones job."""
+
+from typing import Any, Literal, overload
+
+from nig_gis.errors import require_choice
+from nig_gis.layers import as_frame
+from nig_gis.zones.build import Recipe, build_classes
+from nig_gis.zones.inputs import read_features
+from nig_gis.zones.model import Zones
+from nig_gis.zones.naming import read_names
+from nig_gis.zones.per_feature import FeatureZones
+
+
+@overload
+def softmax_zones(layer: Any, *, per_feature: Literal[True], **options: Any) -> FeatureZones: ...
+@overload
+def softmax_zones(layer: Any, *, per_feature: Literal[False] = False, **options: Any) -> Zones: ...
+def softmax_zones(  # type: ignore[misc]
+    layer: Any,
+    *,
+    width: Any = None,
+    steepness: Any = None,
+    faces: str = "auto",
+    names: Any = None,
+    name_column: str | None = None,
+    feature_column: str | None = None,
+    north: str = "true",
+    crs: Any = None,
+    per_feature: bool = False,
+    invalid: str = "repair",
+) -> Zones | FeatureZones:
+    """Model a polygon layer as one softmax, with a class for each interior and exposed face.
+
+    Parameters
+    ----------
+    layer : GeoDataFrame, GeoSeries, shapely geometries or fiona collection
+        Rows with no area get no zones.
+    width : distance or column, optional
+        The distance across a wall over which a probability goes from 10% to 90%. By default a
+        quarter of the median feature's size, which is 4 × area / perimeter.
+    steepness : positive number or column, optional
+        In place of `width`: the logit's slope, 2 ln 9 / width.
+    faces : {"auto", "edges"}
+        "auto" merges edges into the faces that a person would name; "edges" keeps each one.
+    names : layer of points or lines, or mapping, optional
+        Names for faces. A mapping takes a name to a geometry or (x, y); or it takes a zone id,
+        a compass point or (feature, compass point) to a name. Faces of one name are one class.
+    name_column : str, default "name"
+        The column of the `names` layer that holds them.
+    feature_column : str, optional
+        The column that identifies features, in place of the index.
+    north : {"true", "grid"}
+        What azimuths and compass labels are measured from.
+    crs : CRS, optional
+        A projected CRS to model in. By default the layer's, or a local one if that is in degrees.
+    per_feature : bool
+        Model each polygon alone, and return `FeatureZones`.
+    invalid : {"repair", "error"}
+
+    Examples
+    --------
+    >>> import shapely
+    >>> softmax_zones(shapely.box(0, 0, 20, 10)).table["label"].tolist()
+    ['interior', 'N', 'E', 'S', 'W']
+    """
+    require_choice("faces", faces, ("auto", "edges"))
+    require_choice("north", north, ("true", "grid"))
+    features = read_features(as_frame(layer), width, steepness, feature_column, invalid)
+    recipe = Recipe(faces, north, crs, None if names is None else read_names(names, name_column))
+    if per_feature:
+        return FeatureZones(features, recipe)
+    return Zones(build_classes(features, recipe), recipe)

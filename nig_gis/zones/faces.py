@@ -1,0 +1,225 @@
+"""From polygons to faces: the stretches of outline that are classes, and the walls behind them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from nig_gis.kernels import over_ranges
+from nig_gis.layers import Geometries
+from nig_gis.zones.field import Field
+from nig_gis.zones.outline import Outline, Rings, scene_of, trace_outline
+from nig_gis.zones.rings import BEND, BREAK, CORNER, NEW_OWNER, Marks, mark_rings
+from nig_gis.zones.scene import (
+    AX,
+    AY,
+    BX,
+    BY,
+    COS_A,
+    COS_B,
+    IS_PATCH,
+    SIN_A,
+    SIN_B,
+    SLACK,
+    UX,
+    UY,
+    Floats,
+    Ints,
+    Scene,
+    frame,
+)
+
+Indices = NDArray[np.intp]
+
+_MITRE_LIMIT = np.radians(150)
+_STRAIGHT = 1e-7  # A turn this small is rounding error.
+_PROBE = 1e-4  # Of a feature's size.
+
+
+@dataclass(frozen=True)
+class Faces:
+    """A layer's faces, sorted by feature and then clockwise from grid north."""
+
+    outline: Outline
+    scene: Scene
+    size: Floats  # By feature: 4 × area / perimeter.
+    feature: Ints  # By face.
+    heading: Floats  # By face: a vector along it, with the outside on its left.
+    edge: Indices  # The outline's edges, face by face and in order along each.
+    edge_face: Indices
+    convex: bool  # Whether the layer is one convex polygon with a wall for each face.
+
+    @property
+    def members(self) -> int:
+        """The number of interiors and faces."""
+        return len(self.size) + len(self.feature)
+
+    def lines(self) -> Geometries:
+        """Each face as it was drawn."""
+        edges = self.outline.rings.edges[self.edge]
+        stop = np.cumsum(np.bincount(self.edge_face))
+        xy = np.insert(edges[:, :BX], stop, edges[stop - 1, BX:UX], axis=0)
+        face = np.insert(self.edge_face, stop, np.arange(len(stop)))
+        return shapely.linestrings(xy, indices=face)
+
+    def partition(self, reach: float, inset: float = 0.0) -> Field:
+        """A field that labels each place with its member, which no steepness changes."""
+        member = np.arange(self.members, dtype=np.int32)
+        return Field(self.scene, np.full(self.members, 1 / reach), member, cutoff=1.0, inset=inset)
+
+
+def find_faces(features: Geometries, *, merge: bool) -> Faces:
+    """Find the faces of valid polygonal features; without `merge`, every edge is one."""
+    features = shapely.normalize(features)
+    size = 4 * shapely.area(features) / shapely.length(features)
+    outline = trace_outline(features, size)
+    rings, owner = outline.rings, outline.owner.copy()
+    ring = np.repeat(np.arange(len(rings.ring_stop)), np.diff(rings.ring_stop, prepend=0))
+    scale = np.minimum(size[owner], _ring_size(rings, ring)[ring])
+    marks, plain = _mark(rings, scale, owner, merge)
+    edge = _from_first_break(marks, ring, rings.ring_stop)
+    face = np.cumsum(marks[edge] >= BREAK) - 1
+    walls, wall_start, turn = _walls(rings.edges[edge], marks[edge], ring)
+    wall_face = face[wall_start]
+    convex = len(plain) == len(size) == 1 and len(walls) == face[-1] + 1 and turn.min() > -_STRAIGHT
+    within_feature = marks[edge[wall_start]] < NEW_OWNER
+    gentle_counts = plain[ring[wall_start]] & within_feature & (turn > _STRAIGHT)
+    corner = (turn >= CORNER) | gentle_counts | convex
+    walls, wall_face, corner = _with_ends(walls, wall_face, ring[wall_start], turn, corner, convex)
+
+    first = np.flatnonzero(marks[edge] >= BREAK)
+    start = rings.edges[edge[first], :BX]
+    chord = rings.edges[edge[np.r_[first[1:], 0] - 1], BX:UX] - start
+    heading = _headings(chord, walls, wall_face)
+    bearing = np.round(np.arctan2(-heading[:, 1], heading[:, 0]), 9) % (2 * np.pi)
+    order = np.lexsort((start[:, 1], start[:, 0], bearing, owner[edge[first]]))
+    rank = np.argsort(order)
+    by_face = np.argsort(rank[face], kind="stable")
+    member = (len(size) + rank[wall_face]).astype(np.int32)
+    scene = _sorted(scene_of(rings.edges, outline.features, walls, member, np.flatnonzero(corner)))
+    feature = owner[edge[first]][order]
+    faces = Faces(
+        outline, scene, size, feature, heading[order], edge[by_face], rank[face][by_face], convex
+    )
+    thinned = (marks[edge] < BEND) | np.roll(marks[edge] < BEND, -1)
+    return _with_patches(faces, np.flatnonzero(thinned[by_face]), scale)
+
+
+def _ring_size(rings: Rings, ring: Indices) -> Floats:
+    origin = rings.edges[np.r_[0, rings.ring_stop[:-1]], :BX][ring]
+    ax, ay, bx, by = (rings.edges[:, :UX] - np.tile(origin, 2)).T
+    return 2 * np.abs(np.bincount(ring, ax * by - ay * bx)) / np.bincount(ring, rings.length)
+
+
+def _mark(rings: Rings, size: Floats, owner: Ints, merge: bool) -> tuple[Marks, np.ndarray]:
+    """What each vertex is, and the rings on which every convex turn is a corner."""
+    plain = np.ones(len(rings.ring_stop), bool)
+    marks = np.full(len(owner), BREAK, np.int8)
+    if merge:
+        scratch = np.empty((len(owner), 2), np.int32), np.empty(len(owner))
+        arrays = rings.ring_stop, rings.is_shell, rings.edges, size, owner, marks, plain, *scratch
+        over_ranges(mark_rings, len(plain), *arrays, grain=256)
+    else:
+        marks[owner != owner[_previous(rings.ring_stop)]] = NEW_OWNER
+    return marks, plain
+
+
+def _previous(stop: np.ndarray) -> Indices:
+    """The index before each one, in cycles that end at `stop`."""
+    before = np.arange(stop[-1]) - 1
+    before[np.r_[0, stop[:-1]]] = stop - 1
+    return before
+
+
+def _from_first_break(marks: Marks, ring: Indices, stop: Ints) -> Indices:
+    """The edges with each ring rotated to start a face, so that no face or wall wraps around."""
+    start = np.r_[0, stop[:-1]]
+    breaks = np.flatnonzero(marks >= BREAK)
+    shift = breaks[np.searchsorted(breaks, start)] - 2 * start
+    return start[ring] + (np.arange(len(ring)) + shift[ring]) % (stop - start)[ring]
+
+
+def _walls(edges: Floats, marks: Marks, ring: Indices) -> tuple[Floats, Indices, Floats]:
+    """The walls without their end angles, each one's first edge, and the turn at its start."""
+    start = np.flatnonzero(marks >= BEND)
+    walls = np.zeros((len(start), IS_PATCH + 1))
+    walls[:, :BX], walls[:, BX:UX] = edges[start, :BX], edges[np.r_[start[1:], 0] - 1, BX:UX]
+    step = walls[:, BX:UX] - walls[:, :BX]
+    walls[:, UX : UY + 1] = step / np.hypot(*step.T)[:, None]
+    s, past_a, past_b = frame.py_func(walls, np.cumsum(marks >= BEND) - 1, *edges[:, :BX].T)
+    astray = np.hypot(s, np.maximum(np.maximum(past_a, past_b), 0))
+    walls[:, SLACK] = np.maximum.reduceat(astray, start)
+    heading = walls[:, UX] + 1j * walls[:, UY]
+    before = _previous(np.cumsum(np.bincount(ring[start])))
+    return walls, start, np.angle(heading[before] / heading)
+
+
+def _with_ends(
+    walls: Floats, face: Indices, ring: Indices, turn: Floats, corner: np.ndarray, convex: bool
+) -> tuple[Floats, Indices, np.ndarray]:
+    """Set the walls' end angles; return them, their faces, and whether each ends in a corner.
+
+    A spike's mitre would claim a ray across the whole map, so two walls of no length blunt it.
+    """
+    before = _previous(np.cumsum(np.bincount(ring)))
+    after = np.argsort(before)
+    spike = np.flatnonzero((turn > _MITRE_LIMIT) & (not convex))
+    angle = np.where(corner, np.maximum(turn, 0), np.pi / 2)
+    angle[spike] /= 3
+    walls[:, COS_A], walls[:, SIN_A] = np.cos(angle), np.sin(angle)
+    walls[:, COS_B], walls[:, SIN_B] = walls[after, COS_A], walls[after, SIN_A]
+    caps = walls[np.r_[spike, spike]]
+    heading = (caps[:, UX] + 1j * caps[:, UY]) * np.exp(1j * np.r_[2 * angle[spike], angle[spike]])
+    caps[:, [BX, BY, COS_B, SIN_B]] = caps[:, [AX, AY, COS_A, SIN_A]]
+    caps[:, UX], caps[:, UY] = heading.real, heading.imag
+    faces = np.r_[face, face[before[spike]], face[spike]]
+    return np.r_[walls, caps], faces, np.r_[corner[after], np.ones(len(caps), bool)]
+
+
+def _headings(chord: Floats, walls: Floats, face: Indices) -> Floats:
+    """Each face's chord, less the short returns and steps that run across it."""
+    step = walls[:, BX:UX] - walls[:, :BX]
+    across = (walls[:, UX : UY + 1] * chord[face]).sum(axis=1) < 0.5 * np.hypot(*chord.T)[face]
+    returns = np.column_stack([np.bincount(face, across * part) for part in step.T])
+    is_minor = np.bincount(face, across * np.hypot(*step.T)) < np.hypot(*chord.T) / 3
+    return chord - returns * is_minor[:, None]
+
+
+def _sorted(scene: Scene) -> Scene:
+    order = np.argsort(scene.wall_member, kind="stable")
+    corners = np.sort(np.argsort(order)[scene.corners]).astype(np.int32)
+    return scene._replace(
+        walls=scene.walls[order], wall_member=scene.wall_member[order], corners=corners
+    )
+
+
+def _with_patches(faces: Faces, suspects: Indices, scale: Floats) -> Faces:
+    """Add a patch for each drawn edge that thinning left nearer to another face's wall."""
+    rings = faces.outline.rings
+    edge, member = faces.edge[suspects], len(faces.size) + faces.edge_face[suspects]
+    reach = float(np.median(faces.size)) / 20
+    while len(edge):
+        probes = rings.beside(edge, np.minimum(_PROBE * scale[edge], rings.length[edge] / 10))
+        lost = faces.partition(reach).at_points(probes, ranks=1).zone[0, 0] != member
+        if not lost.any():
+            break
+        patches = np.zeros((lost.sum(), IS_PATCH + 1))
+        patches[:, : UY + 1], patches[:, IS_PATCH] = rings.edges[edge[lost]], 1
+        walls = np.r_[faces.scene.walls, patches]
+        members = np.r_[faces.scene.wall_member, member[lost]].astype(np.int32)
+        faces = replace(
+            faces, scene=_sorted(faces.scene._replace(walls=walls, wall_member=members))
+        )
+        # A patch can in turn take an edge from a neighbour that it is nearer to than its wall is.
+        again = ~lost & _near(probes, patches, faces.scene.walls[:, SLACK].max())
+        edge, member = edge[again], member[again]
+    return faces
+
+
+def _near(points: Floats, edges: Floats, distance: float) -> np.ndarray:
+    """Whether each point may be within `distance` of an edge, judged by boxes."""
+    low = np.minimum(edges[:, :BX], edges[:, BX:UX]) - distance
+    high = np.maximum(edges[:, :BX], edges[:, BX:UX]) + distance
+    hits = shapely.STRtree(shapely.box(*low.T, *high.T)).query(shapely.points(points))[0]
+    return np.bincount(hits, minlength=len(points)) > 0

@@ -1,0 +1,141 @@
+"""Run the kernels on a scene, at points or on a window of a grid."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from nig_gis.kernels import over_ranges
+from nig_gis.zones.scene import AX, AY, NO_ZONE, Floats, Ints, Lists, Query, Scene
+from nig_gis.zones.sweep import MAX_DEPTH, POINTS_PER_TILE, Places, Results, sweep
+from nig_gis.zones.tile import CHANCE, PICK, ROW, Tile
+
+Window = tuple[int, int, int, int]
+
+CUTOFF = 12.0
+_STEEPEST = 1e30  # Within float32, and already a step at any distance that it can tell.
+_POINTS_PER_TASK = 1 << 17
+_NO_POINTS = np.empty((0, 3))
+
+
+@dataclass(frozen=True)
+class Field:
+    """A scene's softmax, with its members summed into groups."""
+
+    scene: Scene
+    steepness: Floats
+    group: Ints
+    shared: bool = False
+    cutoff: float = CUTOFF
+    inset: float = 0.0
+    max_distance: float = math.inf
+
+    @property
+    def reach(self) -> float:
+        """How far behind the winner a member's score can be and still count."""
+        return self.cutoff / min(float(self.steepness.min()), _STEEPEST)
+
+    def at_points(
+        self, xy: Floats, *, ranks: int = 0, bands: int = 0, threads: bool = True
+    ) -> Results:
+        """The likeliest `ranks` groups or the first `bands` groups; nodata where xy is NaN."""
+        results = blank_results((1, len(xy)), ranks=ranks, bands=bands)
+        known = np.isfinite(xy[:, 0]) & np.isfinite(xy[:, 1])
+        results.zone[..., ~known] = NO_ZONE
+        for values in (results.probability, results.inside, results.bands):
+            values[..., ~known] = np.nan
+        rows = np.flatnonzero(known)
+        if len(rows) > _POINTS_PER_TASK:
+            rows = rows[_coarse_order(xy[rows])]
+        # The pieces do not depend on the number of threads, so neither do the results.
+        grain = min(_POINTS_PER_TASK, max(4096, len(rows) // 4 + 1)) if threads else len(xy) + 1
+        over_ranges(self._fill_points, len(rows), xy, rows, results, grain=grain)
+        return results
+
+    def fill_window(
+        self, transform: tuple[float, ...], shape: tuple[int, int], window: Window, results: Results
+    ) -> None:
+        """Evaluate the cells of a window, on the calling thread."""
+        cell = math.hypot(transform[0], transform[3])
+        # Large tiles spread the cost of culling, and small ones let it cull more.
+        side = 32 if self.reach > 32 * cell else 16
+        self._sweep(Places(_NO_POINTS, transform, shape, window, side), results, side * side)
+
+    def _fill_points(
+        self, start: int, stop: int, xy: Floats, rows: np.ndarray, results: Results
+    ) -> None:
+        points = np.column_stack([xy[rows[start:stop]], rows[start:stop]])
+        shape = 1, stop - start
+        part = blank_results(shape, ranks=len(results.zone), bands=len(results.bands))
+        self._sweep(Places(points, (0.0,) * 6, shape, (0, 1, 0, stop - start), 1), part)
+        order = points[:, 2].astype(np.intp)
+        for whole, values in zip(results[:4], part[:4], strict=True):
+            whole[..., order] = values
+
+    def _sweep(self, places: Places, results: Results, size: int = POINTS_PER_TILE) -> None:
+        scene = self.scene
+        steepness = np.minimum(self.steepness, _STEEPEST).astype(np.float32)
+        settings = self.cutoff, self.reach, self.inset, self.max_distance
+        query = Query(steepness, self.group, self.shared, *map(float, settings))
+        found = np.empty((max(len(scene.edges), len(scene.walls)), 3))
+        stack = np.empty((MAX_DEPTH + 2, 5), np.int64)
+        lists = _whole_scene(scene)
+        groups = max(int(self.group.max()) + 1, len(results.bands))
+        rows = 256
+        while rows:
+            tile = _blank_tile(2 * rows, size, groups)
+            rows = sweep(scene, query, places, results, lists, tile, found, stack)
+
+
+def blank_results(
+    shape: tuple[int, int], *, ranks: int = 0, bands: int = 0, top: int = 0, left: int = 0
+) -> Results:
+    """Uninitialised arrays for the likeliest `ranks` zones, or for `bands` probabilities."""
+    counts = ranks, min(ranks, 1), bands
+    probability, inside, stack = (np.empty((count, *shape), np.float32) for count in counts)
+    return Results(np.empty((ranks, *shape), np.int32), probability, inside, stack, top, left)
+
+
+def _coarse_order(xy: Floats) -> np.ndarray:
+    """An order that puts neighbours in the same task: by strip, which is a linear-time sort."""
+    low, high = np.quantile(xy[:: len(xy) // 1024, 0], [0.01, 0.99])
+    strip = np.clip((xy[:, 0] - low) * (255 / ((high - low) or 1)), 0, 255)
+    return np.argsort(strip.astype(np.uint8), kind="stable")
+
+
+def _whole_scene(scene: Scene) -> Lists:
+    """Lists whose top level holds everything, as seen from a point outside every shape."""
+    sizes = len(scene.edges), len(scene.walls), len(scene.corners)
+    edges, walls, corners = (np.empty((MAX_DEPTH + 1, size + 1), np.int32) for size in sizes)
+    edges[0, :-1], walls[0, :-1], corners[0, :-1] = *map(np.arange, sizes[:2]), scene.corners
+    shapes = np.empty((MAX_DEPTH + 1, len(scene.shape_stop), 3), np.int32)
+    shapes[0, :, 0], shapes[0, :, 1] = np.arange(len(scene.shape_stop)), 0
+    shapes[0, :, 2] = scene.shape_stop
+    shapes[0, 0, 1] = scene.shape_stop[0] == 0  # With no outline, only the features compete.
+    count = np.empty((MAX_DEPTH + 1, 3), np.int32)
+    count[0] = len(scene.shape_stop), *sizes[1:]
+    disc = np.empty((MAX_DEPTH + 1, 3))
+    west, east = scene.edges[:, AX].min(), scene.edges[:, AX].max()
+    disc[0, :2] = east + (east - west) / math.e, scene.edges[0, AY] + (east - west) / math.pi
+    return Lists(disc, count, shapes, edges, walls, corners)
+
+
+def _blank_tile(rows: int, size: int, groups: int) -> Tile:
+    width = size + 16
+    return Tile(
+        values=_aligned((1, CHANCE + ROW), np.float32)[0],
+        labels=_aligned((1, PICK + ROW), np.int32)[0],
+        score=_aligned((rows, width), np.float32),
+        member=np.empty(rows, np.int32),
+        mass=_aligned((rows, width), np.float32),
+        group=np.empty(rows, np.int32),
+        row_of_group=np.full(groups, -1, np.int32),
+    )
+
+
+def _aligned(shape: tuple[int, int], dtype: type) -> np.ndarray:
+    """An array of 4-byte items that starts on a cache line, as wide vector loads prefer."""
+    size = shape[0] * shape[1]
+    space: np.ndarray = np.empty(size + 16, dtype)
+    start = -space.ctypes.data % 64 // 4
+    return space[start : start + size].reshape(shape)

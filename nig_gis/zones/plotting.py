@@ -1,0 +1,82 @@
+"""Pictures of zones and of locations, drawn in the plane of the model."""
+
+from typing import Any
+
+import numpy as np
+import shapely
+from matplotlib.collections import LineCollection
+from matplotlib.transforms import Affine2D
+
+from nig_gis.layers import Geometries
+from nig_gis.zones.classes import Classes
+from nig_gis.zones.grid import Bounds, Grid, choose_grid
+from nig_gis.zones.legend import touching, zone_colours
+from nig_gis.zones.painter import Painter
+from nig_gis.zones.plane import reproject
+
+_CELLS, _FEWEST_ACROSS = 4_000_000, 900
+_MOST_TITLES = 60
+
+
+def plot_zones(classes: Classes, ax: Any, bounds: Bounds | None) -> Any:
+    """Each zone in its colour, paler where it is less sure."""
+    ax = _axes(ax)
+    grid = choose_grid(classes, bounds=bounds, cells=_CELLS, fewest=_FEWEST_ACROSS)
+    results = Painter(classes.field, grid.crs, grid).paint_all()
+    zone, sureness = results.zone[0], results.probability[0, ..., None]
+    colours = zone_colours(classes.table["label"].tolist(), touching(zone)).astype(np.float32)
+    _show(ax, grid, (255 - (255 - colours[zone]) * sureness).astype(np.uint8))
+    _outline(ax, classes.faces.outline.shapes, "black", 0.8 if classes.count < 500 else 0.15)
+    if len(shown := np.unique(zone)) <= _MOST_TITLES:
+        for one in shown[np.bincount(zone.ravel())[shown] > zone.size / 400]:
+            cells = grid.centres(*np.nonzero(zone == one))
+            x, y = cells[np.hypot(*(cells - np.median(cells, axis=0)).T).argmin()]
+            row = classes.table.iloc[one]
+            text = row["name"] if isinstance(row.get("name"), str) else row["label"]
+            colour = "white" if row["kind"] == "interior" else "black"
+            if row["kind"] == "interior" and len(classes.faces.size) > 1:
+                text = row["feature"]
+            ax.text(x, y, text, ha="center", va="center", size=8, color=colour, parse_math=False)
+    return ax
+
+
+def plot_location(location: Any, classes: Classes, grid: Grid, ax: Any) -> Any:
+    """The probabilities over the layer, with the region's edge and the likeliest point."""
+    ax = _axes(ax)
+    _show(ax, grid, location.probability.values, cmap="Oranges")
+    _outline(ax, reproject(classes.faces.outline.shapes, classes.plane.crs, grid.crs), "black", 0.8)
+    found = np.array([location.region, location.point])
+    region, point = reproject(found, classes.plane.layer_crs, grid.crs)
+    _outline(ax, np.array([region]), "tab:blue", 1.2)
+    ax.plot(point.x, point.y, "+", color="white", markersize=12, markeredgewidth=2)
+    if len(classes.faces.size) > _MOST_TITLES:
+        west, south, east, north = region.buffer(2 * np.sqrt(region.area)).bounds
+        ax.set(xlim=(west, east), ylim=(south, north))
+    ax.set_title("; ".join(location.statements), size=10, wrap=True, parse_math=False)
+    return ax
+
+
+def _axes(ax: Any) -> Any:
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.subplots(figsize=(8, 8))[1]
+    ax.set_aspect("equal")
+    ax.ticklabel_format(useOffset=False, style="plain")
+    return ax
+
+
+def _show(ax: Any, grid: Grid, image: np.ndarray, **style: Any) -> None:
+    rows, columns = grid.shape
+    place = Affine2D(np.reshape(grid.transform[:], (3, 3)))
+    ax.imshow(image, extent=(0, columns, rows, 0), transform=place + ax.transData, **style)
+    x, y = place.transform([(0, 0), (columns, 0), (0, rows), (columns, rows)]).T
+    ax.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
+
+
+def _outline(ax: Any, polygons: Geometries, colour: str, width: float) -> None:
+    xy, ring = shapely.get_coordinates(
+        shapely.get_rings(shapely.get_parts(polygons)), return_index=True
+    )
+    rings = np.split(xy, np.flatnonzero(np.diff(ring)) + 1)
+    ax.add_collection(LineCollection(rings, colors=colour, linewidths=width), autolim=False)
