@@ -13,10 +13,12 @@ from nig_gis.curves.warp import WarpLayer, fit_layer, through
 
 # (layers per halving of the grid, blur, swelling), with the last two in cells of the grid.
 # The first serves most rings; a long, winding river needs a later one.
-_EFFORTS = ((4, 0.5, 0.2), (10, 0.5, 0.3), (16, 1.0, 0.15))
+_EFFORTS = ((4, 0.5, 0.2), (16, 1.0, 0.3), (16, 1.5, 0.05))
 _FIRST_CELL = 0.4  # of the ring's extent
 _LAST_CELL = 0.8  # of the distance between points
 _BOUND = 0.45
+# Solver steps from the Chebyshev roots on [0.04, 1]: enough to tell two close banks apart.
+_STEPS = np.append(1.0, 1 / (0.52 + 0.48 * np.cos(np.pi * (np.arange(7) + 0.5) / 7)))
 _FEWEST_POINTS = 48
 _POINTS_PER_CELL = 6
 _CHECK_DENSITY = 8
@@ -106,6 +108,7 @@ def _fit_layers(
             cell,
             origin=-shift * cell,
             bound=_BOUND,
+            steps=_STEPS,
         )
         layer.move(points)
         layers.append(layer)
@@ -139,13 +142,17 @@ def _simple_part(network: CircleNetwork, chords: int, t: Floats) -> tuple[Circle
     thin that its chords cross.
     """
     dense = np.arange(_CHECK_DENSITY * chords) / (_CHECK_DENSITY * chords)
-
-    def is_simple(depth: int) -> bool:
-        points = through(network.layers[:depth], network.start(dense))
-        return bool(shapely.linearrings(as_xy(points)).is_simple)
-
-    depth, back = len(network.layers), 1
-    while depth and not is_simple(depth):
-        depth, back = max(depth - back, 0), back + back // 2 + 1
-    network = replace(network, layers=network.layers[:depth])
+    layers = network.layers
+    if not _is_simple(through(layers, network.start(dense))):
+        points, kept = network.start(dense), 0
+        for depth, layer in enumerate(layers, 1):
+            layer.move(points)
+            # Try leaving out 1, 2, 4, 8... layers.
+            if (len(layers) - depth).bit_count() == 1 and _is_simple(points):
+                kept = depth
+        network = replace(network, layers=layers[:kept])
     return network, through(network.layers, network.start(t))
+
+
+def _is_simple(points: Points) -> bool:
+    return bool(shapely.linearrings(as_xy(points)).is_simple)

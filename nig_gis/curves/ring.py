@@ -1,6 +1,8 @@
 """Fit one ring, or many rings one by one, with any of the networks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +18,13 @@ MOST_POINTS = 1_000_000
 _PRECISION = 1e-3
 
 
+class _Fitted(Protocol):
+    @property
+    def parameter_count(self) -> int: ...
+
+    def __call__(self, t: Floats) -> Floats: ...
+
+
 class RingCurve:
     """A simple closed curve of period 1: call it with values of t to get points (len(t), 2).
 
@@ -23,11 +32,20 @@ class RingCurve:
     ----------
     network : str
         The network that draws it.
+    parameter_count : int
+        How many numbers define it.
     """
 
-    def __init__(self, network: str, function: Callable[[Floats], Floats]) -> None:
+    def __init__(self, network: str, function: _Fitted, ring: Floats) -> None:
         self.network = network
-        self.function = function
+        self.parameter_count = function.parameter_count
+        self._function = function
+        self._ring = ring
+
+    @cached_property
+    def max_error(self) -> float:
+        """The largest distance from a fitted point to the curve at that point's t."""
+        return float(np.hypot(*(self(np.linspace(0, 1, len(self._ring))) - self._ring).T).max())
 
     def __call__(self, t: ArrayLike) -> Floats:
         values = _numbers(t, "t")
@@ -37,7 +55,7 @@ class RingCurve:
             return np.empty((*values.shape, 2))
         # Equal values of t are evaluated once, so that they give exactly equal points.
         distinct, where = np.unique(np.remainder(values.ravel(), 1), return_inverse=True)
-        return self.function(distinct)[where].reshape(*values.shape, 2)
+        return self._function(distinct)[where].reshape(*values.shape, 2)
 
     def __repr__(self) -> str:
         return f"RingCurve(network={self.network!r})"
@@ -57,7 +75,8 @@ def fit_ring(points: ArrayLike, *, network: str = "circle") -> RingCurve:
     Returns
     -------
     RingCurve
-        `curve(t)` is (len(t), 2), and `curve(0)` equals `curve(1)`.
+        `curve(t)` is (len(t), 2), and `curve(0)` equals `curve(1)`. `curve.max_error` says how
+        closely it follows the points.
 
     Examples
     --------
@@ -81,19 +100,19 @@ def fit_rings(
         steps = [np.hypot(*np.diff(ring, axis=0).T).mean() for ring in rings]
         precision = _PRECISION * np.array(steps)
     precisions = np.broadcast_to(precision, len(rings))
+    functions: list[_Fitted] = []
     with task("Fitting rings", sum(map(len, rings))) as advance:
         if network in TORCH_NETWORKS:
             from nig_gis.nn.rings import fit_batches
 
-            functions = fit_batches(rings, network, precisions, advance)
+            functions += fit_batches(rings, network, precisions, advance)
         else:
             from nig_gis.curves.circle import fit_circle
 
-            functions = []
             for ring, enough in zip(rings, precisions, strict=True):
                 functions.append(fit_circle(ring, enough))
                 advance(len(ring))
-    return [RingCurve(network, function) for function in functions]
+    return [RingCurve(network, *pair) for pair in zip(functions, rings, strict=True)]
 
 
 def require_network(network: str) -> None:

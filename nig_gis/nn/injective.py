@@ -9,7 +9,7 @@ from nig_gis.errors import require_choice
 from nig_gis.nn.activations import ACTIVATIONS, Monotone, Skip
 from nig_gis.nn.parameters import factor, per_ring, require_above, within
 
-# No network stretches or shrinks a distance by more than this, however deep it is.
+# Shrunk by this much, a unit curve still has ten significant digits in float64.
 MOST_STRETCH = 1e6
 _MOST_SHIFT = 2.0
 # Activations act along the axes, so each layer starts turned to a direction not yet used.
@@ -71,7 +71,7 @@ class Injective(nn.Module):
     """A one-to-one map of the plane that keeps orientation and starts as the identity.
 
     Maps points (..., n, 2) to (..., n, 2). Its layers share one bound on stretching, so a deep
-    network cannot collapse a curve in float64 any more than a shallow one can.
+    network cannot collapse a curve any more than a shallow one can.
 
     Parameters
     ----------
@@ -81,6 +81,9 @@ class Injective(nn.Module):
         A learnable `Monotone` function, or a `Skip` connection round the named one.
     pieces : int
         The number of slopes of each "monotone" activation.
+    stretch : float
+        No distance grows or shrinks by more than this factor, above 1. The default suits float64;
+        1,000 leaves four significant digits in float32 under the worst weights.
     rings : int, optional
         Hold separate parameters for this many rings.
     """
@@ -91,13 +94,15 @@ class Injective(nn.Module):
         *,
         activation: str = "monotone",
         pieces: int = 12,
+        stretch: float = MOST_STRETCH,
         rings: int | None = None,
     ) -> None:
         super().__init__()
         require_above("depth", depth, 0)
+        require_above("stretch", stretch, 1)
         require_choice("activation", activation, ACTIVATIONS)
         # An activation takes three shares of the bound, and a linear layer one.
-        share = min(MOST_STRETCH ** (1 / (4 * depth + 1)), 2.0)
+        share = min(stretch ** (1 / (4 * depth + 1)), 2.0)
         self.layers = Chain()
         for _ in range(depth):
             self.layers.append(InvertibleLinear(turn=_TURN, stretch=share, rings=rings))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.func import functional_call, jacrev, vmap
+from torch.func import functional_call, vmap
 
 Goals = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
@@ -55,15 +55,20 @@ class _Flat:
         return self._call(self._named(rows), problem.t, problem.axes)
 
     def jacobians(self, rows: Tensor, problem: Problem) -> Tensor:
-        """Derivatives (rings, n, 2, parameters), from two backward passes."""
+        """Derivatives (rings, n, 2, parameters).
 
-        def point(named: dict[str, Tensor], t: Tensor, axes: Tensor) -> Tensor:
-            return self._call(named, t[None], axes)[0]
-
-        parts = vmap(vmap(jacrev(point), (None, 0, None)))(
-            self._named(rows), problem.t, problem.axes
-        )
-        return torch.cat([part.reshape(*part.shape[:3], -1) for part in parts.values()], 3)
+        Each point gets its own copy of the parameters, so two backward passes serve all points.
+        """
+        count = problem.t.shape[1]
+        with torch.enable_grad():
+            copies = rows.repeat_interleave(count, 0).requires_grad_()
+            axes = problem.axes.repeat_interleave(count, 0)
+            points = vmap(self._call)(self._named(copies), problem.t.reshape(-1, 1), axes)
+            slopes = [
+                torch.autograd.grad(total, copies, retain_graph=True)[0]
+                for total in points.sum((0, 1))
+            ]
+        return torch.stack(slopes, 1).unflatten(0, (-1, count))
 
     def _named(self, rows: Tensor) -> dict[str, Tensor]:
         parts = zip(self.free, rows.split(self.sizes, -1), self.shapes, strict=True)

@@ -10,6 +10,7 @@ class NIGnet(nn.Module):
     """A curve that is simple and closed for any values of its parameters.
 
     Maps t of shape (n,) or (rings, n) to points (n, 2) or (rings, n, 2). It has period 1 in t.
+    A network for one ring also takes t as a column, (n, 1).
 
     Parameters
     ----------
@@ -39,6 +40,9 @@ class NIGnet(nn.Module):
                 )
         self.closed = closed
         self.maps = Chain(*maps)
+        self.batched = any(getattr(part, "rings", None) for part in self.modules())
 
     def forward(self, t: Tensor) -> Tensor:
+        if t.ndim == 2 and t.shape[1] == 1 and not self.batched:
+            t = t[:, 0]
         return self.maps(self.closed(t))

@@ -39,7 +39,7 @@ def build(name: str, size: int = MOST_POINTS, rings: int | None = None) -> NIGne
 
 def fit_batches(
     rings: Sequence[np.ndarray], name: str, precisions: np.ndarray, advance: Callable[[float], None]
-) -> list[Callable[[np.ndarray], np.ndarray]]:
+) -> list["RingOfBatch"]:
     """Fit a network to each ring, and return functions from t (n,) to points (n, 2)."""
     counts = np.array([len(ring) for ring in rings])
     classes = np.searchsorted(list(_SIZES), np.minimum(counts, MOST_POINTS))
@@ -49,7 +49,7 @@ def fit_batches(
         for start in range(0, len(members), _BATCH_POINTS // size):
             batch = members[start : start + _BATCH_POINTS // size]
             placed = _fit_batch([rings[i] for i in batch], name, size, precisions[batch])
-            curves.update({i: _RingOf(placed, row) for row, i in enumerate(batch)})
+            curves.update({i: RingOfBatch(placed, row) for row, i in enumerate(batch)})
             advance(counts[batch].sum())
     return [curves[i] for i in range(len(rings))]
 
@@ -65,12 +65,13 @@ def _fit_batch(rings: list[np.ndarray], name: str, size: int, precisions: np.nda
     return placed.double()
 
 
-class _RingOf:
+class RingOfBatch:
     """One ring of a fitted batch, as a function of arrays."""
 
     def __init__(self, batch: Placed, row: int) -> None:
         self.batch = batch
         self.row = row
+        self.parameter_count = 6 + sum(value[row].numel() for value in batch.parameters())
 
     @torch.no_grad()
     def __call__(self, t: np.ndarray) -> np.ndarray:

@@ -88,6 +88,16 @@ def test_a_map_keeps_orientation_and_round_trips(name, seed, size):
     assert torch.allclose(module.inverse(module(points)), points, rtol=0, atol=1e-7)
 
 
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+@settings(max_examples=10)
+@weights
+def test_random_weights_survive_float32_too(activation, seed, size):
+    network = randomised(nn.Injective(activation=activation), seed, size).float()
+    points = torch.randn(100, 2)
+    assert torch.linalg.det(jacobians(network, points)).min() > 0
+    assert torch.allclose(network.inverse(network(points)), points, rtol=0, atol=0.01)
+
+
 @pytest.mark.parametrize("depth", [1, 5, 40])
 @pytest.mark.parametrize("sign", [-1, 1])
 def test_the_worst_weights_stay_within_the_bound_on_stretching(depth, sign):
@@ -116,6 +126,7 @@ def test_a_new_network_is_close_to_its_closed_transform(name):
     start = (nn.Square if name == "square" else nn.Circle)()(t)
     limit = 0.2 if name in ("polar", "post-aux", "both") else 1e-5
     assert (network(t) - start).abs().max() < limit
+    assert torch.equal(network(t[:, None]), network(t))
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,7 @@ def test_every_network_follows_a_ring_between_its_points_too(network, bean, wind
     untouched = points.copy()
     curve = fit_ring(points, network=network)
     assert np.hypot(*(curve(T) - truth(T)).T).max() < 2
+    assert curve.max_error == np.hypot(*(curve(np.linspace(0, 1, 200)) - points).T).max()
     assert np.array_equal(curve(0), curve(1))
     assert is_simple(curve)
     assert np.array_equal(points, untouched)
@@ -123,12 +124,7 @@ def test_the_pre_auxiliary_network_beats_the_published_figures(showcase, turned,
 def test_the_circle_network_follows_long_shores(real_data):
     parts = shapely.get_parts(gpd.read_file(real_data / "water.gpkg").geometry)
     longest = sorted(shapely.get_rings(parts), key=lambda ring: -ring.length)[:120]
-    # The three longest rivers take most of the time, and are counted as misses.
-    close = 0
-    for ring in longest[3:]:
-        points = evenly(ring, 4.5)
-        fitted = fit_ring(points)(np.linspace(0, 1, len(points)))
-        close += np.hypot(*(fitted - points).T).max() <= 9
+    close = sum(fit_ring(evenly(ring, 4.5)).max_error <= 9 for ring in longest)
     assert close >= 0.95 * 120
 
 
