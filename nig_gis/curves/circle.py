@@ -8,7 +8,7 @@ import shapely
 from scipy import fft
 
 from nig_gis.curves.arrays import Floats, Points, as_points, as_xy
-from nig_gis.curves.ellipse import first_ellipse, unit_circle
+from nig_gis.curves.ellipse import first_ellipse, subdivided, unit_circle
 from nig_gis.curves.warp import WarpLayer, fit_layer, through
 
 # (layers per halving of the grid, blur, swelling), with the last two in cells of the grid.
@@ -19,7 +19,6 @@ _LAST_CELL = 0.8  # of the distance between points
 _BOUND = 0.45
 # Solver steps from the Chebyshev roots on [0.04, 1]: enough to tell two close banks apart.
 _STEPS = np.append(1.0, 1 / (0.52 + 0.48 * np.cos(np.pi * (np.arange(7) + 0.5) / 7)))
-_FEWEST_POINTS = 48
 _POINTS_PER_CELL = 6
 _CHECK_DENSITY = 8
 # Shifts each layer's grid to a new place, and puts the ring in the middle of one of its tiles.
@@ -50,7 +49,7 @@ class CircleNetwork:
 
 def fit_circle(ring: Floats, precision: float) -> CircleNetwork:
     """Fit `ring` (n, 2), whose last point is its first, stopping early within `precision`."""
-    points = _subdivided(as_points(ring[:-1]))
+    points = as_points(subdivided(ring)[:-1])
     t = np.arange(len(points)) / len(points)
     centre, axes = first_ellipse(as_xy(points), t)
     # In the ellipse's own frame, a rotated or scaled ring gives the same network.
@@ -69,15 +68,6 @@ def fit_circle(ring: Floats, precision: float) -> CircleNetwork:
         if least <= max(step, precision / abs(frame)):
             break
     return best
-
-
-def _subdivided(points: Points) -> Points:
-    """Add cubic midpoints to a ring of few points, which would leave the layers unguided."""
-    while len(points) < _FEWEST_POINTS:
-        near = points + np.roll(points, -1)
-        far = np.roll(points, 1) + np.roll(points, -2)
-        points = np.column_stack([points, near / 2 + (near - far) / 16]).ravel()
-    return points
 
 
 def _fit_layers(

@@ -1,9 +1,20 @@
-"""The ellipse that a per-ring network starts from: centre + (cos 2πt, sin 2πt) @ axes."""
+"""What a per-ring network starts from: enough points, and an ellipse that matches them."""
 
 import numpy as np
 
 # An ellipse is never flatter than this, so it is a simple curve even for points on a line.
 _FLATTEST = 1e-6
+_FEWEST_CHORDS = 40
+
+
+def subdivided(ring: np.ndarray) -> np.ndarray:
+    """Add cubic midpoints to a closed ring (n, 2) so sparse that a network could stray."""
+    points = ring[:-1]
+    while len(points) < _FEWEST_CHORDS:
+        near = points + np.roll(points, -1, 0)
+        far = np.roll(points, 1, 0) + np.roll(points, -2, 0)
+        points = np.hstack([points, near / 2 + (near - far) / 16]).reshape(-1, 2)
+    return np.vstack([points, points[0]])
 
 
 def unit_circle(t: np.ndarray) -> np.ndarray:
@@ -15,8 +26,8 @@ def unit_circle(t: np.ndarray) -> np.ndarray:
 def first_ellipse(points: np.ndarray, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Fit a centre (..., 2) and axes (..., 2, 2) to `points` (..., n, 2), taken in order at `t`.
 
-    This is the first Fourier ellipse, made to wind the way the ring does: on a thin, bent ring
-    the two can disagree, and no later layer can turn a curve over.
+    The ellipse is centre + unit_circle(t) @ axes. It is the first Fourier ellipse, made to wind
+    as the ring does: on a thin, bent ring the two can disagree, and no layer turns a curve over.
     """
     mean = points.mean(-2, keepdims=True)
     offsets = points - mean

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch.func import functional_call
 
+from nig_gis.curves.ellipse import subdivided
 from nig_gis.nn.closed import Circle, PreAuxiliary
 from nig_gis.nn.injective import Injective
 from nig_gis.nn.mlp import MLP
@@ -16,10 +17,9 @@ from nig_gis.nn.training import MOST_POINTS, Placed, fit
 # Rings are batched by their number of points, and a ring of few points gets a small network.
 # Most points: (depth alone, depth after a pre-auxiliary network, pieces, MLP width).
 _SIZES = {
-    24: (3, 1, 4, 8),
-    48: (4, 2, 6, 12),
-    128: (7, 4, 8, 20),
-    MOST_POINTS: (12, 8, 12, 32),
+    64: (6, 3, 6, 12),
+    128: (8, 4, 8, 20),
+    MOST_POINTS: (12, 8, 10, 32),
 }
 _BATCH_POINTS = 16_000
 _EVALUATION_POINTS = 20_000
@@ -42,7 +42,8 @@ def fit_batches(
 ) -> list["RingOfBatch"]:
     """Fit a network to each ring, and return functions from t (n,) to points (n, 2)."""
     counts = np.array([len(ring) for ring in rings])
-    classes = np.searchsorted(list(_SIZES), np.minimum(counts, MOST_POINTS))
+    rings = [subdivided(ring) for ring in rings]
+    classes = np.searchsorted(list(_SIZES), [min(len(ring), MOST_POINTS) for ring in rings])
     curves = {}
     for number, size in enumerate(_SIZES):
         members = np.flatnonzero(classes == number)
