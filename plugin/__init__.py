@@ -1,0 +1,9 @@
+"""nig-gis in the QGIS Processing toolbox. The geometry is done by a child process, the engine."""
+
+from typing import Any
+
+
+def classFactory(iface: Any) -> Any:
+    from .provider import Plugin
+
+    return Plugin()

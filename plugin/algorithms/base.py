@@ -1,0 +1,100 @@
+"""What every tool has in common, and the offer to set the engine up."""
+
+from __future__ import annotations
+
+import inspect
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import qgis.utils
+from qgis.core import QgsProcessingAlgorithm, QgsProcessingUtils
+from qgis.PyQt.QtGui import QIcon
+from qgis.PyQt.QtWidgets import QMessageBox
+
+from .. import engine, installer
+from ..child import on_main_thread
+from ..job import Job
+
+ICONS = Path(__file__).resolve().parents[1] / "icons"
+
+
+class Tool(QgsProcessingAlgorithm):
+    NAME: str
+    TITLE: str
+    TAGS: str
+    HELP: str
+
+    def createInstance(self) -> Tool:
+        return type(self)()
+
+    def name(self) -> str:
+        return self.NAME
+
+    def displayName(self) -> str:
+        return self.TITLE
+
+    def tags(self) -> list[str]:
+        return self.TAGS.split()
+
+    def icon(self) -> QIcon:
+        return QIcon(self.svgIconPath())
+
+    def svgIconPath(self) -> str:
+        return str(ICONS / f"{self.NAME}.svg")
+
+    def shortHelpString(self) -> str:
+        # QGIS makes a paragraph of each line.
+        paragraphs = inspect.cleandoc(self.HELP).split("\n\n")
+        return "\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)
+
+    def add(self, *parameters: Any) -> None:
+        for parameter in parameters:
+            self.addParameter(parameter)
+
+    def checkParameterValues(self, parameters: dict, context: Any) -> tuple[bool, str]:
+        return super().checkParameterValues(self.numbered(parameters), context)
+
+    def numbered(self, parameters: dict) -> dict:
+        """QGIS numbers its choices; scripts may also spell them as on the command line."""
+        numbers = {}
+        for definition in self.parameterDefinitions():
+            given, words = parameters.get(definition.name()), definition.metadata().get("words", [])
+            if isinstance(given, str) and given in words:
+                numbers[definition.name()] = words.index(given)
+        return {**parameters, **numbers}
+
+
+class EngineTool(Tool):
+    """A tool that runs the engine's command of the same name."""
+
+    may_set_up = False
+
+    def work(self, job: Job) -> None:
+        raise NotImplementedError
+
+    def prepareAlgorithm(self, parameters: dict, context: Any, feedback: Any) -> bool:
+        if engine.needs_setting_up() and qgis.utils.iface is not None and on_main_thread():
+            self.may_set_up = _user_wants_set_up()
+        return True
+
+    def processAlgorithm(self, parameters: dict, context: Any, feedback: Any) -> dict:
+        if self.may_set_up:
+            installer.install(feedback, torch=installer.has_torch())
+        python = engine.python(feedback)
+        with tempfile.TemporaryDirectory(dir=QgsProcessingUtils.tempFolder(context)) as folder:
+            job = Job(self, self.numbered(parameters), context, feedback, python, Path(folder))
+            self.work(job)
+        feedback.setProgress(100)
+        return job.results
+
+
+def _user_wants_set_up() -> bool:
+    answer = QMessageBox.question(
+        qgis.utils.iface.mainWindow(),
+        "Set up nig-gis",
+        "nig-gis needs to set up its engine once. This downloads about 250 MB into your QGIS"
+        " profile and takes a few minutes, and then the tool runs.\n\nSet it up now?",
+        defaultButton=QMessageBox.StandardButton.Yes,
+    )
+    return answer == QMessageBox.StandardButton.Yes

@@ -1,0 +1,58 @@
+"""nig_gis:setup"""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from qgis.core import QgsProcessingOutputFile, QgsProcessingParameterFile, QgsSettings
+
+from .. import engine, installer
+from .. import parameters as p
+from .base import Tool
+
+
+class SetUp(Tool):
+    NAME = "setup"
+    TITLE = "Set up the engine"
+    TAGS = "install python repair torch"
+    HELP = """
+        The nig-gis tools hand their work to an engine with a Python environment of its own, so
+        that nothing in QGIS is changed. This tool makes that environment in your QGIS profile.
+        It downloads about 250 MB and takes a few minutes.
+
+        The other tools offer this on first use. Run it yourself to mend the engine, to add
+        PyTorch, or to use a Python in which nig-gis is installed already.
+    """
+
+    def initAlgorithm(self, configuration: Any = None) -> None:
+        existing = QgsProcessingParameterFile(
+            "PYTHON", "Use this Python instead, and download nothing", optional=True
+        )
+        self.add(
+            p.switch(
+                "TORCH",
+                "Include PyTorch (several GB on Linux)",
+                "Only the injective, pre-aux and post-aux networks need it.",
+                default=installer.has_torch(),
+            ),
+            p.helped(existing, "The python program of an environment that has nig-gis."),
+        )
+        self.addOutput(QgsProcessingOutputFile("ENGINE", "The engine's Python"))
+
+    def processAlgorithm(self, parameters: dict, context: Any, feedback: Any) -> dict:
+        named = self.parameterAsFile(parameters, "PYTHON", context)
+        if named:
+            named = os.path.abspath(named)  # not resolved: a venv's python is a link out of it
+            engine.check(named, feedback)
+        else:
+            installer.install(feedback, torch=self.parameterAsBool(parameters, "TORCH", context))
+        settings = QgsSettings()
+        settings.setValue(engine.SETTING, named)
+        settings.sync()
+        feedback.pushInfo("The engine is ready.")
+        if os.environ.get(engine.VARIABLE):
+            feedback.pushWarning(
+                f"{engine.VARIABLE} is set, and is used instead until it is unset."
+            )
+        return {"ENGINE": named or str(installer.installed_python())}

@@ -1,0 +1,191 @@
+"""One run of a tool: its parameters become a command, and the command's files its outputs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsFeatureSink,
+    QgsProcessingException,
+    QgsProcessingLayerPostProcessorInterface,
+    QgsProcessingParameters,
+)
+
+from . import engine, handover
+from .child import stop_if_cancelled
+from .handover import Table
+
+Style = Callable[[Any], None]
+
+# The engine names rows by position, but for a bad width, which it names by the feature.
+_ROWS = re.compile(r"(?<!width in )\b([Rr])ow(s?) (\d+(?:, \d+)*)")
+
+
+class _Styler(QgsProcessingLayerPostProcessorInterface):
+    """Styles an output once QGIS has loaded it."""
+
+    def __init__(self, style: Style) -> None:
+        super().__init__()
+        self.style = style
+        _waiting_stylers.add(self)
+
+    def postProcessLayer(self, layer: Any, context: Any, feedback: Any) -> None:
+        self.style(layer)
+        layer.triggerRepaint()
+        _waiting_stylers.discard(self)
+
+
+# A post-processor that Python does not hold on to is silently never run.
+_waiting_stylers: set[_Styler] = set()
+
+
+class Job:
+    def __init__(
+        self, tool: Any, parameters: dict, context: Any, feedback: Any, python: str, folder: Path
+    ) -> None:
+        self.tool, self.parameters, self.context = tool, parameters, context
+        self.feedback, self.python, self.folder = feedback, python, folder
+        self.options: list[str] = []
+        self.results: dict[str, Any] = {}
+        self.tables: dict[str, Table] = {}
+
+    def text(self, name: str) -> str:
+        return self.tool.parameterAsString(self.parameters, name, self.context).strip()
+
+    def is_on(self, name: str) -> bool:
+        return self.tool.parameterAsBool(self.parameters, name, self.context)
+
+    def word(self, name: str) -> str:
+        """The engine's word for the chosen option."""
+        index = self.tool.parameterAsEnum(self.parameters, name, self.context)
+        return self.tool.parameterDefinition(name).metadata()["words"][index]
+
+    def wants(self, name: str) -> bool:
+        """Whether an optional layer, extent or output was given."""
+        return bool(self.parameters.get(name))
+
+    def option(self, name: str, value: object) -> None:
+        """Add --name=value, unless there is no value. Joined so, no text can become an option."""
+        if value not in (None, ""):
+            self.options.append(f"--{name}={value}")
+
+    def pass_on(self, *names: str) -> None:
+        """Give parameters to the engine's options of the same names."""
+        for name in names:
+            definition, option = self.tool.parameterDefinition(name), name.lower().replace("_", "-")
+            if definition.type() == "boolean":
+                if (on := self.is_on(name)) != definition.defaultValue():
+                    self.options.append(f"--{'' if on else 'no-'}{option}")
+            else:
+                self.option(
+                    option, self.word(name) if definition.type() == "enum" else self.text(name)
+                )
+
+    def table(self, name: str) -> Table:
+        """The features of an input."""
+        if name not in self.tables:
+            source = self.tool.parameterAsSource(self.parameters, name, self.context)
+            if source is None:
+                raise QgsProcessingException(self.tool.invalidSourceError(self.parameters, name))
+            self.tables[name] = handover.collect(source, self.feedback)
+        return self.tables[name]
+
+    def export(self, name: str, columns: Sequence[handover.Column] = ()) -> Path:
+        """Write an input for the engine."""
+        table, path = self.table(name), self.folder / f"{name.lower()}.gpkg"
+        if not table.features:
+            raise QgsProcessingException(
+                f"{self._title(name)} has no features: check its filter, or the selection."
+            )
+        handover.write(table, path, columns, self.feedback)
+        return path
+
+    def _title(self, name: str) -> str:
+        return f"“{self.tool.parameterDefinition(name).description()}”"
+
+    def run(self, *arguments: object) -> None:
+        command = [self.tool.name(), *map(str, arguments), *self.options, "--overwrite"]
+        self.feedback.setProgress(5)
+        engine.run(self.python, command, self.feedback, self.reword)
+
+    def reword(self, message: str) -> str:
+        """Make the engine's message speak of QGIS's layers and features, not of their copies."""
+        mentioned = [name for name in self.tables if re.match(f"(The )?{name.lower()}", message)]
+        subject = (mentioned or ["INPUT"])[0]
+        features = self.tables[subject].features
+
+        def as_features(found: re.Match[str]) -> str:
+            ids = found[3].split(", ")
+            if max(map(int, ids)) < len(features):
+                ids = [str(features[int(row)].id()) for row in ids]
+            return f"{'F' if found[1] == 'R' else 'f'}eature{found[2]} {', '.join(ids)}"
+
+        message = _ROWS.sub(as_features, message)
+        for name in self.tables:
+            message = message.replace(str(self.folder / f"{name.lower()}.gpkg"), self._title(name))
+        return message
+
+    def deliver(self, name: str, table: Table, style: Style | None = None) -> None:
+        """Write a table to the output `name`, if that was asked for."""
+        sink, destination = self.tool.parameterAsSink(
+            self.parameters,
+            name,
+            self.context,
+            table.fields,
+            table.wkb_type,
+            table.crs,
+            layerOptions=self._layer_options(name, table),
+        )
+        if sink is None:
+            return
+        for feature in table.features:
+            stop_if_cancelled(self.feedback)
+            if not sink.addFeature(feature, QgsFeatureSink.Flag.FastInsert):
+                cause = sink.lastError() or self.tool.writeFeatureError(sink, self.parameters, name)
+                raise QgsProcessingException(cause)
+        self._announce(name, destination, style)
+
+    def _layer_options(self, name: str, table: Table) -> list[str]:
+        """A GeoPackage takes a field `fid` for its key, and drops rows that repeat one."""
+        key = handover.substitute_key(table)
+        return [f"FID={key}"] if key and ".gpkg" in self._target(name).lower() else []
+
+    def check_rasters(self, *names: str) -> None:
+        """Refuse raster outputs in another format, before the work and not after it."""
+        for name in filter(self.wants, names):
+            if Path(self._target(name)).suffix.lower() not in (".tif", ".tiff"):
+                raise QgsProcessingException(f"{self._title(name)} must be a file ending in .tif.")
+
+    def _target(self, name: str) -> str:
+        """Where an output would go. Unlike the tool's own method, this has no side effect."""
+        return QgsProcessingParameters.parameterAsOutputLayer(
+            self.tool.parameterDefinition(name), self.parameters.get(name), self.context, True
+        )
+
+    def deliver_raster(self, name: str, path: Path, style: Style | None) -> None:
+        """Move a raster to the output `name`, if that was asked for.
+
+        The engine writes elsewhere first, or its side files could replace files of the user's.
+        """
+        target = self.tool.parameterAsOutputLayer(self.parameters, name, self.context)
+        if not target:
+            return
+        try:
+            handover.move_raster(path, Path(target))
+        except OSError as error:
+            raise QgsProcessingException(
+                f"Could not write {target} ({error.strerror}): if it is open, close it first."
+            ) from None
+        self._announce(name, target, style)
+
+    def _announce(self, name: str, destination: str, style: Style | None) -> None:
+        """Record an output. If QGIS loads it, it is styled and lies above the earlier ones."""
+        self.results[name] = destination
+        if self.context.willLoadLayerOnCompletion(destination):
+            details = self.context.layerToLoadOnCompletionDetails(destination)
+            details.layerSortKey = len(self.results)
+            if style:
+                details.setPostProcessor(_Styler(style))

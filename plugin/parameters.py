@@ -1,0 +1,80 @@
+"""Processing parameters, each in one call with its help."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from qgis.core import (
+    QgsProcessing,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterDefinition,
+    QgsProcessingParameterEnum,
+    QgsProcessingParameterFeatureSink,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
+    QgsProcessingParameterString,
+)
+
+_DISTANCE_WIDGET = f"{__package__}.distance_widget.DistanceWrapper"
+
+# These spellings are the ones that both QGIS 3.34 and QGIS 4 know.
+POINTS = QgsProcessing.SourceType.TypeVectorPoint
+LINES = QgsProcessing.SourceType.TypeVectorLine
+POLYGONS = QgsProcessing.SourceType.TypeVectorPolygon
+ANY_GEOMETRY = QgsProcessing.SourceType.TypeVectorAnyGeometry
+
+
+def helped(parameter: Any, help: str) -> Any:
+    parameter.setHelp(help)
+    return parameter
+
+
+def advanced(*parameters: Any) -> list[Any]:
+    for parameter in parameters:
+        parameter.setFlags(parameter.flags() | QgsProcessingParameterDefinition.Flag.FlagAdvanced)
+    return list(parameters)
+
+
+def source(name: str, label: str, kinds: list[Any], help: str, *, optional: bool = False) -> Any:
+    return helped(QgsProcessingParameterFeatureSource(name, label, kinds, optional=optional), help)
+
+
+def sink(name: str, label: str, kind: Any, *, optional: bool = False, made: bool = True) -> Any:
+    return QgsProcessingParameterFeatureSink(
+        name, label, kind, optional=optional, createByDefault=made
+    )
+
+
+def field(name: str, label: str, parent: str, help: str, *, numeric: bool = False) -> Any:
+    kinds = QgsProcessingParameterField.DataType
+    kind = kinds.Numeric if numeric else kinds.Any
+    return helped(QgsProcessingParameterField(name, label, None, parent, kind, optional=True), help)
+
+
+def text(name: str, label: str, help: str) -> Any:
+    return helped(QgsProcessingParameterString(name, label, optional=True), help)
+
+
+def switch(name: str, label: str, help: str, *, default: bool = False) -> Any:
+    return helped(QgsProcessingParameterBoolean(name, label, default), help)
+
+
+def choice(name: str, label: str, options: Mapping[str, str], help: str, default: str) -> Any:
+    """A list of options, given as the engine's word for each and what the user reads."""
+    words = list(options)
+    labels = [f"{word}: {meaning}" for word, meaning in options.items()]
+    parameter = QgsProcessingParameterEnum(name, label, labels, False, words.index(default))
+    parameter.setMetadata({"words": words})
+    return helped(parameter, help)
+
+
+def distance(name: str, label: str, help: str, *, unset: str = "Automatic") -> Any:
+    """A number, or text such as "10m". `unset` says what leaving it empty means."""
+    parameter = QgsProcessingParameterString(name, label, optional=True)
+    parameter.setMetadata({"widget_wrapper": {"class": _DISTANCE_WIDGET}, "unset": unset})
+    units = (
+        "A bare number is in the layer's unit, or in metres for a layer in degrees."
+        " With a unit (10m, 2km, 30ft) it is measured on the ground."
+    )
+    return helped(parameter, f"{help} {units}")

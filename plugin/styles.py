@@ -1,0 +1,132 @@
+"""How outputs look when QGIS loads them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsCategorizedSymbolRenderer,
+    QgsExpression,
+    QgsFillSymbol,
+    QgsGradientColorRamp,
+    QgsGradientStop,
+    QgsMapLayer,
+    QgsMarkerSymbol,
+    QgsPalLayerSettings,
+    QgsReadWriteContext,
+    QgsRendererCategory,
+    QgsSingleBandPseudoColorRenderer,
+    QgsSingleSymbolRenderer,
+    QgsStyle,
+    QgsSymbol,
+    QgsTextFormat,
+    QgsVectorLayerSimpleLabeling,
+)
+from qgis.PyQt.QtGui import QColor
+from qgis.PyQt.QtXml import QDomDocument
+
+# The hues are those of the engine's zone rasters, so that a face matches its zone.
+_HUES = {"N": 0.6, "NE": 0.48, "E": 0.33, "SE": 0.17, "S": 0.09, "SW": 0, "W": 0.88, "NW": 0.74}
+
+
+def copied_from(original: Any) -> Callable[[Any], None] | None:
+    """The symbols and labels that a layer has now, as a style for another."""
+    if original is None:
+        return None
+    category = QgsMapLayer.StyleCategory
+    categories = category.Symbology | category.Labeling | category.Rendering
+    document = QDomDocument()
+    original.exportNamedStyle(document, QgsReadWriteContext(), categories)
+    return lambda layer: layer.importNamedStyle(document, categories)
+
+
+def by_face(fields: Sequence[str], stored_as: Sequence[str] = ()) -> Callable[[Any], None]:
+    """Colour by compass label, and label by the face's name or else that label."""
+    stored = dict(zip(fields, stored_as or fields))
+    texts = [QgsExpression.quotedColumnRef(stored[f]) for f in ("name", "label") if f in stored]
+
+    def style(layer: Any) -> None:
+        used = layer.uniqueValues(layer.fields().indexOf(stored["label"]))
+        categories = [
+            QgsRendererCategory(label, _symbol(layer.geometryType(), label), label)
+            for label in ["interior", *_HUES]
+            if label in used
+        ]
+        categories.append(QgsRendererCategory(None, _symbol(layer.geometryType(), ""), "no zone"))
+        if all(isinstance(label, str) for label in used):
+            categories.pop()
+        layer.setRenderer(QgsCategorizedSymbolRenderer(stored["label"], categories))
+        _label(layer, f"coalesce({', '.join(texts)})")
+
+    return style
+
+
+def _symbol(kind: Any, label: str) -> QgsSymbol:
+    symbol = QgsSymbol.defaultSymbol(kind)
+    is_line = kind == Qgis.GeometryType.Line
+    if label in _HUES:
+        symbol.setColor(QColor.fromHslF(_HUES[label], 0.62, 0.3 if is_line else 0.67))
+    else:
+        symbol.setColor(QColor("#6b6b6b" if label else "#ffffff"))
+    if is_line:
+        symbol.setWidth(0.9)
+    elif kind == Qgis.GeometryType.Point:
+        symbol.setSize(3.2)
+    return symbol
+
+
+def _label(layer: Any, expression: str) -> None:
+    text = QgsTextFormat()
+    text.setSize(9)
+    text.buffer().setEnabled(True)
+    text.buffer().setSize(0.7)
+    settings = QgsPalLayerSettings()
+    settings.fieldName, settings.isExpression = expression, True
+    settings.setFormat(text)
+    is_point = layer.geometryType() == Qgis.GeometryType.Point
+    placement = Qgis.LabelPlacement
+    settings.placement = placement.AroundPoint if is_point else placement.Horizontal
+    settings.dist = 2 if is_point else 0
+    settings.thinningSettings().setMinimumFeatureSize(5)  # mm, so a whole town is not all labels
+    layer.setLabeling(QgsVectorLayerSimpleLabeling(settings))
+    layer.setLabelsEnabled(True)
+
+
+def probability(layer: Any) -> None:
+    """The first band on a ramp from 0 to 1."""
+    _ramp(layer, QgsStyle.defaultStyle().colorRamp("Viridis"), 1)
+
+
+def likelihood(layer: Any) -> None:
+    """A ramp up to the likeliest cell, clear where the probability is nil so the map shows."""
+    stops = [
+        QgsGradientStop(0.15, QColor(254, 204, 92, 200)),
+        QgsGradientStop(0.6, QColor("#f0602a")),
+    ]
+    ramp = QgsGradientColorRamp(QColor(255, 255, 178, 0), QColor("#a50f26"), stops=stops)
+    _ramp(layer, ramp, layer.dataProvider().bandStatistics(1).maximumValue)
+
+
+def _ramp(layer: Any, ramp: Any, top: float) -> None:
+    renderer = QgsSingleBandPseudoColorRenderer(layer.dataProvider(), 1)
+    renderer.setClassificationMin(0)
+    renderer.setClassificationMax(top)
+    renderer.createShader(ramp)
+    layer.setRenderer(renderer)
+
+
+def region(layer: Any) -> None:
+    outline = {
+        "style": "no",
+        "outline_color": "#222222",
+        "outline_style": "dash",
+        "outline_width": "0.5",
+    }
+    layer.setRenderer(QgsSingleSymbolRenderer(QgsFillSymbol.createSimple(outline)))
+
+
+def likeliest(layer: Any) -> None:
+    star = {"name": "star", "size": "6", "color": "white", "outline_color": "black"}
+    layer.setRenderer(QgsSingleSymbolRenderer(QgsMarkerSymbol.createSimple(star)))

@@ -1,0 +1,179 @@
+"""Every kind of input gives the right rows. Runs inside QGIS; `folder` is empty."""
+
+import shutil
+
+from driving import SAMPLES, error_of, load, log_of, memory_layer, run
+from qgis.core import (
+    NULL,
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsField,
+    QgsGeometry,
+    QgsProcessingFeatureSourceDefinition,
+    QgsVectorLayer,
+    QgsWkbTypes,
+)
+from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, QTime, QVariant
+
+SMOOTH = "nig_gis:smooth"
+UTM = "Polygon?crs=EPSG:32633"
+
+
+def stairs(x=0, z=""):
+    corners = [(0, 0), (30, 0), (30, 10), (20, 10), (20, 20), (10, 20), (10, 30), (0, 30), (0, 0)]
+    ring = ", ".join(f"{500000 + x + a} {5000000 + b} {z}" for a, b in corners)
+    return f"Polygon{' Z' if z else ''} (({ring}))"
+
+
+def rows(layer):
+    return [feature.attributes() for feature in layer.getFeatures()]
+
+
+def shapes(layer):
+    return [feature.geometry() for feature in layer.getFeatures()]
+
+
+def assert_smoothed(before, after):
+    """Each row has new vertices, in the same place and with the same area."""
+    assert len(before) == len(after) > 0
+    for old, new in zip(before, after, strict=True):
+        assert new.isGeosValid() and not new.isGeosEqual(old)
+        assert abs(new.area() / old.area() - 1) < 1e-3
+        assert new.intersection(old).area() > 0.5 * old.area()
+
+
+def land_classes(folder):
+    return load(shutil.copy(SAMPLES / "land_classes.gpkg", folder))
+
+
+def check_every_field_type_comes_back(folder):
+    kinds = "int8 integer double(10,3) string(5) boolean date time datetime binary string[] map"
+    fields = "".join(f"&field=é {n}:{kind}" for n, kind in enumerate(kinds.split()))
+    day, noon = QDate(1999, 12, 31), QTime(12, 0, 1, 500)
+    values = [2**53 + 1, -7, 0.125, "007", True, day, noon, QDateTime(day, noon)]
+    values += [QByteArray(b"\0\xff"), ["a", "b"], {"k": [1]}]
+    layer = memory_layer(UTM + fields, [(stairs(), *values), (stairs(100), *[NULL] * len(values))])
+    result = run(SMOOTH, INPUT=layer)["OUTPUT"]
+    assert rows(result) == rows(layer) and rows(result)[0] == values
+    describe = [
+        (f.name(), f.type(), f.subType(), f.length(), f.precision()) for f in layer.fields()
+    ]
+    assert describe == [
+        (f.name(), f.type(), f.subType(), f.length(), f.precision()) for f in result.fields()
+    ]
+    assert_smoothed(shapes(layer), shapes(result))
+
+
+def check_selected_features_only(folder):
+    layer = land_classes(folder)
+    layer.selectByExpression("code = 5")
+    selection = QgsProcessingFeatureSourceDefinition(layer.id(), selectedFeaturesOnly=True)
+    result = run(SMOOTH, INPUT=selection)["OUTPUT"]
+    assert sorted(rows(result)) == sorted(f.attributes() for f in layer.selectedFeatures())
+    assert 0 < result.featureCount() < layer.featureCount()
+
+
+def check_a_filter(folder):
+    layer = land_classes(folder)
+    layer.setSubsetString("name = 'valley'")
+    result = run(SMOOTH, INPUT=layer)["OUTPUT"]
+    assert rows(result) == rows(layer) and {row[2] for row in rows(result)} == {"valley"}
+    assert_smoothed(shapes(layer), shapes(result))
+
+
+def check_unsaved_edits_and_virtual_fields(folder):
+    layer = land_classes(folder)
+    layer.addExpressionField("code * 2", QgsField("twice", QVariant.Int))
+    layer.startEditing()
+    layer.deleteFeature(1)
+    layer.changeAttributeValue(2, 2, "edited")
+    added = QgsFeature(layer.fields())
+    added.setGeometry(QgsGeometry.fromWkt(stairs(240_000).replace("50000", "40500")))
+    added.setAttributes(["Autogenerate", 9, "added", 18])
+    layer.addFeature(added)
+    try:
+        result = run(SMOOTH, INPUT=layer, TOLERANCE=10)["OUTPUT"]
+        assert [row[1:] for row in rows(result)] == [row[1:] for row in rows(layer)]
+        assert {"edited", "added"} <= {row[2] for row in rows(result)}
+        assert all(row[3] == 2 * row[1] for row in rows(result))
+        saved = QgsVectorLayer(run(SMOOTH, INPUT=layer, OUTPUT=f"{folder}/out.gpkg")["OUTPUT"])
+        assert sorted(f["name"] for f in saved.getFeatures()) == sorted(r[2] for r in rows(layer))
+    finally:
+        layer.rollBack()
+
+
+def check_an_assigned_crs(folder):
+    layer = land_classes(folder)
+    layer.setCrs(QgsCoordinateReferenceSystem("EPSG:2263"))
+    results, log = log_of(SMOOTH, INPUT=layer)
+    assert results["OUTPUT"].crs().authid() == "EPSG:2263"
+    assert "90 ft" in log, log
+
+
+def check_no_crs(folder):
+    layer = memory_layer("Polygon", [(stairs(),)])
+    layer.setCrs(QgsCoordinateReferenceSystem())
+    results, log = log_of(SMOOTH, INPUT=layer, TOLERANCE=4)
+    assert "4 units" in log and not results["OUTPUT"].crs().isValid(), log
+
+
+def check_duplicate_fids_lose_nothing(folder):
+    table = [(stairs(), 7, "a"), (stairs(100), 7, "b"), (stairs(200), NULL, "c")]
+    layer = memory_layer(UTM + "&field=fid:int8&field=name:string", table)
+    in_database = f"ogr:dbname='{folder}/two.gpkg' table=\"smooth\" (geom)"
+    for output in [f"{folder}/one.gpkg", in_database, f"{folder}/one.shp"]:
+        saved = QgsVectorLayer(run(SMOOTH, INPUT=layer, OUTPUT=output)["OUTPUT"])
+        assert [[f["fid"], f["name"]] for f in saved.getFeatures()] == rows(layer), rows(saved)
+
+
+def check_unique_fids_are_kept(folder):
+    layer = memory_layer(UTM + "&field=fid:int8", [(stairs(), 5), (stairs(100), 40)])
+    saved = QgsVectorLayer(run(SMOOTH, INPUT=layer, OUTPUT=f"{folder}/out.gpkg")["OUTPUT"])
+    assert rows(saved) == [[5], [40]]
+
+
+def check_null_and_invalid_geometries(folder):
+    bow_tie = "Polygon ((0 0, 100 100, 100 0, 0 100, 0 0))"
+    layer = memory_layer(UTM + "&field=n:integer", [(stairs(), 1), ("", 2), (bow_tie, 3)])
+    results, log = log_of(SMOOTH, INPUT=layer, TOLERANCE=5, OUTPUT=f"{folder}/out.gpkg")
+    saved = QgsVectorLayer(results["OUTPUT"])
+    assert [feature["n"] for feature in saved.getFeatures()] == [1, 2, 3]
+    _, null, repaired = shapes(saved)
+    assert null.isNull() and repaired.isGeosValid() and abs(repaired.area() - 5000) < 5
+    assert "feature 3" in log.lower(), log
+    assert "feature 3" in error_of(SMOOTH, INPUT=layer, INVALID="error").lower()
+
+
+def check_curves_lines_and_heights(folder):
+    disc = "CurvePolygon (CircularString (0 0, 100 0, 0 0))"
+    result = run(SMOOTH, INPUT=memory_layer("Curve" + UTM, [(disc,)]), TOLERANCE=5)["OUTPUT"]
+    assert result.wkbType() == QgsWkbTypes.Type.Polygon
+    assert abs(shapes(result)[0].area() / 7854 - 1) < 0.01
+
+    zigzag = memory_layer("LineString?crs=EPSG:32633", [("LineString (0 0, 9 0, 9 9, 18 9)",)])
+    (line,) = shapes(run(SMOOTH, INPUT=zigzag, TOLERANCE=3)["OUTPUT"])
+    assert line.length() < 27 and len(line.asPolyline()) > 4
+
+    high = memory_layer("PolygonZ?crs=EPSG:32633", [(stairs(z="12"),)])
+    (polygon,) = shapes(run(SMOOTH, INPUT=high)["OUTPUT"])
+    assert {round(vertex.z(), 6) for vertex in polygon.vertices()} == {12}
+
+
+def check_lock_and_along(folder):
+    layer = memory_layer(UTM, [(stairs(),)])
+    south = "LineString (500000 5000000, 500030 5000000)"
+    wall = memory_layer("LineString?crs=EPSG:32633", [(south,)])
+    wells = memory_layer("Point?crs=EPSG:32633&field=id:string", [("Point (500001 5000029)", "w")])
+    results = run(SMOOTH, INPUT=layer, LOCK=wall, ALONG=wells, ALONG_OUTPUT="TEMPORARY_OUTPUT")
+    (polygon,), (well,) = shapes(results["OUTPUT"]), shapes(results["ALONG_OUTPUT"])
+    assert polygon.buffer(1e-6, 4).contains(QgsGeometry.fromWkt(south))
+    assert polygon.contains(well) and rows(results["ALONG_OUTPUT"]) == [["w"]]
+
+
+def check_errors_are_one_sentence(folder):
+    layer = land_classes(folder)
+    error = error_of(SMOOTH, INPUT=layer, TOLERANCE=-3)
+    assert error == "tolerance must be a positive distance, not -3.", error
+    layer.setSubsetString("code = 99")
+    error = error_of(SMOOTH, INPUT=layer)
+    assert error == "“Input layer” has no features: check its filter, or the selection.", error

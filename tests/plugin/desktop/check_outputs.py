@@ -1,0 +1,151 @@
+"""Outputs hold the right things and load styled. Runs inside QGIS."""
+
+import shutil
+from pathlib import Path
+
+from driving import SAMPLES, error_of, load, loaded, opened, press_run, run, run_and_load
+from qgis.core import (
+    NULL,
+    QgsCategorizedSymbolRenderer,
+    QgsCoordinateReferenceSystem,
+    QgsPalettedRasterRenderer,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProject,
+    QgsRasterLayer,
+    QgsRendererCategory,
+    QgsSingleBandPseudoColorRenderer,
+    QgsSymbol,
+    QgsVectorLayer,
+)
+
+ZONES, CLASSIFY, LOCATE = "nig_gis:zones", "nig_gis:classify", "nig_gis:locate"
+
+
+def values(layer, field):
+    return [feature[field] for feature in layer.getFeatures()]
+
+
+def legend(layer):
+    return [(c.value(), c.symbol().color().name()) for c in layer.renderer().categories()]
+
+
+def assert_on_ramp(layer, top):
+    renderer = layer.renderer()
+    assert isinstance(renderer, QgsSingleBandPseudoColorRenderer)
+    assert (renderer.classificationMin(), renderer.classificationMax()) == (0, top)
+    shade = renderer.shader().shade
+    assert shade(0.1 * top)[0] and shade(0.1 * top) != shade(0.9 * top)
+
+
+def check_smoothed_layers_take_their_inputs_style(folder):
+    layer = load("land_classes.gpkg")
+    symbols = {code: QgsSymbol.defaultSymbol(layer.geometryType()) for code in range(1, 6)}
+    categories = [QgsRendererCategory(code, symbol, str(code)) for code, symbol in symbols.items()]
+    layer.setRenderer(QgsCategorizedSymbolRenderer("code", categories))
+    layer.selectByIds([1, 2, 3])
+    for source in [layer, QgsProcessingFeatureSourceDefinition(layer.id(), True)]:
+        with opened("nig_gis:smooth", INPUT=source) as dialog:
+            press_run(dialog)
+        assert legend(loaded("Smoothed")) == legend(layer)
+        QgsProject.instance().removeMapLayer(loaded("Smoothed"))
+
+
+def check_run_with_nothing_but_a_layer(folder):
+    load("pentagon.geojson")
+    with opened(ZONES) as dialog:
+        press_run(dialog)
+    order = [node.name() for node in QgsProject.instance().layerTreeRoot().children()]
+    assert order == ["Faces", "Zones", "Probability", "pentagon"], order
+    zones, faces = loaded("Zones").renderer(), loaded("Faces")
+    assert isinstance(zones, QgsPalettedRasterRenderer)
+    assert {c.label for c in zones.classes()} == {"interior", *values(faces, "label")}
+    assert len({colour for _, colour in legend(faces)}) == 5 and faces.labelsEnabled()
+    assert_on_ramp(loaded("Probability"), 1)
+
+
+def check_bands_are_named_and_on_a_ramp(folder):
+    names = load("pentagon_facades.geojson")
+    results = run_and_load(ZONES, INPUT=load("pentagon.geojson"), NAMES=names, BANDS="faces")
+    raster = QgsProject.instance().mapLayersByName("Zones")[0]
+    assert "PROBABILITY" not in results and raster.bandCount() == 6
+    assert any("Heliport Facade" in raster.bandName(band) for band in range(1, 7))
+    assert_on_ramp(raster, 1)
+    assert set(values(loaded("Faces"), "name")) == set(values(names, "name"))
+
+
+def check_zones_know_features_by_id_or_field(folder):
+    layer = load("footprints.geojson")
+    layer.selectByExpression("name in ('School', 'Tank')")
+    selection = QgsProcessingFeatureSourceDefinition(layer.id(), True)
+    faces = run(ZONES, INPUT=selection)["TABLE"]
+    assert set(values(faces, "feature")) == set(layer.selectedFeatureIds())
+    faces = run(ZONES, INPUT=selection, FEATURE_COLUMN="name")["TABLE"]
+    assert values(faces, "feature").count("Tank") == 4 and faces.crs() == layer.crs()
+
+
+def check_a_strip_on_one_side(folder):
+    layer = load("pentagon.geojson")
+    strip = {"BY": "compass", "SIDE": "S, W", "WITHIN": 20, "POLYGONS": "TEMPORARY_OUTPUT"}
+    run_and_load(ZONES, INPUT=layer, **strip)
+    assert [label for label, _ in legend(loaded("Zone polygons"))] == ["S", "W"]
+
+
+def check_grid_options(folder):
+    layer, like = load("land_classes.gpkg"), QgsRasterLayer(str(SAMPLES / "land_classes.tif"))
+    raster = QgsRasterLayer(run(ZONES, INPUT=layer, LIKE=like, WIDTH_COLUMN="code")["OUTPUT"])
+    assert (raster.extent(), raster.width()) == (like.extent(), like.width())
+
+    like.setCrs(QgsCoordinateReferenceSystem("EPSG:32617"))
+    assert "another CRS" in error_of(ZONES, INPUT=layer, LIKE=like)
+
+    grid = {"BOUNDS": "-77.06,-77.05,38.87,38.88 [EPSG:4326]", "MODEL_CRS": "EPSG:32618"}
+    results = run(ZONES, INPUT=load("pentagon.geojson"), RESOLUTION=10, **grid)
+    raster = QgsRasterLayer(results["OUTPUT"])
+    assert raster.crs().authid() == "EPSG:32618" and raster.rasterUnitsPerPixelX() == 10
+    assert 1100 < raster.extent().height() < 1160
+
+
+def check_only_the_chosen_files_are_written(folder):
+    source = Path(shutil.copy(SAMPLES / "land_classes.gpkg", f"{folder}/site_zones.gpkg"))
+    target = f"{folder}/site.tif"
+    run(ZONES, INPUT=str(source), OUTPUT=target, BANDS="labels")
+    assert source.read_bytes() == (SAMPLES / "land_classes.gpkg").read_bytes()
+    run(ZONES, INPUT=str(source), OUTPUT=target, BANDS="compass")
+    assert {path.name for path in Path(folder).iterdir()} == {"site.tif", "site_zones.gpkg"}
+    assert "ending in .tif" in error_of(ZONES, INPUT=str(source), OUTPUT=f"{folder}/site.png")
+
+
+def check_classify(folder):
+    doors = load("entrances.geojson")
+    inputs = {"INPUT": load("footprints.geojson"), "POINTS": doors, "FEATURE_COLUMN": "name"}
+    run_and_load(CLASSIFY, **inputs, WIDTH=1)
+    points = loaded("Classified points")
+    assert values(points, "name") == values(doors, "name")
+    assert all(point["name"].startswith(point["feature"]) for point in points.getFeatures())
+    assert {label for label, _ in legend(points)} == set(values(points, "label"))
+
+    far = run(CLASSIFY, **inputs, MAX_DISTANCE="1.2m")["OUTPUT"]
+    assert [p["name"] for p in far.getFeatures() if p["zone"] == NULL] == ["Town Hall steps"]
+
+
+def check_classify_repeats_points_and_keeps_their_fids(folder):
+    moved = {"TARGET_CRS": "EPSG:3857", "OUTPUT": f"{folder}/doors.gpkg"}
+    doors = load(run("native:reprojectlayer", INPUT=load("entrances.geojson"), **moved)["OUTPUT"])
+    inputs = {"INPUT": load("footprints.geojson"), "POINTS": doors, "TOP": 2}
+    saved = QgsVectorLayer(run(CLASSIFY, **inputs, OUTPUT=f"{folder}/top.gpkg")["OUTPUT"])
+    assert values(saved, "fid") == sorted(2 * values(doors, "fid"))
+    assert values(saved, "rank") == [1, 2] * doors.featureCount() and saved.crs() == doors.crs()
+
+
+def check_locate(folder):
+    layer = load("footprints.geojson")
+    run_and_load(LOCATE, INPUT=layer, WHERE="north of Tank\n\nnear Tank; not inside Terrace 3")
+    (point,), (region,) = (loaded(n).getFeatures() for n in ["Likeliest point", "Likely region"])
+    (tank,) = layer.getFeatures("name = 'Tank'")
+    assert region.geometry().contains(point.geometry())
+    assert point.geometry().asPoint().y() > tank.geometry().centroid().asPoint().y()
+    raster = loaded("Location probability")
+    assert_on_ramp(raster, raster.dataProvider().bandStatistics(1).maximumValue)
+
+    error = error_of(LOCATE, INPUT=layer, WHERE="near Tnak")
+    assert "'Tank'" in error and "\n" not in error, error

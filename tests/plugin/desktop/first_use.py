@@ -1,0 +1,52 @@
+"""A newcomer's first steps with the plugin's zip. Runs inside QGIS."""
+
+import os
+from pathlib import Path
+from unittest.mock import patch
+
+import pyplugin_installer
+from driving import algorithm, answering, error_of, load, log_of, opened, press_run, run
+from qgis.PyQt.QtWidgets import QMessageBox
+
+SMOOTH = "nig_gis:smooth"
+
+
+def install_zip(path):
+    pyplugin_installer.instance().installFromZipFile(path)
+    assert algorithm(SMOOTH) is not None
+
+
+def decline_the_offer(source):
+    with answering(QMessageBox.StandardButton.No) as asked:
+        error = error_of(SMOOTH, INPUT=source)
+    assert len(asked) == 1 and "Set up the engine" in error, error
+
+
+def accept_the_offer(source, target):
+    with (
+        opened(SMOOTH, INPUT=load(source), OUTPUT=target) as dialog,
+        answering(QMessageBox.StandardButton.Yes) as asked,
+    ):
+        log = press_run(dialog)
+    assert len(asked) == 1 and Path(target).exists(), log
+    assert "nig_gis_qgis/nig_gis-" in log, "the engine comes from the plugin's own wheel"
+
+
+def ask_for_a_torch_network(source):
+    error = error_of(SMOOTH, INPUT=source, NETWORK="pre-aux")
+    assert "Include PyTorch" in error, error
+
+
+def fail_to_set_up_again(source):
+    """With no packages to be had, the message says what to do and the old engine stays."""
+    with patch.dict(os.environ, PIP_NO_INDEX="1", UV_OFFLINE="1", UV_NO_CACHE="1"):
+        error = error_of("nig_gis:setup")
+    assert "Check the internet connection" in error and "\n" not in error, error
+    assert run(SMOOTH, INPUT=source)["OUTPUT"].featureCount() > 0
+
+
+def set_up_with_no_suitable_python():
+    with patch("nig_gis_qgis.installer._pythons", return_value=[]):
+        results, log = log_of("nig_gis:setup")
+    assert "Trying with uv" in log, log
+    return results["ENGINE"]

@@ -1,0 +1,38 @@
+"""Runs inside the QGIS desktop: calls the functions that launch.Desktop asks for."""
+
+import faulthandler
+import json
+import os
+import runpy
+import sys
+import traceback
+
+from qgis.core import QgsProject
+from qgis.PyQt.QtCore import QTimer
+
+LONGEST_CALL_SECONDS = 900
+
+
+def serve():
+    sys.path.insert(0, os.environ["HELPERS"])
+    faulthandler.enable(2)
+    # QGIS would show an error in a signal handler in a dialog, and wait for a click.
+    errors = []
+    sys.excepthook = lambda *error: errors.append("".join(traceback.format_exception(*error)))
+    with open(0) as requests, open(int(os.environ["ANSWERS"]), "w") as answers:
+        for request in requests:
+            script, function, arguments = json.loads(request)
+            faulthandler.dump_traceback_later(LONGEST_CALL_SECONDS, file=2, exit=True)
+            result = None
+            try:
+                result = runpy.run_path(script)[function](*arguments)
+            except Exception:
+                errors.append(traceback.format_exc())
+            faulthandler.cancel_dump_traceback_later()
+            QgsProject.instance().clear()
+            print(json.dumps(["\n".join(errors), result]), file=answers, flush=True)
+            errors.clear()
+    os._exit(0)
+
+
+QTimer.singleShot(0, serve)
