@@ -1,0 +1,128 @@
+"""Keeping each ring's area, by pushing arcs sideways as little as will do."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nig_gis.curves.arrays import Flags, Floats, Ints, Points, cross
+from nig_gis.curves.borders import Borders
+from nig_gis.kernels import kernel
+
+ALLOWED = 6e-4  # of a ring's area; the promise is 1e-3
+
+
+@dataclass(frozen=True)
+class Areas:
+    """Signed areas in the working plane.
+
+    An arc's share is the area that it sweeps as seen from its first junction's home, closed to its
+    last one's. Changes in those shares add up to the change of every ring, however junctions move.
+    """
+
+    borders: Borders
+    homes: Points  # (arcs, 2)
+    shares: Floats  # of the input's arcs
+    owed: Floats  # by path: what snapping took from it
+    allowed: Floats  # by path: the error that it may keep, or infinity
+    softness: Floats  # by arc
+
+    @classmethod
+    def of(
+        cls, borders: Borders, points: Points, wanted: Floats, allowed: Floats, outer: Flags
+    ) -> "Areas":
+        homes = points[np.column_stack([borders.bounds[:-1], borders.bounds[1:] - 1])]
+        index, bounds = borders.chained(borders.bounds)
+        owed = wanted - ring_areas(points[index], bounds)
+        # Inner borders give way first, so that an outline does not show where they meet it.
+        return cls(
+            borders,
+            homes,
+            swept(points, borders.bounds, homes),
+            owed,
+            allowed,
+            np.where(outer, 1.0, 6.0),
+        )
+
+    def lacking(self, shares: Floats) -> Floats:
+        """By path: the area that it lacks if the arcs have these shares."""
+        borders = self.borders
+        change = (self.shares - shares)[borders.use_arc] * borders.use_sign
+        return np.add.reduceat(change, borders.use_bounds[:-1]) + self.owed
+
+    def pushes(self, lacking: Floats, gain: Floats, slack: float) -> Floats:
+        """By arc: the push to its right that makes up what is lacking, if one unit adds `gain`.
+
+        Each path may be left with `slack` times its allowed error.
+        """
+        borders = self.borders
+        uses = (borders.use_arc, borders.use_sign, borders.use_bounds)
+        return self.softness * _pressures(
+            *uses, gain * self.softness, lacking.copy(), slack * self.allowed
+        )
+
+
+def allowed_errors(areas: Floats, part: Ints, is_hole: Flags, kept: Flags) -> Floats:
+    """What each ring may be off by, such that a thin polygon round a big hole keeps its area too."""
+    size = np.abs(areas)
+    net = np.bincount(part, np.where(is_hole, -size, size))
+    share = np.abs(net) / np.maximum(np.bincount(part, size), 1e-300)
+    return np.where(kept, ALLOWED * size * share[part], np.inf)
+
+
+def ring_areas(points: Points, bounds: Ints) -> Floats:
+    return swept(points, bounds, points[bounds[:-1]].repeat(2).reshape(-1, 2))
+
+
+@kernel
+def swept(points: Points, bounds: Ints, homes: Points) -> Floats:
+    shares = np.empty(len(homes))
+    for arc in range(len(homes)):
+        origin, last = homes[arc, 0], bounds[arc + 1] - 1
+        total = cross(points[last] - origin, homes[arc, 1] - origin)
+        for at in range(bounds[arc], last):
+            total += cross(points[at] - origin, points[at + 1] - origin)
+        shares[arc] = total / 2
+    return shares
+
+
+@kernel
+def _pressures(
+    arc: Ints, sign: Floats, bounds: Ints, gain: Floats, lacking: Floats, allowed: Floats
+) -> Floats:
+    """Give each ring a pressure, by conjugate gradients, and return the net pressure on each arc."""
+    rings = len(lacking)
+    inverse, direction, effect = np.zeros(rings), np.zeros(rings), np.zeros(rings)
+    net, step_net = np.zeros(len(gain)), np.zeros(len(gain))
+    for ring in range(rings):
+        total = 0.0
+        for use in range(bounds[ring], bounds[ring + 1]):
+            total += gain[arc[use]]
+        inverse[ring] = 1 / total if total > 0 and allowed[ring] < np.inf else 0.0
+    previous = np.inf
+    for _ in range(400):
+        size, done = 0.0, True
+        for ring in range(rings):
+            size += lacking[ring] ** 2 * inverse[ring]
+            done &= (abs(lacking[ring]) <= allowed[ring]) | (inverse[ring] == 0)
+        if done:
+            break
+        for each in range(len(gain)):
+            step_net[each] = 0.0
+        for ring in range(rings):
+            direction[ring] = lacking[ring] * inverse[ring] + size / previous * direction[ring]
+            for use in range(bounds[ring], bounds[ring + 1]):
+                step_net[arc[use]] += sign[use] * direction[ring]
+        curvature = 0.0
+        for ring in range(rings):
+            # The ridge bounds the pressure where rings that share all their arcs disagree.
+            total = 1e-7 * direction[ring] / inverse[ring] if inverse[ring] else 0.0
+            for use in range(bounds[ring], bounds[ring + 1]):
+                total += sign[use] * gain[arc[use]] * step_net[arc[use]]
+            effect[ring] = total
+            curvature += total * direction[ring]
+        previous, step = size, size / curvature
+        for ring in range(rings):
+            lacking[ring] -= step * effect[ring]
+        for each in range(len(gain)):
+            net[each] += step * step_net[each]
+    return net

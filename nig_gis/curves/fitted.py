@@ -1,0 +1,105 @@
+"""A network together with the layer that it was fitted to, and its drawing."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nig_gis.curves.areas import ring_areas
+from nig_gis.curves.arrays import Floats, Ints, Points, sizes_of
+from nig_gis.curves.export import Drawing, draw
+from nig_gis.curves.network import Network
+from nig_gis.curves.outlines import edges_of, running
+from nig_gis.curves.samples import Fineness
+from nig_gis.curves.shifts import shifts
+from nig_gis.curves.subject import Subject
+from nig_gis.curves.topology import Topology
+from nig_gis.distances import in_degrees
+from nig_gis.geometries import Geometries
+
+_LARGEST_SHIFT = 0.985  # tolerances, at vertices and edge middles
+
+
+@dataclass(frozen=True)
+class Fitted:
+    subject: Subject
+    network: Network
+    drawing: Drawing
+
+    @classmethod
+    def drawn(cls, subject: Subject, network: Network, fineness: Fineness) -> "Fitted":
+        topology = Topology.of(network.borders, subject.is_ring)
+        areas = None if network.noise else subject.areas_along(network.borders)
+        return cls(subject, network, draw(network, topology, areas, fineness))
+
+    @cached_property
+    def chain(self) -> tuple[Ints, Ints]:
+        """The drawing's vertices in the order of the paths, and each path's bounds."""
+        return self.network.borders.chained(self.drawing.bounds)
+
+    @cached_property
+    def measures(self) -> tuple[Floats, Floats, Points]:
+        """Each path's largest shift in tolerances, its signed area, and the places that moved too far."""
+        subject, (index, bounds) = self.subject, self.chain
+        after = (self.drawing.working[index], bounds)
+        moved, too_far = shifts(
+            (subject.working, subject.paths.bounds), after, subject.ruler, _LARGEST_SHIFT
+        )
+        return moved, ring_areas(*after), too_far
+
+    def trouble(self) -> Points:
+        """The places, in the working plane, where the drawing breaks a promise."""
+        places = [self.drawing.trouble, self.measures[2]]
+        if in_degrees(self.subject.ruler.crs):
+            before, after = self.subject.paths.points, self.drawing.points
+            east = max(
+                np.abs(before.real).max(), 180 if np.abs(before.real).max() < 180.001 else 360
+            )
+            north = max(np.abs(before.imag).max(), 90)
+            places.append(
+                self.drawing.working[(np.abs(after.real) > east) | (np.abs(after.imag) > north)]
+            )
+        return np.concatenate(places)
+
+    def geometries(self) -> Geometries:
+        index, bounds = self.chain
+        paths = self.subject.paths
+        extra = self._ordinates() if len(self.network.source) else None
+        return paths.rebuilt(self.drawing.points[index], bounds, extra)
+
+    def _ordinates(self) -> Floats:
+        """Z and M of each vertex, from the place on its own path that it came from."""
+        network, subject, (index, bounds) = self.network, self.subject, self.chain
+        borders, paths = network.borders, subject.paths
+        along_arc = np.interp(
+            2 * self.drawing.parameters, np.arange(len(network.source)), network.source
+        )
+        length = along_arc[self.drawing.bounds[1:] - 1][borders.use_arc]
+        before = running(length)
+        before -= before[borders.use_bounds[:-1]][borders.use_path]
+        sizes = sizes_of(self.drawing.bounds)[borders.use_arc] - 1
+        sizes[borders.use_bounds[:-1]] += 1
+        origin = before + length * borders.use_backward + network.path_starts[borders.use_path]
+        travelled = origin.repeat(sizes) + borders.use_sign.repeat(sizes) * along_arc[index]
+
+        total = (
+            np.add.reduceat(length, borders.use_bounds[:-1]).clip(1e-300).repeat(sizes_of(bounds))
+        )
+        share = travelled / total
+        share = np.where(share > 1 + 1e-9, share - 1, share).clip(0, 1)
+        given = running(np.abs(edges_of(subject.working, paths.bounds)))
+        given -= given[paths.bounds[:-1]].repeat(sizes_of(paths.bounds))
+        given /= given[paths.bounds[1:] - 1].clip(1e-300).repeat(sizes_of(paths.bounds))
+        apart = 2.0 * np.arange(len(bounds) - 1)
+        at = np.interp(
+            share + apart.repeat(sizes_of(bounds)),
+            given + apart.repeat(sizes_of(paths.bounds)),
+            np.arange(len(given)),
+        )
+        at = np.minimum(at, (paths.bounds[1:] - 1).repeat(sizes_of(bounds)))
+        values = paths.ordinates
+        low, high = values[np.floor(at).astype(np.int64)], values[np.ceil(at).astype(np.int64)]
+        result = low + (high - low) * (at % 1)[:, None]
+        turned = network.path_starts > 0
+        result[bounds[1:][turned] - 1] = result[bounds[:-1][turned]]
+        return result

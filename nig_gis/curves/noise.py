@@ -1,0 +1,56 @@
+"""Random warp layers, which make plausible variants of a whole layer."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from nig_gis.curves.arrays import as_points, as_xy
+from nig_gis.curves.network import Network
+from nig_gis.curves.spline_grid import INJECTIVE_BOUND
+from nig_gis.curves.training import Anchors, slot_parameters
+from nig_gis.curves.warp import LARGEST, fit_layer
+
+# A field of independent coefficients with deviation 1 has this deviation, and its correlation
+# falls to 1/e over this many cells.
+_FIELD_DEVIATION = 0.4794
+_CELLS_PER_LENGTH = 1.19
+_COEFFICIENT_DEVIATION = 0.15  # cells, at most: clipping to the bound then hardly ever acts
+_MOST_STRETCH = 4.0
+
+
+def with_noise(network: Network, sigma: float, length: float, seed: int) -> Network:
+    """Add layers that move each point by `sigma` along each axis; both lengths are in tolerances."""
+    spacing = length / _CELLS_PER_LENGTH
+    slots = np.arange(len(network.density))
+    density = np.maximum(
+        network.density, 2 ** np.clip(math.ceil(math.log2(2 / spacing)), 1, 4)
+    ).astype(np.uint8)
+    parameters = slot_parameters(slots, density.astype(np.int64))
+    points = network.at(parameters)
+    # Where a working unit is less than a tolerance, as near the poles, points must move more units.
+    stretch = np.minimum(1 / as_xy(network.scales.astype(np.complex128)), _MOST_STRETCH)
+    largest = stretch.max() * sigma / _FIELD_DEVIATION
+    count = math.ceil((largest / (_COEFFICIENT_DEVIATION * spacing)) ** 2)
+    deviation = as_points(stretch).repeat(density) * (sigma / _FIELD_DEVIATION / math.sqrt(count))
+    locked = Anchors.of(network.start, network.borders, network.ruler).points(spacing)
+    random = np.random.default_rng(seed)
+    layers = []
+    for _ in range(count):
+        # Fitting to the deviation itself puts that value on every free node near a curve.
+        origin = -spacing * complex(*random.uniform(1, 2, 2))
+        even = fit_layer(
+            points,
+            points + deviation,
+            spacing,
+            origin=origin,
+            bound=INJECTIVE_BOUND,
+            locked=locked,
+            steps=np.ones(1),
+        )
+        drawn = even.coefficients * random.standard_normal(even.coefficients.shape)
+        layers.append(
+            replace(even, coefficients=np.rint(drawn).clip(-LARGEST, LARGEST).astype(np.int16))
+        )
+        layers[-1].move(points)
+    return replace(network, density=density, noise=network.noise + tuple(layers))

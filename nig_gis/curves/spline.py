@@ -1,0 +1,138 @@
+"""Control polygons with rounded corners: the form of both the start curves and their targets.
+
+Each arc has a slot per control point and a last one for its end. The parameter k + t, for t in
+[0, 1), runs from knot k past control k to knot k + 1.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nig_gis.curves.arrays import Flags, Floats, Ints, Points, times
+from nig_gis.kernels import helper, kernel, over_ranges
+
+
+@dataclass(frozen=True)
+class Spline:
+    bounds: Ints  # of each arc's slots
+    knots: Points
+    controls: Points
+    rounding: Floats  # the share of each corner's triangle that is rounded: 1 is a B-spline
+
+    def at(self, parameters: Floats) -> Points:
+        points = np.empty(len(parameters), np.complex128)
+        arrays = (self.knots, self.controls, self.rounding, parameters, points)
+        over_ranges(_evaluate, len(points), *arrays, grain=1 << 18)
+        return points
+
+
+@kernel
+def _evaluate(
+    start: int,
+    stop: int,
+    knots: Points,
+    controls: Points,
+    rounding: Floats,
+    parameters: Floats,
+    points: Points,
+) -> None:
+    for at in range(start, stop):
+        slot = int(parameters[at])
+        t, corner, share = parameters[at] - slot, controls[slot], rounding[slot]
+        entry, leave = knots[slot] - corner, knots[min(slot + 1, len(knots) - 1)] - corner
+        if t == 0:
+            points[at] = knots[slot]
+        elif 2 * t <= 1 - share:
+            points[at] = corner + times(entry, 1 - 2 * t)
+        elif 2 * t >= 1 + share:
+            points[at] = corner + times(leave, 2 * t - 1)
+        else:
+            u = (t - 0.5) / share + 0.5
+            points[at] = corner + times(entry, share * (1 - u) ** 2) + times(leave, share * u * u)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What ties control points, listed arc by arc without the end slots, into a network."""
+
+    bounds: Ints
+    lengths: Floats  # of each control's span
+    following: Ints
+    junction: Ints
+    homes: Points
+
+    def settle(self, controls: Points, movable: Flags, pinned: Flags) -> Points:
+        """Place the junctions, and nudge controls so that each stroke passes straight through."""
+        return _settle(
+            controls,
+            movable,
+            pinned,
+            self.bounds,
+            self.lengths,
+            self.following,
+            self.junction,
+            self.homes,
+        )
+
+    def spline(self, controls: Points, places: Points) -> Spline:
+        slots = self.bounds + np.arange(len(self.bounds))
+        knots, padded = np.empty((2, slots[-1]), np.complex128)
+        rounding = np.ones(slots[-1])
+        rounding[slots[1:] - 1] = 0
+        _lay_out(controls, places, self.bounds, self.lengths, self.junction, knots, padded)
+        return Spline(slots, knots, padded, rounding)
+
+
+@helper
+def knot_between(controls: Points, lengths: Floats, before: int, after: int) -> complex:
+    share = lengths[before] / (lengths[before] + lengths[after])
+    return controls[before] + times(controls[after] - controls[before], share)
+
+
+@kernel
+def _settle(
+    controls: Points,
+    movable: Flags,
+    pinned: Flags,
+    bounds: Ints,
+    lengths: Floats,
+    following: Ints,
+    junction: Ints,
+    homes: Points,
+) -> Points:
+    places, strokes = homes.copy(), np.zeros(len(homes), np.int64)
+    for sweep in range(4):  # an arc with one control is nudged from both ends
+        for arc in range(len(following)):
+            at = junction[arc, 1]
+            if following[arc] >= 0 and not pinned[at]:
+                knot = knot_between(controls, lengths, bounds[arc + 1] - 1, bounds[following[arc]])
+                earlier = strokes[at] == sweep + 1
+                places[at] = times(places[at] + knot, 0.5) if earlier else knot
+                strokes[at] = sweep + 1
+        for arc in range(len(following)):
+            before, after = bounds[arc + 1] - 1, bounds[following[arc]]
+            if following[arc] >= 0 and movable[before] and movable[after]:
+                nudge = places[junction[arc, 1]] - knot_between(controls, lengths, before, after)
+                controls[before] += nudge
+                controls[after] += nudge
+    return places
+
+
+@kernel
+def _lay_out(
+    controls: Points,
+    places: Points,
+    bounds: Ints,
+    lengths: Floats,
+    junction: Ints,
+    knots: Points,
+    padded: Points,
+) -> None:
+    for arc in range(len(junction)):
+        first, last = bounds[arc], bounds[arc + 1]
+        for span in range(first, last):
+            padded[span + arc] = controls[span]
+            if span > first:
+                knots[span + arc] = knot_between(controls, lengths, span - 1, span)
+        knots[first + arc] = places[junction[arc, 0]]
+        knots[last + arc] = padded[last + arc] = places[junction[arc, 1]]

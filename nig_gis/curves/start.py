@@ -1,0 +1,161 @@
+"""Start curves: the outlines, averaged span by span and rounded, forming the input's own map."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nig_gis.curves.arrays import Flags, Floats, Ints, Points, cross, norm, stretched
+from nig_gis.curves.borders import Borders
+from nig_gis.curves.neighbours import near_pairs
+from nig_gis.curves.paths import SMOOTH
+from nig_gis.curves.ruler import Ruler, Scales
+from nig_gis.curves.spans import MEAN, Spans
+from nig_gis.curves.spline import Frame, Spline
+from nig_gis.curves.strokes import Strokes
+from nig_gis.curves.topology import HAIR, Topology
+from nig_gis.kernels import kernel
+
+_HAIRPIN = 0.56  # a stretch whose chord is under this share of its length needs shorter spans
+_SHORTEST_AT_HAIRPINS = 0.09
+_HALVINGS = 5
+
+
+@dataclass(frozen=True)
+class Start:
+    spans: Spans
+    frame: Frame
+    controls: Points
+    places: Points  # of the junctions
+    spline: Spline
+
+
+def start_curves(
+    spans: Spans,
+    borders: Borders,
+    strokes: Strokes,
+    topology: Topology,
+    ruler: Ruler,
+    *,
+    on_grid: bool,
+) -> Start:
+    """Build the start curves, with shorter spans at hairpins and wherever the map would break.
+
+    The last resort is the outline itself, so this always ends with the input's map.
+    """
+    if (rigid := borders.role != SMOOTH).any():
+        spans = spans.made_exact(rigid[spans.arc])
+    for _ in range(0 if on_grid else 3):
+        means = spans.means[0]
+        tight = _hairpins(
+            means, spans.bounds, spans.lengths, strokes.following, ruler.scales(means)
+        )
+        tight &= (spans.lengths > _SHORTEST_AT_HAIRPINS) & (spans.vertex == MEAN)
+        if not tight.any():
+            break
+        spans = spans.halved(tight)
+
+    homes, attempt = ruler.to_working(borders.homes), 0
+    while True:
+        frame = Frame(
+            spans.bounds,
+            np.maximum(spans.lengths, 1e-12),
+            strokes.following,
+            borders.junction,
+            homes,
+        )
+        movable = spans.vertex == MEAN
+        controls = spans.means[0].copy()
+        places = frame.settle(
+            controls, movable, borders.fixed | _held(frame, ~movable & ~rigid[spans.arc])
+        )
+        marked = conflicting_spans(frame, controls, places, topology, 0.02 * attempt**2)
+        marked |= _at_junctions_of(frame, marked & ~movable)
+        marked &= movable
+        if not marked.any():
+            break
+        attempt += 1
+        spans = spans.halved(marked) if attempt <= _HALVINGS else spans.made_exact(marked)
+    spline = frame.spline(controls, places)
+    _limit_rounding(spline, rigid)
+    return Start(spans, frame, controls, places, spline)
+
+
+def conflicting_spans(
+    frame: Frame, controls: Points, places: Points, topology: Topology, reach: float
+) -> Flags:
+    """Mark the spans at which the control polygon breaks the map."""
+    bounds = frame.bounds + 2 * np.arange(len(frame.bounds))
+    inner = np.ones(bounds[-1], np.bool_)
+    inner[bounds[:-1]] = inner[bounds[1:] - 1] = False
+    polygon = np.empty(bounds[-1], np.complex128)
+    polygon[inner], polygon[~inner] = controls, places[frame.junction].ravel()
+    marked = topology.conflicts(polygon, bounds, HAIR, reach)
+    marked[1:] |= marked[:-1].copy()
+    return marked[inner]
+
+
+def _end_spans(frame: Frame) -> Ints:
+    return np.column_stack([frame.bounds[:-1], frame.bounds[1:] - 1])
+
+
+def _held(frame: Frame, spans: Flags) -> Flags:
+    """The junctions that any of the spans ends at."""
+    held = np.zeros(len(frame.homes), np.bool_)
+    held[frame.junction[spans[_end_spans(frame)]]] = True
+    return held
+
+
+def _at_junctions_of(frame: Frame, spans: Flags) -> Flags:
+    """The spans that share a junction with any of these."""
+    found = np.zeros(len(spans), np.bool_)
+    found[_end_spans(frame)[_held(frame, spans)[frame.junction]]] = True
+    return found
+
+
+@kernel
+def _hairpins(
+    means: Points, bounds: Ints, lengths: Floats, following: Ints, scales: Scales
+) -> Flags:
+    tight = np.zeros(len(means), np.bool_)
+    for arc in range(len(following)):
+        last, next_arc = bounds[arc + 1] - 1, following[arc]
+        for before in range(bounds[arc], last + 1):
+            span, after = before + 1, before + 2
+            if after > last:
+                if next_arc < 0:
+                    break
+                span = span if span <= last else bounds[next_arc]
+                after = bounds[next_arc] + after - last - 1
+                if after >= bounds[next_arc + 1]:
+                    break
+            length = lengths[span] + 0.5 * (lengths[before] + lengths[after])
+            if norm(stretched(means[after] - means[before], scales[span])) < _HAIRPIN * length:
+                tight[span] = True
+                tight[before] |= lengths[before] > 0.7 * lengths[span]
+                tight[after] |= lengths[after] > 0.7 * lengths[span]
+    return tight
+
+
+def _limit_rounding(spline: Spline, rigid: Flags) -> None:
+    """Round each corner within a triangle that holds no other vertex, so that no curves meet."""
+    knots, controls, rounding = spline.knots, spline.controls, spline.rounding
+    pairs = near_pairs(knots, controls, knots[1:], rounding.nonzero()[0], 0.0)
+    _shrink_to_fit(knots, controls, pairs, rounding)
+    rounding[rigid.repeat(np.diff(spline.bounds))] = 0
+
+
+@kernel
+def _shrink_to_fit(knots: Points, controls: Points, pairs: Ints, rounding: Floats) -> None:
+    for pair in range(len(pairs)):
+        for side in range(2):
+            slot, other = pairs[pair, side], pairs[pair, 1 - side]
+            entry, leave = knots[slot] - controls[slot], knots[slot + 1] - controls[slot]
+            area = cross(entry, leave)
+            for point in (knots[other], controls[other], knots[other + 1]):
+                if abs(area) > 1e-14 and point != knots[slot] and point != knots[slot + 1]:
+                    a, b = (
+                        cross(point - controls[slot], leave) / area,
+                        cross(entry, point - controls[slot]) / area,
+                    )
+                    if a >= 0 and b >= 0 and a + b <= 1:
+                        rounding[slot] = min(rounding[slot], 0.95 * (a + b))

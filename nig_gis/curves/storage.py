@@ -1,0 +1,217 @@
+"""The curves file: a NumPy zip of plain arrays, with a JSON header. Nothing in it is code."""
+
+import dataclasses
+import io
+import json
+import typing
+import zipfile
+import zlib
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import shapely
+from pyarrow import feather
+from pyproj import CRS
+
+from nig_gis.curves.arrays import bounds_from
+from nig_gis.curves.export import Drawing
+from nig_gis.curves.fitted import Fitted
+from nig_gis.curves.inputs import Inputs
+from nig_gis.curves.network import Network
+from nig_gis.curves.paths import Paths
+from nig_gis.curves.subject import Subject
+from nig_gis.errors import InputError
+from nig_gis.files.staging import staged
+from nig_gis.geometries import Geometries
+
+FORMAT = "nig-gis curves"
+VERSION = 1
+
+
+def save(inputs: Inputs, fitted: Fitted, path: str | PathLike[str], *, overwrite: bool) -> None:
+    writer, subject = _Writer(), fitted.subject
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "layers": [writer.layer(layer) for layer in inputs.layers],
+        "given": writer.geometries(inputs.geometries),
+        "layer_bounds": inputs.bounds.tolist(),
+        "repairs": list(inputs.repairs.items()),
+        "mended": writer.geometries(subject.paths.geometries),
+        "roles": writer.value(subject.roles),
+        "preserve_area": subject.preserve_area,
+        "network": writer.value(fitted.network),
+        "drawing": writer.value(fitted.drawing),
+    }
+    with staged(Path(path), overwrite=overwrite) as temporary, open(temporary, "wb") as file:
+        np.savez_compressed(
+            file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **writer.arrays
+        )
+
+
+def load(path: str | PathLike[str]) -> tuple[Inputs, Fitted]:
+    if not Path(path).is_file():
+        raise InputError(f"There is no curves file at {path}.")
+    try:
+        with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            return _Reader(arrays, path).contents()
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError) as error:
+        raise InputError(
+            f"{path} is truncated, damaged or not a curves file: save it again."
+        ) from error
+
+
+class _Writer:
+    """Turns values into JSON, setting their arrays aside under numbered names."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[str, Any] = {}
+
+    def value(self, value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            name = f"array{len(self.arrays)}"
+            self.arrays[name] = value
+            return name
+        if dataclasses.is_dataclass(value):
+            return {
+                field.name: self.value(getattr(value, field.name))
+                for field in dataclasses.fields(value)
+            }
+        if isinstance(value, tuple):
+            return [self.value(item) for item in value]
+        if isinstance(value, complex):
+            return [value.real, value.imag]
+        return value.to_wkt() if isinstance(value, CRS) else value
+
+    def geometries(self, geometries: Geometries) -> list[str]:
+        blobs = [blob or b"" for blob in shapely.to_wkb(geometries, flavor="iso")]
+        bounds = bounds_from(np.array([len(blob) for blob in blobs], np.int64))
+        return [self.value(np.frombuffer(b"".join(blobs), np.uint8)), self.value(bounds)]
+
+    def layer(self, layer: Any) -> dict[str, Any]:
+        if isinstance(layer, gpd.GeoDataFrame):
+            return {"kind": "frame", "active": layer.active_geometry_name, **self._table(layer)}
+        if isinstance(layer, pd.Series):
+            return {
+                "kind": "series",
+                "name": layer.name,
+                **self._table(gpd.GeoSeries(layer).to_frame("geometry")),
+            }
+        single = isinstance(layer, shapely.Geometry)
+        kind = "geometry" if single else type(layer).__name__
+        return {
+            "kind": kind,
+            "geometries": self.geometries(np.array([layer] if single else layer, object)),
+        }
+
+    def _table(self, frame: pd.DataFrame) -> dict[str, Any]:
+        table, shapes, nested = pd.DataFrame(frame).copy(), [], []
+        for at in range(frame.shape[1]):
+            column = frame.iloc[:, at]
+            if isinstance(column.dtype, gpd.array.GeometryDtype):
+                shapes.append(
+                    [at, self.value(column.array.crs), self.geometries(np.asarray(column.array))]
+                )
+                table.isetitem(at, np.zeros(len(frame), np.bool_))
+            elif column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed"):
+                nested.append(at)
+                table.isetitem(at, [_as_json(item, frame.columns[at]) for item in column])
+        objects = [at for at in range(frame.shape[1]) if frame.dtypes.iloc[at] == object]
+        sink = io.BytesIO()
+        try:
+            feather.write_feather(pa.Table.from_pandas(table), sink, compression="uncompressed")
+        except (pa.ArrowException, ValueError) as error:
+            raise InputError(
+                f"An attribute cannot be saved ({error}): drop or convert it."
+            ) from error
+        data = self.value(np.frombuffer(sink.getvalue(), np.uint8))
+        return {"table": data, "shapes": shapes, "nested": nested, "objects": objects}
+
+
+def _as_json(item: Any, column: Any) -> str:
+    try:
+        return json.dumps(item.tolist() if isinstance(item, np.ndarray | np.generic) else item)
+    except TypeError as error:
+        raise InputError(
+            f"Column {column!r} cannot be saved ({error}): drop or convert it."
+        ) from error
+
+
+class _Reader:
+    def __init__(self, arrays: Any, path: str | PathLike[str]) -> None:
+        self.arrays = arrays
+        self.header = json.loads(arrays["header"].tobytes())
+        if self.header["format"] != FORMAT:
+            raise ValueError(self.header["format"])
+        if self.header["version"] > VERSION:
+            raise InputError(
+                f"{path} has format version {self.header['version']}, and this nig-gis reads up to"
+                f" {VERSION}: upgrade to a newer nig-gis."
+            )
+
+    def contents(self) -> tuple[Inputs, Fitted]:
+        header = self.header
+        layers = tuple(self._layer(layer) for layer in header["layers"])
+        inputs = Inputs(
+            layers,
+            self._geometries(header["given"]),
+            np.array(header["layer_bounds"]),
+            dict(header["repairs"]),
+        )
+        network = self._value(header["network"], Network)
+        paths = Paths.of(self._geometries(header["mended"]))
+        subject = Subject(
+            paths, self.arrays[header["roles"]], network.ruler, header["preserve_area"]
+        )
+        return inputs, Fitted(subject, network, self._value(header["drawing"], Drawing))
+
+    def _value(self, stored: Any, kind: Any) -> Any:
+        if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+            return kind(
+                **{
+                    field.name: self._value(stored[field.name], field.type)
+                    for field in dataclasses.fields(kind)
+                }
+            )
+        if typing.get_origin(kind) is tuple:
+            return tuple(self._value(item, typing.get_args(kind)[0]) for item in stored)
+        if kind is complex:
+            return complex(*stored)
+        if CRS in typing.get_args(kind):
+            return stored and CRS.from_wkt(stored)
+        return stored if kind in (bool, float, str) else self.arrays[stored]
+
+    def _geometries(self, names: list[str]) -> Geometries:
+        data, bounds = self.arrays[names[0]].tobytes(), self.arrays[names[1]].tolist()
+        blobs = [
+            data[start:stop] or None for start, stop in zip(bounds[:-1], bounds[1:], strict=True)
+        ]
+        return shapely.from_wkb(np.array(blobs, object))
+
+    def _layer(self, stored: dict[str, Any]) -> Any:
+        if "geometries" in stored:
+            geometries = self._geometries(stored["geometries"])
+            kinds: dict[str, Any] = {
+                "geometry": lambda array: array[0],
+                "list": list,
+                "tuple": tuple,
+            }
+            return kinds.get(stored["kind"], np.asarray)(geometries)
+        table = feather.read_table(pa.BufferReader(self.arrays[stored["table"]].tobytes()))
+        frame = table.to_pandas(integer_object_nulls=False)
+        for at in stored["objects"]:
+            items = table.column(at).to_pylist()
+            items = [json.loads(item) for item in items] if at in stored["nested"] else items
+            frame.isetitem(at, pd.Series(items, frame.index, object))
+        for at, crs, names in stored["shapes"]:
+            frame.isetitem(at, gpd.array.GeometryArray(self._geometries(names), crs=crs))
+        if stored["kind"] == "series":
+            return gpd.GeoSeries(frame["geometry"]).rename(stored["name"])
+        return gpd.GeoDataFrame(frame).set_geometry(stored["active"])

@@ -1,0 +1,67 @@
+"""What is being smoothed: a layer's paths, with their roles, areas and lengths."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+
+from nig_gis.curves.areas import Areas, allowed_errors, ring_areas
+from nig_gis.curves.arrays import Flags, Floats, Ints, Points
+from nig_gis.curves.borders import Borders
+from nig_gis.curves.outlines import edges_of
+from nig_gis.curves.paths import SMOOTH, Paths
+from nig_gis.curves.ruler import Ruler
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The paths of the layer, then of those carried along, then of the locks."""
+
+    paths: Paths
+    roles: Ints  # by path
+    ruler: Ruler
+    preserve_area: bool
+
+    @cached_property
+    def working(self) -> Points:
+        return self.ruler.to_working(self.paths.points)
+
+    @cached_property
+    def is_ring(self) -> Flags:
+        """Whether each path encloses an area: a polygon's ring, or a closed, simple line."""
+        paths = self.paths
+        is_ring, lines = paths.dimension == 2, paths.dimension == 1
+        is_ring[lines] = shapely.is_ring(paths.parts[paths.part[lines]])
+        return is_ring
+
+    @cached_property
+    def areas(self) -> Floats:
+        return ring_areas(self.working, self.paths.bounds)
+
+    @cached_property
+    def lengths(self) -> Floats:
+        """The length of each path, in tolerances."""
+        edges = self.ruler.measured(edges_of(self.working, self.paths.bounds), self.working)
+        return np.add.reduceat(np.abs(edges), self.paths.bounds[:-1])
+
+    def outer_arcs(self, borders: Borders) -> Flags:
+        """The arcs that have a polygon on one side only."""
+        counted = ((self.paths.dimension == 2) & (self.roles == SMOOTH))[borders.use_path]
+        return np.bincount(borders.use_arc[counted], minlength=len(borders.role)) == 1
+
+    def shortest_rings(self, borders: Borders) -> Floats:
+        """By arc: the length of the shortest ring on it. A line counts there and back."""
+        lengths = np.where(self.roles == SMOOTH, self.lengths * (2 - self.is_ring), np.inf)
+        shortest = np.full(len(borders.role), np.inf)
+        np.minimum.at(shortest, borders.use_arc, lengths[borders.use_path])
+        return shortest
+
+    def areas_along(self, borders: Borders) -> Areas | None:
+        """The areas to keep, if any are."""
+        if not self.preserve_area:
+            return None
+        kept = self.is_ring & (self.roles == SMOOTH)
+        allowed = allowed_errors(self.areas, self.paths.part, self.paths.is_hole, kept)
+        working = self.ruler.to_working(borders.points)
+        return Areas.of(borders, working, self.areas, allowed, self.outer_arcs(borders))

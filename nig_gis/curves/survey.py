@@ -1,0 +1,167 @@
+"""What a layer's edges say about it: its raster grid, its level of detail and its frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pyproj import CRS
+
+from nig_gis.curves.arrays import Flags, Floats, Ints, Points, groups_of, sizes_of
+from nig_gis.curves.paths import Paths
+from nig_gis.curves.ruler import ground_scales, scaled
+from nig_gis.distances import in_degrees
+
+_MOST_EDGES = 40_000  # that are looked at
+_OFF_AXIS = 0.03  # radians: rounded or reprojected cell edges lean by less
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The cells of the raster that a layer was polygonised from."""
+
+    axis: complex  # unit vector along one side of a cell
+    sides: tuple[float, float]  # along the axis, and across it
+    on_ground: bool  # whether those are in ground metres, not in the layer's coordinates
+
+    def cells(self, edges: Points) -> tuple[Floats, Points]:
+        """Each edge's length in cells, and the vector from it to the nearest cell centres."""
+        turned = edges * self.axis.conjugate()
+        along, across = np.abs(turned.real) / self.sides[0], np.abs(turned.imag) / self.sides[1]
+        length = along + across
+        whole = np.rint(length)
+        length = np.where((whole > 0) & (np.abs(length - whole) < 0.2), whole, length)
+        return length, 0.5 * self.axis * np.where(along > across, 1j * self.sides[1], self.sides[0])
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`detail` is the default tolerance, in the unit of a bare number."""
+
+    detail: float
+    grid: Grid | None
+
+    @classmethod
+    def of(cls, paths: Paths, crs: CRS | None) -> "Survey":
+        points = paths.points
+        real = points[1:] != points[:-1]
+        real[paths.bounds[1:-1] - 1] = False
+        first = real.nonzero()[0]
+        edges = points[first + 1] - points[first]
+        geographic = in_degrees(crs)
+        ground = (
+            scaled(edges, ground_scales(crs, points[first] + edges / 2)) if geographic else edges
+        )
+        step = len(edges) // _MOST_EDGES | 1
+        grid = _grid(edges[::step], False) or (_grid(ground[::step], True) if geographic else None)
+        if grid is None:
+            return cls(_typical_edge(paths, first, edges, np.abs(ground)), None)
+        if not geographic or grid.on_ground:
+            return cls(max(grid.sides), grid)
+        sides = grid.axis * np.array([grid.sides[0], 1j * grid.sides[1]])
+        nearest_equator = points[[np.abs(points.imag).argmin()]]
+        return cls(float(np.abs(scaled(sides, ground_scales(crs, nearest_equator))).max()), grid)
+
+
+def _grid(edges: Points, on_ground: bool) -> Grid | None:
+    """The grid that nearly all edges follow, if enough of them are one cell long to show it."""
+    if len(edges) < 8:
+        return None
+    fourth = (edges * edges) ** 2
+    fourth /= np.abs(fourth)
+    mean = fourth.mean()
+    aligned = (fourth * mean.conjugate()).real > np.cos(4 * _OFF_AXIS) * abs(mean)
+    if aligned.mean() < 0.95:
+        return None
+    axis = complex((fourth[aligned] @ np.abs(edges[aligned])) ** 0.25)
+    axis /= abs(axis)
+    turned = edges[aligned] / axis
+    along = np.abs(turned.real) > np.abs(turned.imag)
+    first, second = _cell_side(np.abs(turned[along])), _cell_side(np.abs(turned[~along]))
+    if not (first and second) or max(first, second) > 8 * min(first, second):
+        return None
+    return Grid(axis, (first, second), on_ground)
+
+
+def _cell_side(lengths: Floats) -> float:
+    if len(lengths) < 4:
+        return 0.0
+    low = len(lengths) // 25
+    one_cell = np.abs(lengths / np.partition(lengths, low)[low] - 1) < 0.05
+    side = float(lengths[one_cell].mean())
+    cells = lengths / side
+    whole = np.abs(cells - np.rint(cells)) < np.minimum(0.02 + 0.02 * cells, 0.2)
+    shown = one_cell.sum() >= max(3, len(lengths) // 8)
+    return side if shown and (whole | (cells > 20)).mean() >= 0.95 else 0.0
+
+
+def _typical_edge(paths: Paths, first: Ints, edges: Points, lengths: Floats) -> float:
+    """The median edge, with none counting for more than a thirtieth of its path.
+
+    The cap keeps shapes with few, long edges, such as buildings, recognisable.
+    """
+    path = groups_of(paths.bounds)[first]
+    total = np.bincount(path, lengths)
+    typical = float(np.median(np.minimum(lengths, total[path] / 30)))
+    return float(f"{max(typical, lengths.mean() / 30):.3g}")
+
+
+def frame_edges(points: Points, bounds: Ints, rows: Ints, axis: complex, is_raster: bool) -> Flags:
+    """Mark, by their first points, the edges along the frame that the polygons were cut to.
+
+    A coverage has a frame when it fills its bounding rectangle. A raster may have nodata along
+    half of it, if many rows show it. `rows` is -1 for paths that are not polygons to be smoothed.
+    """
+    marked = np.zeros(len(points), np.bool_)
+    own = (rows >= 0).repeat(sizes_of(bounds))
+    if not own.any() or rows[rows >= 0].min() == rows.max():
+        return marked
+    turned = (points - points[0]) * axis.conjugate()
+    covered, perimeter = 0.0, 0.0
+    for values in (turned.real, turned.imag):
+        low, high = values.min(where=own, initial=np.inf), values.max(where=own, initial=-np.inf)
+        perimeter += 2 * (high - low)
+        for side in (low, high):
+            on = (np.abs(values - side) <= 1e-3) & own
+            along = on[:-1] & on[1:]
+            along[bounds[1:-1] - 1] = False
+            marked[:-1] |= along
+    first = marked.nonzero()[0]
+    covered = np.abs(points[first + 1] - points[first]).sum()
+    partly = is_raster and len(set(rows[bounds.searchsorted(first, "right") - 1].tolist())) >= 6
+    return marked & (covered >= (0.5 if partly else 0.999) * perimeter)
+
+
+def world_edges(points: Points) -> Flags:
+    """Mark the edges, in degrees, along the antimeridian or a pole."""
+    x, y = points.real, points.imag
+    cut = (np.abs(np.abs(x) - 180) < 1e-4) | (np.abs(x - 360) < 1e-4)
+    if x.max() > 360 - 1e-4:
+        cut |= np.abs(x) < 1e-4
+    polar = np.abs(y) > 89.99
+    along = (cut[:-1] & cut[1:] & (np.abs(np.diff(x)) < 1)) | (polar[:-1] & polar[1:])
+    return np.append(along, False)
+
+
+def surveyed_corners(edges: Points, bounds: Ints, vertex: Ints) -> Flags:
+    """Mark the vertices where two long, straight runs meet at an angle.
+
+    `edges` are the vectors, in tolerances, from each point to the next.
+    """
+    first, last = bounds[:-1], bounds[1:] - 1
+    closed = vertex[first] == vertex[last]
+    after, before = edges.copy(), np.append(0, edges[:-1])
+    before[first], after[last] = before[last] * closed, after[first] * closed
+    turn = np.abs(np.angle(after * before.conjugate()))
+    bend = turn > np.radians(5)
+    bend[first[~closed]] = bend[last[~closed]] = True
+    marks = bend.copy()
+    marks[first] = marks[last] = True
+    at = marks.nonzero()[0]
+    run = np.diff(np.append(0, np.abs(edges).cumsum())[at])
+    opening, closing = at.searchsorted(first), at.searchsorted(last) - 1
+    joined = closed & ~bend[first]  # the run goes on through the start of the ring
+    run[opening[joined]] = run[closing[joined]] = run[opening[joined]] + run[closing[joined]]
+    ahead, behind = np.append(run, 0), np.append(0, run)
+    behind[opening], ahead[closing + 1] = run[closing] * closed, run[opening] * closed
+    corners = np.zeros(len(edges), np.bool_)
+    corners[at] = (turn[at] > np.radians(25)) & (np.minimum(ahead, behind) > 2.45)
+    return corners
