@@ -1,0 +1,1 @@
+"""nig-gis beside its peers. Run `python -m benchmarks --help` in the checkout."""
