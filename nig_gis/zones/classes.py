@@ -123,10 +123,13 @@ class Classes:
         table = self.table
         titles = table["label"].tolist()
         if len(self.faces.size) > 1:
-            titles = [f"{f} {label}" for f, label in zip(table["feature"], titles, strict=True)]
+            titles = [
+                f"{f} {label}" for f, label in zip(table["feature"].tolist(), titles, strict=True)
+            ]
         if self.face_names is not None:
             titles = [t if pd.isna(n) else n for t, n in zip(titles, table["name"], strict=True)]
-        repeat = pd.Series(titles).groupby(titles).cumcount()
+        codes = pd.factorize(np.array(titles, object))[0]
+        repeat = pd.Series(codes).groupby(codes).cumcount()
         return [
             f"{title} ({n + 1})" if n else title for title, n in zip(titles, repeat, strict=True)
         ]

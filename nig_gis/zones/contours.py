@@ -1,80 +1,107 @@
-"""The lines between labels, traced on a grid and then placed by asking the model itself."""
+"""The lines between faces, traced on square lattices and then placed by asking the model itself.
+
+Places are (row, column) on a grid. A lattice is a row of its top, its left and its step there.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 import shapely
 
+from nig_gis.kernels import kernel
 from nig_gis.layers import Geometries
-from nig_gis.zones.field import Field
 from nig_gis.zones.grid import Grid
-from nig_gis.zones.painter import Painter
 from nig_gis.zones.scene import Floats
+
+Labeller = Callable[[Floats], np.ndarray]
+
+STEPS = 64  # Along each side of a lattice.
 
 _BISECTIONS = 9
 _JUNCTION_STEPS = 6
 
 
-def trace_borders(field: Field, grid: Grid, features: int) -> Geometries:
-    """Lines that meet only at their ends and part the faces, which are labels from `features` up.
+def frames(lattices: np.ndarray, grid: Grid, margin: int = 0) -> Geometries:
+    """Each lattice's square, widened by `margin` steps."""
+    top, left, step = lattices.T
+    ends = (grid.centres(top + n * step, left + n * step).T for n in (-margin, STEPS + margin))
+    return shapely.box(*next(ends), *next(ends))
 
-    They pass between each two neighbouring cell centres that differ, and meet within the
-    squares that four centres span.
-    """
-    label = np.maximum(Painter(field, None, grid).paint_all().zone[0], features - 1)
-    columns = grid.shape[1]
-    ends, squares = [], []
+
+def trace_borders(label_at: Labeller, lattices: np.ndarray, grid: Grid) -> Geometries:
+    """Lines that part each two neighbouring nodes that differ, and end at junctions or frames."""
+    nodes = np.moveaxis(np.mgrid[: STEPS + 1, : STEPS + 1], 0, -1)
+    places = lattices[:, None, None, :2] + lattices[:, None, None, 2:] * nodes
+    label = label_at(places)
+    shape = len(lattices), STEPS + 2, STEPS + 2  # Of the squares, with a ring outside each frame.
+    near, far, squares = [], [], []
     for down, right in (0, 1), (1, 0):
-        start = label[: len(label) - down, : columns - right]
-        row, column = np.nonzero(start != label[down:, right:])
-        near, far = grid.centres(row, column), grid.centres(row + down, column + right)
-        ends.append(_bisect(field, near, far, label[row, column], features))
-        # Squares are numbered by their top left centre, from (-1, -1).
-        square = (row + 1) * (columns + 1) + column + 1
-        squares.append(np.column_stack([square, square - (down or columns + 1)]))
-    square = np.concatenate(squares).ravel()
-    order = np.argsort(square, kind="stable")
-    crossing = np.concatenate(ends)[order // 2]
-    square, first, count = np.unique(square[order], return_index=True, return_counts=True)
-    passing = first[count == 2]
-    segments = [np.stack([crossing[passing], crossing[passing + 1]], axis=1)]
-    row, column = np.divmod(square[count > 2], columns + 1)
-    spokes = crossing[np.repeat(count > 2, count)]
-    hubs = _junctions(field, grid, row - 1, column - 1, features)
-    segments.append(np.stack([spokes, np.repeat(hubs, count[count > 2], axis=0)], axis=1))
-    if not len(lines := shapely.linestrings(np.concatenate(segments))):
-        return lines
-    merged = shapely.get_parts(shapely.line_merge(shapely.multilinestrings(lines)))
-    return shapely.simplify(merged, grid.cell / 100, preserve_topology=False)
+        start = label[:, : STEPS + 1 - down, : STEPS + 1 - right]
+        lattice, row, column = np.nonzero(start != label[:, down:, right:])
+        near.append(np.column_stack([places[lattice, row, column], start[lattice, row, column]]))
+        far.append(places[lattice, row + down, column + right])
+        square = np.ravel_multi_index((lattice, row + 1, column + 1), shape)
+        squares.append(np.column_stack([square, square - (down or STEPS + 2)]))
+    # Crossing i has the ports 2i and 2i + 1, one in each of the two squares that it lies between.
+    if not len(square := np.concatenate(squares).ravel()):
+        return np.empty(0, object)
+    crossings = _bisect(label_at, np.concatenate(near), np.concatenate(far))
+    port = np.argsort(square, kind="stable")
+    square, first, count = np.unique(square[port], return_index=True, return_counts=True)
+    passing, partner = first[count == 2], np.full(len(port), -1)
+    partner[port[passing]], partner[port[passing + 1]] = port[passing + 1], port[passing]
+    lattice, row, column = np.unravel_index(square[count > 2], shape)
+    hubs = _junctions(label_at, places[lattice, row - 1, column - 1], lattices[lattice, 2:])
+    vertex = np.arange(len(port)) // 2
+    spokes = port[np.repeat(count > 2, count)]
+    vertex[spokes] = len(crossings) + np.repeat(np.arange(len(hubs)), count[count > 2])
+    path = np.empty((2 * len(port), 2), np.intp)
+    path = path[: _chain(partner, vertex, np.zeros(len(crossings), bool), path)]
+    xy = grid.centres(*np.r_[crossings, hubs][path[:, 0]].T)
+    lines = shapely.linestrings(xy, indices=path[:, 1])
+    return shapely.simplify(lines, grid.cell * lattices[0, 2] / 100, preserve_topology=False)
 
 
-def _labels(field: Field, xy: Floats, features: int) -> np.ndarray:
-    return np.maximum(field.at_points(xy, ranks=1).zone[0, 0], features - 1)
+@kernel(_nrt=False)
+def _chain(partner: np.ndarray, vertex: np.ndarray, seen: np.ndarray, path: np.ndarray) -> int:
+    """Fill `path` with rows of vertex and line, and count them. Open lines go first, then loops."""
+    rows, line = 0, 0
+    for turn in range(2 * len(partner)):
+        port = start = turn % len(partner)
+        if seen[port // 2] or (turn == start and partner[port] >= 0):
+            continue
+        path[rows, 0], path[rows, 1] = vertex[port], line
+        rows += 1
+        while port >= 0 and not seen[port // 2]:
+            seen[port // 2] = True
+            path[rows, 0], path[rows, 1] = port // 2, line
+            rows, last, port = rows + 1, port ^ 1, partner[port ^ 1]
+        path[rows, 0], path[rows, 1] = vertex[last if port < 0 else start], line
+        rows, line = rows + 1, line + 1
+    return rows
 
 
-def _bisect(field: Field, near: Floats, far: Floats, label: np.ndarray, features: int) -> Floats:
-    """Where, on the way from `near` to `far`, the label changes."""
+def _bisect(label_at: Labeller, start: np.ndarray, far: Floats) -> Floats:
+    """Where the label changes on the way to `far`, from rows of a place and its label."""
+    near, label = start[:, :2], start[:, 2]
     for _ in range(_BISECTIONS):
         middle = (near + far) / 2
-        same = (_labels(field, middle, features) == label)[:, None]
+        same = (label_at(middle) == label)[:, None]
         near, far = np.where(same, middle, near), np.where(same, far, middle)
     return (near + far) / 2
 
 
-def _junctions(
-    field: Field, grid: Grid, row: np.ndarray, column: np.ndarray, features: int
-) -> Floats:
+def _junctions(label_at: Labeller, corner: np.ndarray, step: np.ndarray) -> Floats:
     """Where three labels meet in each square, found on finer and finer lattices."""
-    centre, side = np.column_stack([row, column]) + 0.5, 1.0
-    steps = np.linspace(-0.5, 0.5, _JUNCTION_STEPS + 1)
-    lattice = np.stack(np.meshgrid(steps, steps, indexing="ij"), axis=-1)
-    middles = (lattice[1:, 1:] + lattice[:-1, :-1]).reshape(-1, 2) / 2
-    low = centre - 0.499
+    nodes = np.moveaxis(np.mgrid[: _JUNCTION_STEPS + 1, : _JUNCTION_STEPS + 1], 0, -1)
+    nodes = nodes / _JUNCTION_STEPS - 0.5
+    middles = (nodes[1:, 1:] + nodes[:-1, :-1]).reshape(-1, 2) / 2
+    centre, side = corner + step / 2, step.astype(float)
     for _ in range(3):
-        places = centre[:, None, None] + side * lattice
-        label = _labels(field, grid.centres(places[..., 0], places[..., 1]), features)
-        label = label.reshape(places.shape[:3])
-        corners = label[:, 1:, 1:], label[:, 1:, :-1], label[:, :-1, :-1], label[:, :-1, 1:]
-        changes = np.sum([corners[i] != corners[i - 1] for i in range(4)], axis=0)
+        label = label_at(centre[:, None, None] + side[:, None, None] * nodes)
+        around = label[:, 1:, 1:], label[:, 1:, :-1], label[:, :-1, :-1], label[:, :-1, 1:]
+        changes = np.sum([around[i] != around[i - 1] for i in range(4)], axis=0)
         meets = (changes > 2).reshape(len(centre), len(middles))
         shift = meets @ middles / np.maximum(meets.sum(axis=1), 1)[:, None]
         centre, side = centre + side * shift, side * 2 / _JUNCTION_STEPS
-    return grid.centres(*np.clip(centre, low, low + 0.998).T)
+    return np.clip(centre, corner + step * 0.001, corner + step * 0.999)

@@ -16,8 +16,10 @@ from nig_gis.zones.scene import (
     CORNERS,
     COS_A,
     COS_B,
-    IS_PATCH,
     OUTLINE,
+    PATCH_FADE,
+    PATCH_LAG,
+    PATCH_RADIUS,
     SHAPES,
     SIN_A,
     SIN_B,
@@ -177,19 +179,24 @@ def _keep_walls(
     for i in range(count):
         wall = lists.walls[depth - 1, i]
         s, past_a, past_b = frame(walls, wall, x, y)
-        ends = walls[wall, COS_A], walls[wall, SIN_A], walls[wall, COS_B], walls[wall, SIN_B]
-        m, g = behind_wall(s, past_a, past_b, ends)
-        aside, beyond = larger(mitred, m) - s, g - larger(signed, 0.0)
-        if walls[wall, IS_PATCH]:
+        if walls[wall, PATCH_RADIUS]:
             past = larger(larger(past_a, past_b), 0.0)
-            aside, beyond = 2 * math.sqrt(s * s + past * past), -math.inf
-        found[i, 0] = larger(aside - drift, 0.0) + larger(beyond - drift, 0.0)
+            away = math.sqrt(s * s + past * past)
+            fade = PATCH_FADE * larger(away - radius - walls[wall, PATCH_RADIUS], 0.0)
+            found[i, 0] = PATCH_LAG * larger(away - larger(signed, 0.0) - drift, 0.0) + fade
+        else:
+            ends = walls[wall, COS_A], walls[wall, SIN_A], walls[wall, COS_B], walls[wall, SIN_B]
+            m, g = behind_wall(s, past_a, past_b, ends)
+            aside, beyond = larger(mitred, m) - s, g - larger(signed, 0.0)
+            found[i, 0] = larger(aside - drift, 0.0) + larger(beyond - drift, 0.0)
+            best = smaller(best, aside + drift + larger(beyond + drift, 0.0))
         floor = smaller(floor, found[i, 0])
-        best = smaller(best, aside + drift + larger(beyond + drift, 0.0))
         slack = larger(slack, walls[wall, SLACK])
-    outside, inside = larger(signed + radius, 0.0), larger(radius - signed, 0.0)
-    best = smaller(best, 3 * slack + larger(_TRAIL_OUTSIDE * outside, _TRAIL_INSIDE * inside))
-    limit = larger(best, floor) + larger(query.reach + smaller(signed + radius, 0.0), 0.0)
+    # Inside, the depth itself uses up the reach, and past the reach no face counts.
+    outside = larger(signed + radius, 0.0)
+    inside = smaller(larger(radius - signed, 0.0), query.reach)
+    trail = 3 * slack + larger(_TRAIL_OUTSIDE * outside, (_TRAIL_INSIDE - 1) * inside)
+    limit = larger(smaller(best + smaller(signed + radius, 0.0), trail) + query.reach, floor)
     kept = 0
     for i in range(count):
         lists.walls[depth, kept] = lists.walls[depth - 1, i]

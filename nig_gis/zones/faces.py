@@ -10,6 +10,7 @@ from nig_gis.kernels import over_ranges
 from nig_gis.layers import Geometries
 from nig_gis.zones.field import Field
 from nig_gis.zones.outline import Outline, Rings, scene_of, trace_outline
+from nig_gis.zones.patches import patched
 from nig_gis.zones.rings import BEND, BREAK, CORNER, NEW_OWNER, Marks, mark_rings
 from nig_gis.zones.scene import (
     AX,
@@ -18,7 +19,7 @@ from nig_gis.zones.scene import (
     BY,
     COS_A,
     COS_B,
-    IS_PATCH,
+    PATCH_RADIUS,
     SIN_A,
     SIN_B,
     SLACK,
@@ -28,13 +29,13 @@ from nig_gis.zones.scene import (
     Ints,
     Scene,
     frame,
+    sorted_by_face,
 )
 
 Indices = NDArray[np.intp]
 
 _MITRE_LIMIT = np.radians(150)
 _STRAIGHT = 1e-7  # A turn this small is rounding error.
-_PROBE = 1e-4  # Of a feature's size.
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,13 @@ class Faces:
         face = np.insert(self.edge_face, stop, np.arange(len(stop)))
         return shapely.linestrings(xy, indices=face)
 
-    def partition(self, reach: float, inset: float = 0.0) -> Field:
-        """A field that labels each place with its member, which no steepness changes."""
-        member = np.arange(self.members, dtype=np.int32)
-        return Field(self.scene, np.full(self.members, 1 / reach), member, cutoff=1.0, inset=inset)
+    def partition(self, inset: float = 0.0) -> Field:
+        """A field that only labels each place with its member, which no steepness changes."""
+        member, size = np.arange(self.members, dtype=np.int32), float(np.median(self.size))
+        steepness = np.full(self.members, 1 / (1.5 * inset + size / 100))
+        return Field(
+            self.scene, steepness, member, cutoff=1.0, span=2 * size + 16 * inset, inset=inset
+        )
 
 
 def find_faces(features: Geometries, *, merge: bool) -> Faces:
@@ -97,13 +101,17 @@ def find_faces(features: Geometries, *, merge: bool) -> Faces:
     rank = np.argsort(order)
     by_face = np.argsort(rank[face], kind="stable")
     member = (len(size) + rank[wall_face]).astype(np.int32)
-    scene = _sorted(scene_of(rings.edges, outline.features, walls, member, np.flatnonzero(corner)))
+    scene = sorted_by_face(
+        scene_of(rings.edges, outline.features, walls, member, np.flatnonzero(corner))
+    )
     feature = owner[edge[first]][order]
     faces = Faces(
         outline, scene, size, feature, heading[order], edge[by_face], rank[face][by_face], convex
     )
     thinned = (marks[edge] < BEND) | np.roll(marks[edge] < BEND, -1)
-    return _with_patches(faces, np.flatnonzero(thinned[by_face]), scale)
+    member = (len(size) + faces.edge_face).astype(np.int32)
+    scene = patched(faces.partition(), rings, faces.edge, member, thinned[by_face], scale)
+    return replace(faces, scene=scene)
 
 
 def _ring_size(rings: Rings, ring: Indices) -> Floats:
@@ -143,7 +151,7 @@ def _from_first_break(marks: Marks, ring: Indices, stop: Ints) -> Indices:
 def _walls(edges: Floats, marks: Marks, ring: Indices) -> tuple[Floats, Indices, Floats]:
     """The walls without their end angles, each one's first edge, and the turn at its start."""
     start = np.flatnonzero(marks >= BEND)
-    walls = np.zeros((len(start), IS_PATCH + 1))
+    walls = np.zeros((len(start), PATCH_RADIUS + 1))
     walls[:, :BX], walls[:, BX:UX] = edges[start, :BX], edges[np.r_[start[1:], 0] - 1, BX:UX]
     step = walls[:, BX:UX] - walls[:, :BX]
     walls[:, UX : UY + 1] = step / np.hypot(*step.T)[:, None]
@@ -184,42 +192,3 @@ def _headings(chord: Floats, walls: Floats, face: Indices) -> Floats:
     returns = np.column_stack([np.bincount(face, across * part) for part in step.T])
     is_minor = np.bincount(face, across * np.hypot(*step.T)) < np.hypot(*chord.T) / 3
     return chord - returns * is_minor[:, None]
-
-
-def _sorted(scene: Scene) -> Scene:
-    order = np.argsort(scene.wall_member, kind="stable")
-    corners = np.sort(np.argsort(order)[scene.corners]).astype(np.int32)
-    return scene._replace(
-        walls=scene.walls[order], wall_member=scene.wall_member[order], corners=corners
-    )
-
-
-def _with_patches(faces: Faces, suspects: Indices, scale: Floats) -> Faces:
-    """Add a patch for each drawn edge that thinning left nearer to another face's wall."""
-    rings = faces.outline.rings
-    edge, member = faces.edge[suspects], len(faces.size) + faces.edge_face[suspects]
-    reach = float(np.median(faces.size)) / 20
-    while len(edge):
-        probes = rings.beside(edge, np.minimum(_PROBE * scale[edge], rings.length[edge] / 10))
-        lost = faces.partition(reach).at_points(probes, ranks=1).zone[0, 0] != member
-        if not lost.any():
-            break
-        patches = np.zeros((lost.sum(), IS_PATCH + 1))
-        patches[:, : UY + 1], patches[:, IS_PATCH] = rings.edges[edge[lost]], 1
-        walls = np.r_[faces.scene.walls, patches]
-        members = np.r_[faces.scene.wall_member, member[lost]].astype(np.int32)
-        faces = replace(
-            faces, scene=_sorted(faces.scene._replace(walls=walls, wall_member=members))
-        )
-        # A patch can in turn take an edge from a neighbour that it is nearer to than its wall is.
-        again = ~lost & _near(probes, patches, faces.scene.walls[:, SLACK].max())
-        edge, member = edge[again], member[again]
-    return faces
-
-
-def _near(points: Floats, edges: Floats, distance: float) -> np.ndarray:
-    """Whether each point may be within `distance` of an edge, judged by boxes."""
-    low = np.minimum(edges[:, :BX], edges[:, BX:UX]) - distance
-    high = np.maximum(edges[:, :BX], edges[:, BX:UX]) + distance
-    hits = shapely.STRtree(shapely.box(*low.T, *high.T)).query(shapely.points(points))[0]
-    return np.bincount(hits, minlength=len(points)) > 0

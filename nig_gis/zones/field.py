@@ -27,6 +27,7 @@ class Field:
     group: Ints
     shared: bool = False
     cutoff: float = CUTOFF
+    span: float = 0.0
     inset: float = 0.0
     max_distance: float = math.inf
 
@@ -75,7 +76,13 @@ class Field:
     def _sweep(self, places: Places, results: Results, size: int = POINTS_PER_TILE) -> None:
         scene = self.scene
         steepness = np.minimum(self.steepness, _STEEPEST).astype(np.float32)
-        settings = self.cutoff, self.reach, self.inset, self.max_distance
+        settings = (
+            self.cutoff,
+            self.reach,
+            self.span or 4 * self.reach,
+            self.inset,
+            self.max_distance,
+        )
         query = Query(steepness, self.group, self.shared, *map(float, settings))
         found = np.empty((max(len(scene.edges), len(scene.walls)), 3))
         stack = np.empty((MAX_DEPTH + 2, 5), np.int64)

@@ -55,7 +55,7 @@ def write_attribute_table(
     """Write GDAL's raster attribute table, with which QGIS opens a raster labelled and coloured."""
     fields = [
         ("zone", _INTEGER, _VALUE, table["zone"]),
-        ("title", _STRING, _NAME, titles),
+        ("title", _STRING, _NAME, np.array(titles, object)),
         *((name, _STRING, _GENERIC, table[name]) for name in ("feature", "kind", "label")),
         ("red", _INTEGER, _RED, colours[:, 0]),
         ("green", _INTEGER, _GREEN, colours[:, 1]),
@@ -67,7 +67,9 @@ def write_attribute_table(
         for index, (name, kind, usage, _) in enumerate(fields)
     )
     columns = [
-        [escape(writable(value)) for value in values] if kind == _STRING else values.tolist()
+        [escape(writable(value)) for value in values.tolist()]
+        if kind == _STRING
+        else values.tolist()
         for _, kind, _, values in fields
     ]
     row = '<Row index="{0}">' + "".join(f"<F>{{{i}}}</F>" for i in range(len(fields))) + "</Row>\n"

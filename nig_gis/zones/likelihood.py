@@ -8,10 +8,10 @@ import shapely
 from nig_gis.errors import InputError
 from nig_gis.zones.classes import Classes
 from nig_gis.zones.compass import POINTS
-from nig_gis.zones.faces import find_faces
 from nig_gis.zones.field import Field
 from nig_gis.zones.grid import Grid
 from nig_gis.zones.inputs import LOG_ODDS
+from nig_gis.zones.outline import as_patches, rings_of, scene_of
 from nig_gis.zones.painter import Painter
 from nig_gis.zones.scene import Floats, Singles
 from nig_gis.zones.statements import Gazetteer, Landmark, Statement
@@ -63,11 +63,11 @@ def _steepness(classes: Classes, mark: Landmark) -> float:
 def _inside_alone(
     shape: shapely.Geometry, steepness: float, classes: Classes, grid: Grid
 ) -> Singles:
-    """P(interior) of a shape that has no neighbours."""
-    faces = find_faces(np.array([shape]), merge=True)
-    group = np.minimum(np.arange(faces.members), 1).astype(np.int32)
-    field = Field(faces.scene, np.full(faces.members, steepness), group)
-    return _bands(field, group, 1, classes, grid)[0]
+    """1 / (1 + exp(steepness × signed distance)): the model of a shape with one face, unmitred."""
+    rings = rings_of(shapely.normalize(np.array([shape])))
+    member = np.arange(2, dtype=np.int32)
+    scene = scene_of(rings.edges, rings, as_patches(rings.edges[:1]), member[1:], member[:0])
+    return _bands(Field(scene, np.full(2, steepness), member), member, 1, classes, grid)[0]
 
 
 def _mostly(chance: Singles, share: float = 0.5) -> Mask:

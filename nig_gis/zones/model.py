@@ -222,7 +222,8 @@ class Zones:
             Keep only the ground this near to the layer.
         bounds : (xmin, ymin, xmax, ymax), optional
         resolution : distance, optional
-            The spacing at which borders between faces are traced.
+            The spacing at which borders are traced near the faces. By default it follows
+            their sizes.
 
         Examples
         --------

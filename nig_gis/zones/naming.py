@@ -122,9 +122,7 @@ def _face_at(classes: Classes, points: Geometries) -> np.ndarray:
     if not np.isfinite(xy).all():
         raise InputError("names has places that lie outside the layer's CRS: check their CRS.")
     faces = classes.faces
-    face = faces.partition(np.median(faces.size)).at_points(xy, ranks=1).zone[0, 0] - len(
-        faces.size
-    )
+    face = faces.partition().at_points(xy, ranks=1).zone[0, 0] - len(faces.size)
     inside = face < 0
     face[inside] = shapely.STRtree(classes.lines).nearest(points[inside])
     return face

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from nig_gis.kernels import thread_count, thread_map
 from nig_gis.layers import Geometries, single_parts
 from nig_gis.zones.field import Field
-from nig_gis.zones.scene import AX, AY, BX, BY, IS_PATCH, UX, UY, Floats, Ints, Scene, frame
+from nig_gis.zones.scene import AX, AY, BX, BY, PATCH_RADIUS, UX, UY, Floats, Ints, Scene, frame
 
 _FACING = np.cos(np.radians(160))
 
@@ -84,6 +84,13 @@ def scene_of(outline: Floats, features: Rings, walls: Floats, member: Ints, corn
     return Scene(edges, np.cumsum(counts).astype(np.int32), walls, member, corners)
 
 
+def as_patches(edges: Floats, radius: Floats | float = np.inf) -> Floats:
+    """Walls whose score falls with the distance from these edges alone."""
+    patches = np.zeros((len(edges), PATCH_RADIUS + 1))
+    patches[:, : UY + 1], patches[:, PATCH_RADIUS] = edges, radius
+    return patches
+
+
 def _unite(polygons: Geometries) -> Geometries:
     """The polygons of the union. Each cluster of overlapping boxes is united by itself."""
     if len(polygons) == 1:
@@ -118,9 +125,9 @@ def _owners(rings: Rings, edges: NDArray[np.intp], features: Rings, gap: float) 
     if count == 1:
         return np.zeros(len(edges), np.int32)
     nothing = np.empty(0, np.int32)
-    scene = scene_of(features.edges[:0], features, np.empty((0, IS_PATCH + 1)), nothing, nothing)
-    steepness = np.full(count, 1 / (10 * gap))
-    field = Field(scene, steepness, np.arange(count, dtype=np.int32))
+    scene = scene_of(features.edges[:0], features, as_patches(features.edges[:0]), nothing, nothing)
+    steepness = np.full(count, 1 / gap)
+    field = Field(scene, steepness, np.arange(count, dtype=np.int32), cutoff=1.0, span=200 * gap)
     probes = rings.beside(edges, -np.minimum(gap, rings.length[edges]) / 100)
     return field.at_points(probes, ranks=1).zone[0, 0]
 

@@ -13,7 +13,7 @@ from nig_gis.errors import InputError, require_choice
 from nig_gis.kernels import thread_count, thread_map
 from nig_gis.zones.classes import Classes
 from nig_gis.zones.compass import compass_points
-from nig_gis.zones.convex import RUN, fill_linear
+from nig_gis.zones.convex import fill_linear
 from nig_gis.zones.field import Field, Window, blank_results
 from nig_gis.zones.grid import Bounds, Grid, choose_grid
 from nig_gis.zones.plane import reproject_xy
@@ -24,6 +24,7 @@ BANDS = ("auto", "faces", "labels", "compass")
 MOST_AUTO_BANDS = 32
 
 _BLOCK = 256
+_CELLS_PER_REPORT = 1 << 25
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,11 @@ class Painter:
         results = self._blank((0, rows, 0, columns))
         # Whole rows, so that no two threads first touch the same page of memory.
         windows = self.grid.windows(_BLOCK if columns > 2048 else 2 * _BLOCK, 1 << 16)
-        batch = 16 * thread_count()
+        batch = max(4 * thread_count(), _CELLS_PER_REPORT // (_BLOCK * columns))
         with progress.task("Zones", len(windows)) as advance:
             for start in range(0, len(windows), batch):
-                advance(len(thread_map(lambda w: self._fill(w, results), windows[start:][:batch])))
+                some = windows[start : start + batch]
+                advance(len(thread_map(lambda window: self._fill(window, results), some)))
         return results
 
     def _blank(self, window: Window) -> Results:
@@ -69,8 +71,7 @@ class Painter:
         if self.plane is not None and self.grid.crs != self.plane:
             self._fill_warped(window, results)
         elif self.logit is not None:
-            scratch = np.empty(RUN), np.empty(RUN, np.float32)
-            fill_linear(self.logit, window, results.bands, results.top, results.left, *scratch)
+            fill_linear(self.logit, window, results)
         else:
             transform = tuple(map(float, self.grid.transform[:6]))
             self.field.fill_window(transform, self.grid.shape, window, results)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import shapely
 from matplotlib.collections import LineCollection
 from matplotlib.transforms import Affine2D
@@ -29,13 +30,17 @@ def plot_zones(classes: Classes, ax: Any, bounds: Bounds | None) -> Any:
     _outline(ax, classes.faces.outline.shapes, "black", 0.8 if classes.count < 500 else 0.15)
     if len(shown := np.unique(zone)) <= _MOST_TITLES:
         for one in shown[np.bincount(zone.ravel())[shown] > zone.size / 400]:
-            cells = grid.centres(*np.nonzero(zone == one))
+            own = np.where(zone == one, sureness[..., 0], 0)
+            cells = grid.centres(*np.nonzero(own > 0.995 * own.max()))
             x, y = cells[np.hypot(*(cells - np.median(cells, axis=0)).T).argmin()]
             row = classes.table.iloc[one]
             text = row["name"] if isinstance(row.get("name"), str) else row["label"]
             colour = "white" if row["kind"] == "interior" else "black"
             if row["kind"] == "interior" and len(classes.faces.size) > 1:
-                text = row["feature"]
+                names, position = classes.features.names, classes.feature[classes.zone == one][0]
+                text = (
+                    row["feature"] if names is None or pd.isna(names[position]) else names[position]
+                )
             ax.text(x, y, text, ha="center", va="center", size=8, color=colour, parse_math=False)
     return ax
 

@@ -1,6 +1,8 @@
 """Zones as gap-free polygons, whose walls are the layer's own."""
 
+import math
 from collections.abc import Sequence
+from functools import partial
 
 import geopandas as gpd
 import numpy as np
@@ -9,17 +11,19 @@ import shapely
 from affine import Affine
 
 from nig_gis import progress
-from nig_gis.errors import InputError, require_choice
+from nig_gis.errors import InputError, LimitError, require_choice
 from nig_gis.layers import Geometries
 from nig_gis.zones.classes import Classes
 from nig_gis.zones.compass import POINTS, compass_points, read_point
-from nig_gis.zones.contours import trace_borders
-from nig_gis.zones.grid import Bounds, Grid, check_size, choose_grid, extent
+from nig_gis.zones.contours import STEPS, frames, trace_borders
+from nig_gis.zones.faces import Faces
+from nig_gis.zones.grid import Bounds, Grid, extent
 
-MOST_CELLS = 200_000_000
+MOST_NODES = 200_000_000
 
-_DEFAULT_CELLS = 4_000_000
-_FEWEST_CELLS_ACROSS = 400
+_DEFAULT_NODES = 100_000_000
+_FEWEST_STEPS_ACROSS = 500
+_LATTICES_AT_ONCE = 256
 
 
 def zone_polygons(
@@ -37,20 +41,26 @@ def zone_polygons(
     sides, directions = _read_sides(side, directions)
     reach = 0.0 if within is None else classes.plane.length(within, "within")
     box = extent(classes, bounds, 1.01 * reach)
-    with progress.task("Zone polygons", 3) as advance:
-        grid = _tracing_grid(classes, box, resolution)
-        field = classes.faces.partition(3 * grid.cell, inset=2 * grid.cell)
-        borders = trace_borders(field, grid, len(classes.faces.size))
-        advance(1)
-        pieces, member = _pieces(classes, borders, box, reach)
-        advance(1)
+    area = _area(classes, box, reach)
+    grid = _finest_grid(classes, area.bounds, resolution)
+    lattices = _lattices(classes, grid, area, exact=resolution is not None)
+    with progress.task("Zone polygons", 3 * len(lattices) / 2) as advance:
+        cuts = [shapely.boundary(frames(lattices, grid))]
+        for step in np.unique(lattices[:, 2]):
+            alike = lattices[lattices[:, 2] == step]
+            label_at = partial(_face_at, classes.faces, grid, 2 * step * grid.cell)
+            for start in range(0, len(alike), _LATTICES_AT_ONCE):
+                batch = alike[start : start + _LATTICES_AT_ONCE]
+                cuts.append(trace_borders(label_at, batch, grid))
+                advance(len(batch))
+        pieces, member = _pieces(classes.faces, np.concatenate(cuts), area)
         names = np.array(["interior", *compass_points(directions)])
         direction = classes.direction(directions)[member]
         kept = np.isin(names[direction], sides or names)
         pieces, member, direction = pieces[kept], member[kept], direction[kept]
         key = classes.zone[member] if by == "zone" else classes.feature[member] * 9 + direction
         keys, geometry = _dissolved(pieces, key)
-        advance(1)
+        advance(len(lattices) / 2)
     if by == "zone":
         table = pd.DataFrame(classes.table).drop(columns="geometry").iloc[keys]
     else:
@@ -76,42 +86,77 @@ def _read_sides(side: str | Sequence[str] | None, directions: int | None) -> tup
     return sides, directions
 
 
-def _tracing_grid(classes: Classes, box: Bounds, resolution: float | str | None) -> Grid:
+def _area(classes: Classes, box: Bounds, reach: float) -> shapely.Geometry:
+    area = shapely.box(*box)
+    if reach:
+        near = shapely.buffer(classes.faces.outline.polygons, reach, quad_segs=16)
+        area = area.intersection(shapely.union_all(near))
+    if area.area == 0:
+        raise InputError("The bounds hold nothing within that distance of the layer: widen them.")
+    shapely.prepare(area)
+    return area
+
+
+def _finest_grid(classes: Classes, box: Bounds, resolution: float | str | None) -> Grid:
     """A grid that overhangs the box, so that borders run out through its sides."""
     west, south, east, north = box
     across, down = east - west, north - south
+    cell = min(np.median(classes.faces.size) / 16, max(across, down) / _FEWEST_STEPS_ACROSS)
     if resolution is not None:
-        cell = choose_grid(classes, resolution).cell
-    else:
-        cell = min(np.median(classes.faces.size) / 16, max(across, down) / _FEWEST_CELLS_ACROSS)
-        cell = max(cell, np.sqrt(across * down / _DEFAULT_CELLS), max(across, down) / 1e5)
-    # Odd offsets keep cell centres off the bisectors of shapes with round coordinates.
+        cell = classes.plane.length(resolution, "resolution")
+    cell = max(cell, max(across, down) * 1e-12)
+    # Odd offsets keep nodes off the bisectors of shapes with round coordinates.
     transform = Affine(cell, 0, west - 1.137 * cell, 0, -cell, north + 1.291 * cell)
-    grid = Grid(transform, (int(down / cell) + 4, int(across / cell) + 4), classes.plane.crs)
-    check_size(grid, 1, MOST_CELLS, classes.plane)
-    return grid
+    return Grid(transform, (int(down / cell) + 4, int(across / cell) + 4), classes.plane.crs)
+
+
+def _lattices(classes: Classes, grid: Grid, area: shapely.Geometry, exact: bool) -> np.ndarray:
+    """A quadtree's leaves: fine by the faces, and coarser where borders run free.
+
+    Unless `exact`, they are only as fine as the faces there need, and as a budget allows.
+    """
+    step = 1 << max(0, math.ceil(math.log2(max(grid.shape) / STEPS)))
+    coarsest = max(1, step * STEPS // _FEWEST_STEPS_ACROSS)
+    size = classes.faces.size[classes.faces.feature]
+    needed = 0 * size if exact else np.minimum(shapely.length(classes.lines) / 4, size / 16)
+    faces, leaves, level = shapely.STRtree(classes.lines), [], np.array([[0, 0, step]])
+    while step > 1:
+        split = np.full(len(level), step > coarsest)
+        lattice, face = faces.query(frames(level, grid, STEPS // 8), "intersects")
+        split[lattice[needed[face] < step * grid.cell]] = True
+        nodes = (sum(map(len, leaves)) + len(level) + 3 * split.sum()) * STEPS**2
+        if exact and nodes > MOST_NODES:
+            raise LimitError(
+                f"Tracing the zones is past the limit of {MOST_NODES:,} places: use a resolution"
+                f" of {1.5 * step * grid.cell / classes.plane.unit:.3g}, or smaller bounds."
+            )
+        if not exact and nodes > _DEFAULT_NODES:
+            break
+        leaves.append(level[~split])
+        step //= 2
+        quarters = np.array([[0, 0, -1], [0, STEPS, -1], [STEPS, 0, -1], [STEPS, STEPS, -1]]) * step
+        level = (level[split, None] + quarters).reshape(-1, 3)
+        level = level[shapely.intersects(area, frames(level, grid))]
+    return np.concatenate([*leaves, level])
+
+
+def _face_at(faces: Faces, grid: Grid, inset: float, places: np.ndarray) -> np.ndarray:
+    """Each place's face, carried `inset` deep so that borders cut the walls; deeper, one label."""
+    xy = grid.centres(places[..., 0], places[..., 1])
+    member = faces.partition(inset).at_points(xy, ranks=1).zone[0, 0]
+    return np.maximum(member, len(faces.size) - 1).reshape(places.shape[:-1])
 
 
 def _pieces(
-    classes: Classes, borders: Geometries, box: Bounds, reach: float
+    faces: Faces, borders: Geometries, area: shapely.Geometry
 ) -> tuple[Geometries, np.ndarray]:
-    """Cut the wanted area along every border, and give each piece's member."""
-    faces = classes.faces
-    solid = shapely.multipolygons(faces.outline.polygons)
-    area = shapely.box(*box)
-    if reach:
-        area = area.intersection(
-            shapely.union_all(shapely.buffer(faces.outline.polygons, reach, quad_segs=16))
-        )
-    if area.area == 0:
-        raise InputError("The bounds hold nothing within that distance of the layer: widen them.")
-    walls = shapely.boundary(np.r_[faces.outline.shapes, [solid, area]])
+    """Cut the area along every border and wall, and give each piece's member."""
+    walls = shapely.boundary(np.r_[faces.outline.shapes, faces.outline.polygons, [area]])
     network = shapely.union_all(shapely.geometrycollections(np.r_[borders, walls]))
     pieces = shapely.get_parts(shapely.polygonize(shapely.get_parts(network)))
     xy = shapely.get_coordinates(shapely.point_on_surface(pieces))
-    shapely.prepare(area)
     wanted = shapely.contains_xy(area, *xy.T)
-    field = faces.partition(float(np.median(faces.size)) / 10)
+    field = faces.partition()
     return pieces[wanted], field.at_points(xy[wanted], ranks=1).zone[0, 0]
 
 

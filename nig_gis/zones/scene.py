@@ -13,7 +13,8 @@ Ints = NDArray[np.int32]
 
 # Columns of Scene.edges and Scene.walls. Both run from A to B along the unit vector U, with the
 # outside on their left. Walls add the angle at each end, and their distance from the outline.
-AX, AY, BX, BY, UX, UY, COS_A, SIN_A, COS_B, SIN_B, SLACK, IS_PATCH = range(12)
+# A wall with a radius is a *patch*: a drawn edge that holds its face's ground that near to it.
+AX, AY, BX, BY, UX, UY, COS_A, SIN_A, COS_B, SIN_B, SLACK, PATCH_RADIUS = range(12)
 
 # Rows of Lists.count.
 SHAPES, WALLS, CORNERS = range(3)
@@ -21,6 +22,9 @@ SHAPES, WALLS, CORNERS = range(3)
 OUTLINE = np.int64(0)  # Its place among the shapes; a plain 0 would compile each helper twice.
 NO_ZONE = -1
 ZERO, ONE = np.float32(0), np.float32(1)
+
+# How fast a patch's score falls behind a nearer edge, and past its radius.
+PATCH_LAG, PATCH_FADE = np.float32(2), np.float32(8)
 
 _LOG2_E, _LN_2 = np.float32(1.4426950408889634), np.float32(0.6931471805599453)
 _ROUNDER = np.float32(1.5 * 2**23 + 127)
@@ -45,6 +49,7 @@ class Query(NamedTuple):
     shared: bool  # Whether to rank groups by their sums, because members share them.
     cutoff: float  # Members whose logit is this far below the winner's are left out.
     reach: float  # The cutoff as a distance.
+    span: float  # The half width past which float32 is too coarse for a tile of points.
     inset: float  # Faces keep the label to this depth inside the outline.
     max_distance: float
 
@@ -58,6 +63,15 @@ class Lists(NamedTuple):
     edges: Ints
     walls: Ints
     corners: Ints
+
+
+def sorted_by_face(scene: Scene) -> Scene:
+    """The scene with its walls in the order that the kernels need."""
+    order = np.argsort(scene.wall_member, kind="stable")
+    corners = np.sort(np.argsort(order)[scene.corners]).astype(np.int32)
+    return scene._replace(
+        walls=scene.walls[order], wall_member=scene.wall_member[order], corners=corners
+    )
 
 
 @helper

@@ -85,7 +85,7 @@ def sweep(
         _set_disc(lists, depth, box)
         narrow(scene, query, lists, depth, found)
         rows = lists.count[depth, SHAPES] + lists.count[depth, WALLS]
-        row, column = _cut(places, node, box, depth, rows, query.reach)
+        row, column = _cut(places, node, box, depth, rows, query.span)
         if row < bottom or column < right:
             pending = _push(stack, pending, depth + 1, top, row, left, column)
             top, left = row if row < bottom else top, column if column < right else left
@@ -147,7 +147,7 @@ def _set_disc(lists: Lists, depth: int, box: Box) -> None:
 
 @helper
 def _cut(
-    places: Places, node: Node, box: Box, depth: int, rows: int, reach: float
+    places: Places, node: Node, box: Box, depth: int, rows: int, span: float
 ) -> tuple[int, int]:
     """The bottom and right of the node's first half, which for a tile are its own."""
     top, bottom, left, right = node
@@ -157,9 +157,8 @@ def _cut(
             return top + down // 2 * places.side, right
         return bottom, left + across // 2 * places.side if across > 1 else right
     count, size = right - left, larger(box[2], box[3])
-    # Far from the centre, measured against the softmax's own scale, float32 is too coarse.
     cheap = count <= _FEW_POINTS or (count <= POINTS_PER_TILE and rows <= _CROWDED)
-    if count == 1 or (cheap and size <= 2 * reach):
+    if count == 1 or (cheap and size <= span):
         return bottom, right
     axis = 0 if box[2] > box[3] else 1
     middle = left

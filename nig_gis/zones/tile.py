@@ -16,10 +16,12 @@ from nig_gis.zones.scene import (
     CORNERS,
     COS_A,
     COS_B,
-    IS_PATCH,
     NO_ZONE,
     ONE,
     OUTLINE,
+    PATCH_FADE,
+    PATCH_LAG,
+    PATCH_RADIUS,
     SHAPES,
     SIN_A,
     SIN_B,
@@ -51,7 +53,6 @@ FACE, FEATURE, PICK = _STARTS[:3]
 
 _FAR = np.float32(1e36)
 _NAN = np.float32(np.nan)
-_TWO = np.float32(2)
 # Collinear walls can score alike; the label then goes to the one that the point is alongside.
 _TIE_BREAK = np.float32(2e-5)
 
@@ -208,22 +209,21 @@ def _score_faces(
             tile.member[row] = member
             for i in range(count):
                 tile.score[row, i] = -_FAR
-        group, is_patch = query.group[member], walls[wall, IS_PATCH] != 0
+        group, radius = query.group[member], f32(walls[wall, PATCH_RADIUS])
         local = _local_frame(walls, wall, lists, depth)
         cos_a, sin_a = f32(walls[wall, COS_A]), f32(walls[wall, SIN_A])
         ends = cos_a, sin_a, f32(walls[wall, COS_B]), f32(walls[wall, SIN_B])
         for i in range(count):
             s, past_a, past_b = _place(local, values[X + i], values[Y + i])
             past, mitred = larger(larger(past_a, past_b), ZERO), values[MITRED + i]
-            if is_patch:
-                q = mitred - _TWO * np.sqrt(s * s + past * past)
+            outside = larger(values[SIGNED + i], ZERO)
+            if radius > ZERO:
+                away = np.sqrt(s * s + past * past)
+                q = mitred - PATCH_LAG * (away - outside) - PATCH_FADE * larger(away - radius, ZERO)
             else:
                 m, g = behind_wall(s, past_a, past_b, ends)
-                q = (
-                    s
-                    - larger(m - mitred, ZERO)
-                    - larger(g - larger(values[SIGNED + i], ZERO), ZERO)
-                )
+                q = s - larger(m - mitred, ZERO) - larger(g - outside, ZERO)
+
             tile.score[row, i] = larger(q, tile.score[row, i])
             values[BEST_FACE + i] = larger(q, values[BEST_FACE + i])
             key = q - _TIE_BREAK * past
