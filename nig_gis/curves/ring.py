@@ -93,7 +93,8 @@ def fit_rings(
 ) -> list[RingCurve]:
     """Fit each of `rings`, which are finite, closed, and evenly spaced in t.
 
-    A fit stops early once it is within `precision`, a distance for all rings or for each.
+    A fit stops early once it is within `precision`, a distance for all rings or for each. The
+    circle network compares its largest error with that, and the torch networks their RMS error.
     """
     require_network(network)
     if precision is None:
@@ -106,6 +107,10 @@ def fit_rings(
             from nig_gis.nn.rings import fit_batches
 
             functions += fit_batches(rings, network, precisions, advance)
+        elif network == "outline":
+            from nig_gis.curves.ring_outline import fit_ring_outline
+
+            functions += map(fit_ring_outline, rings)
         else:
             from nig_gis.curves.circle import fit_circle
 

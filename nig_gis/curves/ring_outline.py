@@ -10,10 +10,14 @@ from scipy.spatial import KDTree
 from nig_gis.curves.api import fit_curves
 from nig_gis.curves.arrays import Floats, Points, as_points, as_xy
 from nig_gis.curves.ellipse import subdivided
+from nig_gis.errors import InputError
 
 # Both are shares of the distance between points.
 _TOLERANCE = 0.5
 _DEVIATION = 1e-3
+_LEAST_AREA = 1e-6  # of that distance squared
+_HAIRPIN = np.radians(170)
+_SPIKE_POINTS = 4
 # Each step in t advances by at least this share of the mean, so the curve never stands still.
 _SLOWEST = 0.01
 
@@ -41,16 +45,32 @@ def fit_ring_outline(ring: Floats) -> DrawnRing:
     step = np.abs(np.diff(points)).mean()
     # Near the origin and at unit size, so that the ring's own units cannot matter.
     unit = (points - points[0]) / step
-    outline = shapely.Polygon(as_xy(unit))
-    if not outline.is_valid:
-        outline = _largest(shapely.make_valid(outline, method="structure", keep_collapsed=False))
-    smoothed = fit_curves(outline, tolerance=_TOLERANCE).to_layer(deviation=_DEVIATION)
+    smoothed = fit_curves(_polygon(unit), tolerance=_TOLERANCE).to_layer(deviation=_DEVIATION)
     drawn = _largest(smoothed).exterior
     if drawn.is_ccw != ((unit[:-1].conj() * unit[1:]).imag.sum() > 0):
         drawn = drawn.reverse()
     vertices = as_points(shapely.get_coordinates(drawn.segmentize(_TOLERANCE)))
     shares = _shares(vertices)
     return DrawnRing(points[0] + step * vertices, shares, _matched(unit, vertices, shares))
+
+
+def _polygon(ring: Points) -> shapely.Polygon:
+    polygon = shapely.Polygon(as_xy(ring))
+    if not polygon.is_valid:
+        blunt = shapely.Polygon(as_xy(_without_spikes(ring[:-1])))
+        polygon = shapely.make_valid(blunt, method="structure", keep_collapsed=False)
+    if polygon.area < _LEAST_AREA:
+        raise InputError("points must enclose an area, but they run out and back along one line.")
+    return _largest(polygon)
+
+
+def _without_spikes(points: Points) -> Points:
+    """Cut back the places where a ring doubles back, which would stay as spikes of no width."""
+    for _ in range(_SPIKE_POINTS):
+        turns = np.angle((np.roll(points, -1) - points) * (points - np.roll(points, 1)).conj())
+        if (kept := np.abs(turns) < _HAIRPIN).sum() >= 3:
+            points = points[kept]
+    return points
 
 
 def _largest(polygons: shapely.Geometry) -> shapely.Polygon:

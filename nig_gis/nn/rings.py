@@ -19,6 +19,7 @@ from nig_gis.nn.training import MOST_POINTS, Placed, fit
 _SIZES = {
     64: (6, 3, 6, 12),
     128: (8, 4, 8, 20),
+    224: (10, 6, 8, 24),
     MOST_POINTS: (12, 8, 10, 32),
 }
 _BATCH_POINTS = 16_000

@@ -31,6 +31,7 @@ MAPS = {
     "warp": lambda: nn.Warp(0.7),
     "polar": nn.Polar,
     "post-aux": nn.PostAuxiliary,
+    "injective, post-aux": lambda: nn.NIGnet(nn.Circle(), nn.Injective(), nn.PostAuxiliary()).maps,
     "own post-aux": lambda: nn.PostAuxiliary(relu_mlp()),
 }
 NETWORKS = {

@@ -6,17 +6,11 @@ import numpy as np
 import pytest
 import shapely
 
+from benchmarks.networks import PUBLISHED
 from nig_gis import InputError, LimitError, fit_ring
 from nig_gis.curves.ring import NETWORKS, TORCH_NETWORKS, fit_rings
 
 T = np.linspace(0, 1, 1000)
-PUBLISHED = {
-    "stanford_bunny": 8.1e-5,
-    "heart": 5e-6,
-    "hand": 5.6e-5,
-    "puzzle_piece": 3.8e-5,
-    "airplane": 6.2e-5,
-}
 
 
 @pytest.fixture(params=NETWORKS)
@@ -72,6 +66,21 @@ def test_a_target_that_crosses_itself_gives_a_simple_curve(network):
     angle = np.linspace(0, 2 * np.pi, 100)
     loop = (0.6 + np.cos(angle)) * np.exp(1j * angle)
     assert is_simple(fit_ring(np.column_stack([loop.real, loop.imag]), network=network))
+
+
+def test_the_outline_network_follows_the_showcase_and_stays_simple(showcase):
+    for name, points in showcase.items():
+        curve = fit_ring(points, network="outline")
+        assert np.square(curve(T) - points).mean() <= PUBLISHED.get(name, 1e-4) / 10, name
+        assert is_simple(curve), name
+
+
+def test_the_outline_network_keeps_each_point_on_its_own_bank():
+    angle = np.linspace(0, 2 * np.pi, 300)
+    strip = np.column_stack([np.cos(angle), 0.002 * np.sin(angle) + 0.3 * np.cos(angle) ** 2])
+    assert fit_ring(strip, network="outline").max_error < 0.02
+    with pytest.raises(InputError, match="out and back"):
+        fit_ring([(0, 0), (1, 0), (1, 1), (1, 0), (0, 0)], network="outline")
 
 
 def test_t_may_have_any_shape_and_wraps(bean):
