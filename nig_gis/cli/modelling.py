@@ -46,8 +46,8 @@ class Modelling:
             layer = reading.read(path)
         if self.names is not None:
             options["names"] = read_companion(self.names, reading)
-        crs = given if stands_in else crs
-        return softmax_zones(layer, crs=crs, per_feature=per_feature, **options)
+        options.update(crs=given if stands_in else crs, per_feature=per_feature)
+        return softmax_zones(layer, **options)
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ class Zoning:
 
     def outputs(self, task: "Task") -> list[Path]:
         """All that a task may write, starting with what it writes last."""
-        target, polygons = task.target, self._polygon_path(task)
+        target, polygons = self._target(task), self._polygon_path(task)
         if self.per_feature:
             return [target / "zones.gpkg"]
         if polygons == target:
@@ -85,13 +85,22 @@ class Zoning:
             encoding = {name: options.pop(name) for name in ("dtype", "compress")}
             with connected(task.scheduler) as client:
                 zones.write(
-                    task.target, overwrite=task.overwrite, client=client, **encoding, **options
+                    self._target(task),
+                    overwrite=task.overwrite,
+                    client=client,
+                    **encoding,
+                    **options,
                 )
             summary = summary if self.per_feature else zones.summary(zones.grid(**options))
         if path is not None:
             write_layer(storable(polygons), path, overwrite=task.overwrite)
         save_plot(zones.plot, task.plot, task.overwrite)
         return summary
+
+    def _target(self, task: "Task") -> Path:
+        """One input's rasters go straight into the folder named, whether or not it exists yet."""
+        in_folder = self.per_feature and task.alone and task.place != Path()
+        return task.target.parent if in_folder else task.target
 
     def _polygon_path(self, task: "Task") -> Path | None:
         if task.target == STREAM or format_of(task.target) not in (None, RASTER):

@@ -1,5 +1,6 @@
 """`softmax_zones`: the way in to the zones job."""
 
+from dataclasses import replace
 from typing import Any, Literal, overload
 
 from nig_gis.errors import require_choice
@@ -68,5 +69,8 @@ def softmax_zones(  # type: ignore[misc]
     features = read_features(as_frame(layer), width, steepness, feature_column, invalid)
     recipe = Recipe(faces, north, crs, None if names is None else read_names(names, name_column))
     if per_feature:
+        build_classes(
+            features.only(0), replace(recipe, names=None), alone=True
+        )  # Tries the options.
         return FeatureZones(features, recipe)
     return Zones(build_classes(features, recipe), recipe)

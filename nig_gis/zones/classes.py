@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from nig_gis.layers import Geometries
+from nig_gis.geometries import Geometries
 from nig_gis.zones.compass import POINTS, sector
 from nig_gis.zones.faces import Faces
 from nig_gis.zones.field import Field
 from nig_gis.zones.inputs import Features
 from nig_gis.zones.linear import LinearSoftmax
 from nig_gis.zones.plane import Plane
-from nig_gis.zones.scene import BX, SLACK, UX, UY, Floats, Ints
+from nig_gis.zones.scene import BX, PATCH_RADIUS, UX, UY, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -73,13 +73,13 @@ class Classes:
     @cached_property
     def is_linear(self) -> bool:
         """Whether `linear` is this very model, with no bend left out of a side."""
-        straight = self.faces.scene.walls[:, SLACK].max() <= 1e-8 * self.faces.size[0]
-        return bool(self.faces.convex and straight)
+        return self.faces.convex and not self.faces.scene.walls[:, PATCH_RADIUS].any()
 
     @cached_property
     def linear(self) -> LinearSoftmax:
         """A convex polygon's members, as a function of the offset from the plane's centre."""
         walls = self.faces.scene.walls
+        walls = walls[walls[:, PATCH_RADIUS] == 0]
         normals = np.column_stack([-walls[:, UY], walls[:, UX]])
         offsets = (normals * (self.plane.centre - walls[:, :BX])).sum(axis=1)
         k = min(self.feature_steepness[0], 1e30)

@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 import shapely
 
+from nig_gis.geometries import Geometries
 from nig_gis.kernels import kernel
-from nig_gis.layers import Geometries
 from nig_gis.zones.grid import Grid
 from nig_gis.zones.scene import Floats
 

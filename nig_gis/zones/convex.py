@@ -22,6 +22,7 @@ _NEGLIGIBLE = np.float32(2e-9)  # Smaller probabilities are written as 0, which 
 
 def fill_linear(logit: Floats, window: Window, results: Results) -> None:
     """Fill a window. A row of `logit` is a band's step per column and row, and its first value."""
+    logit = np.array(logit)  # Never read-only, as on Dask workers, which would compile again.
     run = int(min(_LONGEST_RUN, 1 + 2 * _SWING / np.abs(logit[:, 0]).max()))
     factor = np.exp(logit[:, :1] * (np.arange(run) - (run - 1) / 2)).astype(np.float32)
     middle, total, scale = (np.empty(size, np.float32) for size in (len(logit), run, run))

@@ -1,5 +1,6 @@
 """Rasters as georeferenced xarray objects, in memory or as lazy Dask arrays."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,10 @@ def georeferenced(data: Any, grid: Grid) -> Any:
         row, column = (np.arange(count) + 0.5 for count in grid.shape)
         data = data.assign_coords(y=f + e * row, x=c + a * column)
     if grid.crs is not None:
-        data.rio.write_crs(grid.crs, inplace=True).rio.write_coordinate_system(inplace=True)
+        with warnings.catch_warnings():
+            # Nothing is lost from the WKT, which is what readers use.
+            warnings.filterwarnings("ignore", ".*lost in conversion to CF")
+            data.rio.write_crs(grid.crs, inplace=True).rio.write_coordinate_system(inplace=True)
     return data.rio.write_transform(grid.transform, inplace=True)
 
 

@@ -1,16 +1,15 @@
 """From polygons to faces: the stretches of outline that are classes, and the walls behind them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from nig_gis.geometries import Geometries
 from nig_gis.kernels import over_ranges
-from nig_gis.layers import Geometries
 from nig_gis.zones.field import Field
-from nig_gis.zones.outline import Outline, Rings, scene_of, trace_outline
-from nig_gis.zones.patches import patched
+from nig_gis.zones.outline import Outline, Rings, as_patches, scene_of, trace_outline
 from nig_gis.zones.rings import BEND, BREAK, CORNER, NEW_OWNER, Marks, mark_rings
 from nig_gis.zones.scene import (
     AX,
@@ -29,7 +28,6 @@ from nig_gis.zones.scene import (
     Ints,
     Scene,
     frame,
-    sorted_by_face,
 )
 
 Indices = NDArray[np.intp]
@@ -47,7 +45,7 @@ class Faces:
     size: Floats  # By feature: 4 × area / perimeter.
     feature: Ints  # By face.
     heading: Floats  # By face: a vector along it, with the outside on its left.
-    edge: Indices  # The outline's edges, face by face and in order along each.
+    edges: Floats  # The outline's edges, face by face and in order along each.
     edge_face: Indices
     convex: bool  # Whether the layer is one convex polygon with a wall for each face.
 
@@ -58,7 +56,7 @@ class Faces:
 
     def lines(self) -> Geometries:
         """Each face as it was drawn."""
-        edges = self.outline.rings.edges[self.edge]
+        edges = self.edges
         stop = np.cumsum(np.bincount(self.edge_face))
         xy = np.insert(edges[:, :BX], stop, edges[stop - 1, BX:UX], axis=0)
         face = np.insert(self.edge_face, stop, np.arange(len(stop)))
@@ -82,36 +80,28 @@ def find_faces(features: Geometries, *, merge: bool) -> Faces:
     ring = np.repeat(np.arange(len(rings.ring_stop)), np.diff(rings.ring_stop, prepend=0))
     scale = np.minimum(size[owner], _ring_size(rings, ring)[ring])
     marks, plain = _mark(rings, scale, owner, merge)
-    edge = _from_first_break(marks, ring, rings.ring_stop)
-    face = np.cumsum(marks[edge] >= BREAK) - 1
-    walls, wall_start, turn = _walls(rings.edges[edge], marks[edge], ring)
-    wall_face = face[wall_start]
-    convex = len(plain) == len(size) == 1 and len(walls) == face[-1] + 1 and turn.min() > -_STRAIGHT
-    within_feature = marks[edge[wall_start]] < NEW_OWNER
-    gentle_counts = plain[ring[wall_start]] & within_feature & (turn > _STRAIGHT)
-    corner = (turn >= CORNER) | gentle_counts | convex
-    walls, wall_face, corner = _with_ends(walls, wall_face, ring[wall_start], turn, corner, convex)
 
-    first = np.flatnonzero(marks[edge] >= BREAK)
-    start = rings.edges[edge[first], :BX]
-    chord = rings.edges[edge[np.r_[first[1:], 0] - 1], BX:UX] - start
+    edge = _from_first_break(marks, ring, rings.ring_stop)
+    edges, marks, owner, scale = rings.edges[edge], marks[edge], owner[edge], scale[edge]
+    face = np.cumsum(marks >= BREAK) - 1
+    walls, start, turn = _walls(edges, marks, ring)
+    patches, patched = _patches(edges, walls[np.cumsum(marks >= BEND) - 1, SLACK], scale)
+    convex = len(plain) == len(size) == 1 and len(walls) == face[-1] + 1 and turn.min() > -_STRAIGHT
+    plain_corner = plain[ring[start]] & (marks[start] < NEW_OWNER) & (turn > _STRAIGHT)
+    corner = (turn >= CORNER) | plain_corner | convex
+    walls, wall_face, corners = _with_ends(walls, face[start], ring[start], turn, corner, convex)
+
+    first = np.flatnonzero(marks >= BREAK)
+    chord = edges[np.r_[first[1:], 0] - 1, BX:UX] - edges[first, :BX]
     heading = _headings(chord, walls, wall_face)
     bearing = np.round(np.arctan2(-heading[:, 1], heading[:, 0]), 9) % (2 * np.pi)
-    order = np.lexsort((start[:, 1], start[:, 0], bearing, owner[edge[first]]))
+    order = np.lexsort((edges[first, AY], edges[first, AX], bearing, owner[first]))
     rank = np.argsort(order)
+    member = len(size) + rank[np.r_[wall_face, face[patched]]]
+    scene = scene_of(rings.edges, outline.features, np.r_[walls, patches], member, corners)
     by_face = np.argsort(rank[face], kind="stable")
-    member = (len(size) + rank[wall_face]).astype(np.int32)
-    scene = sorted_by_face(
-        scene_of(rings.edges, outline.features, walls, member, np.flatnonzero(corner))
-    )
-    feature = owner[edge[first]][order]
-    faces = Faces(
-        outline, scene, size, feature, heading[order], edge[by_face], rank[face][by_face], convex
-    )
-    thinned = (marks[edge] < BEND) | np.roll(marks[edge] < BEND, -1)
-    member = (len(size) + faces.edge_face).astype(np.int32)
-    scene = patched(faces.partition(), rings, faces.edge, member, thinned[by_face], scale)
-    return replace(faces, scene=scene)
+    drawn = edges[by_face], rank[face][by_face]
+    return Faces(outline, scene, size, owner[first][order], heading[order], *drawn, bool(convex))
 
 
 def _ring_size(rings: Rings, ring: Indices) -> Floats:
@@ -163,10 +153,19 @@ def _walls(edges: Floats, marks: Marks, ring: Indices) -> tuple[Floats, Indices,
     return walls, start, np.angle(heading[before] / heading)
 
 
+def _patches(edges: Floats, slack: Floats, size: Floats) -> tuple[Floats, Indices]:
+    """Patches for the edges that a wall only approximates, and which edges those are.
+
+    Thinning can leave another face's wall nearer to an edge than its own is.
+    """
+    patched = np.flatnonzero(slack > _STRAIGHT * size)
+    return as_patches(edges[patched], slack[patched]), patched
+
+
 def _with_ends(
     walls: Floats, face: Indices, ring: Indices, turn: Floats, corner: np.ndarray, convex: bool
 ) -> tuple[Floats, Indices, np.ndarray]:
-    """Set the walls' end angles; return them, their faces, and whether each ends in a corner.
+    """Set the walls' end angles; return them, their faces, and those that end in a corner.
 
     A spike's mitre would claim a ray across the whole map, so two walls of no length blunt it.
     """
@@ -182,7 +181,7 @@ def _with_ends(
     caps[:, [BX, BY, COS_B, SIN_B]] = caps[:, [AX, AY, COS_A, SIN_A]]
     caps[:, UX], caps[:, UY] = heading.real, heading.imag
     faces = np.r_[face, face[before[spike]], face[spike]]
-    return np.r_[walls, caps], faces, np.r_[corner[after], np.ones(len(caps), bool)]
+    return np.r_[walls, caps], faces, np.flatnonzero(np.r_[corner[after], np.ones(len(caps))])
 
 
 def _headings(chord: Floats, walls: Floats, face: Indices) -> Floats:

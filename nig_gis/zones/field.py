@@ -1,7 +1,9 @@
 """Run the kernels on a scene, at points or on a window of a grid."""
 
 import math
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +20,15 @@ _POINTS_PER_TASK = 1 << 17
 _NO_POINTS = np.empty((0, 3))
 
 
+class _PerThread(threading.local):
+    """Each thread's lists, kept from one window to the next, but not sent to other processes."""
+
+    lists: Lists | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _PerThread, ()
+
+
 @dataclass(frozen=True)
 class Field:
     """A scene's softmax, with its members summed into groups."""
@@ -30,6 +41,7 @@ class Field:
     span: float = 0.0
     inset: float = 0.0
     max_distance: float = math.inf
+    _kept: _PerThread = field(default_factory=_PerThread, init=False, compare=False)
 
     @property
     def reach(self) -> float:
@@ -49,7 +61,8 @@ class Field:
         if len(rows) > _POINTS_PER_TASK:
             rows = rows[_coarse_order(xy[rows])]
         # The pieces do not depend on the number of threads, so neither do the results.
-        grain = min(_POINTS_PER_TASK, max(4096, len(rows) // 4 + 1)) if threads else len(xy) + 1
+        most = max(_POINTS_PER_TASK, len(self.scene.edges))  # Each piece reads the whole scene.
+        grain = min(most, max(4096, len(rows) // 4 + 1)) if threads else len(xy) + 1
         over_ranges(self._fill_points, len(rows), xy, rows, results, grain=grain)
         return results
 
@@ -60,7 +73,8 @@ class Field:
         cell = math.hypot(transform[0], transform[3])
         # Large tiles spread the cost of culling, and small ones let it cull more.
         side = 32 if self.reach > 32 * cell else 16
-        self._sweep(Places(_NO_POINTS, transform, shape, window, side), results, side * side)
+        lists = self._kept.lists = self._kept.lists or _whole_scene(self.scene)
+        self._sweep(Places(_NO_POINTS, transform, shape, window, side), results, lists, side * side)
 
     def _fill_points(
         self, start: int, stop: int, xy: Floats, rows: np.ndarray, results: Results
@@ -68,13 +82,16 @@ class Field:
         points = np.column_stack([xy[rows[start:stop]], rows[start:stop]])
         shape = 1, stop - start
         part = blank_results(shape, ranks=len(results.zone), bands=len(results.bands))
-        self._sweep(Places(points, (0.0,) * 6, shape, (0, 1, 0, stop - start), 1), part)
+        places = Places(points, (0.0,) * 6, shape, (0, 1, 0, stop - start), 1)
+        self._sweep(places, part, _whole_scene(self.scene), POINTS_PER_TILE)
         order = points[:, 2].astype(np.intp)
         for whole, values in zip(results[:4], part[:4], strict=True):
             whole[..., order] = values
 
-    def _sweep(self, places: Places, results: Results, size: int = POINTS_PER_TILE) -> None:
-        scene = self.scene
+    def _sweep(self, places: Places, results: Results, lists: Lists, size: int) -> None:
+        # Arrays reach Dask workers read-only, for which numba would compile everything again.
+        scene = Scene._make(np.require(array, requirements=["C", "W", "A"]) for array in self.scene)
+        group = np.require(self.group, requirements=["C", "W", "A"])
         steepness = np.minimum(self.steepness, _STEEPEST).astype(np.float32)
         settings = (
             self.cutoff,
@@ -83,10 +100,9 @@ class Field:
             self.inset,
             self.max_distance,
         )
-        query = Query(steepness, self.group, self.shared, *map(float, settings))
+        query = Query(steepness, group, self.shared, *map(float, settings))
         found = np.empty((max(len(scene.edges), len(scene.walls)), 3))
         stack = np.empty((MAX_DEPTH + 2, 5), np.int64)
-        lists = _whole_scene(scene)
         groups = max(int(self.group.max()) + 1, len(results.bands))
         rows = 256
         while rows:
@@ -121,7 +137,7 @@ def _whole_scene(scene: Scene) -> Lists:
     shapes[0, 0, 1] = scene.shape_stop[0] == 0  # With no outline, only the features compete.
     count = np.empty((MAX_DEPTH + 1, 3), np.int32)
     count[0] = len(scene.shape_stop), *sizes[1:]
-    disc = np.empty((MAX_DEPTH + 1, 3))
+    disc = np.full((MAX_DEPTH + 1, 3), np.nan)
     west, east = scene.edges[:, AX].min(), scene.edges[:, AX].max()
     disc[0, :2] = east + (east - west) / math.e, scene.edges[0, AY] + (east - west) / math.pi
     return Lists(disc, count, shapes, edges, walls, corners)
@@ -130,8 +146,8 @@ def _whole_scene(scene: Scene) -> Lists:
 def _blank_tile(rows: int, size: int, groups: int) -> Tile:
     width = size + 16
     return Tile(
-        values=_aligned((1, CHANCE + ROW), np.float32)[0],
-        labels=_aligned((1, PICK + ROW), np.int32)[0],
+        values=_aligned((1, int(CHANCE) + ROW), np.float32)[0],
+        labels=_aligned((1, int(PICK) + ROW), np.int32)[0],
         score=_aligned((rows, width), np.float32),
         member=np.empty(rows, np.int32),
         mass=_aligned((rows, width), np.float32),

@@ -60,12 +60,12 @@ def companion(path: Path, what: str, ending: str | None = None) -> Path:
 
 def check_writable(painter: Painter, classes: Classes) -> None:
     """Refuse a raster past the limits for files."""
-    check_size(painter.grid, painter.depth, MOST_STREAMED, classes.plane)
     if painter.depth > MOST_BANDS:
         raise LimitError(
             f"{painter.depth:,} bands is past the limit of {MOST_BANDS:,} in a file:"
             ' use bands="labels" or "compass", or select some zones.'
         )
+    check_size(painter.grid, painter.depth, MOST_STREAMED, classes.plane)
 
 
 def write_raster(

@@ -59,20 +59,21 @@ def choose_grid(
     like: Any = None,
     *,
     margin: float = 0.0,
+    box: Bounds | None = None,
     cells: int = DEFAULT_CELLS,
     fewest: int = 1,
 ) -> Grid:
     """The grid for these options.
 
-    By default it clears the layer by `margin`, with at least `fewest` cells along its longer side
-    and about `cells` in all at most.
+    By default it covers `box` or clears the layer by `margin`, with at least `fewest` cells along
+    its longer side and about `cells` in all at most.
     """
     plane = classes.plane
     if like is not None:
         if resolution is not None or bounds is not None:
             raise InputError("like sets the resolution and the bounds: give it without them.")
         return grid_of(like, plane)
-    west, south, east, north = extent(classes, bounds, margin)
+    west, south, east, north = box or extent(classes, bounds, margin)
     if resolution is not None:
         cell = plane.length(resolution, "resolution")
     else:

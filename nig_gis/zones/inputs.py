@@ -12,7 +12,8 @@ import shapely
 from pyproj import CRS
 
 from nig_gis.errors import InputError, name_rows
-from nig_gis.layers import Geometries, checked_geometries, single_parts
+from nig_gis.geometries import Geometries, single_parts
+from nig_gis.layers import checked_geometries
 from nig_gis.zones.plane import Plane
 from nig_gis.zones.scene import Floats
 

@@ -9,7 +9,7 @@ from nig_gis.errors import InputError
 from nig_gis.zones.classes import Classes
 from nig_gis.zones.compass import POINTS
 from nig_gis.zones.field import Field
-from nig_gis.zones.grid import Grid
+from nig_gis.zones.grid import Bounds, Grid
 from nig_gis.zones.inputs import LOG_ODDS
 from nig_gis.zones.outline import as_patches, rings_of, scene_of
 from nig_gis.zones.painter import Painter
@@ -35,6 +35,32 @@ def likelihood(
         chance, holds = _near(classes, mark, grid, statement, near)
     chance = np.nan_to_num(chance, copy=False)
     return (1 - chance, ~holds) if statement.negated else (chance, holds)
+
+
+def support(statement: Statement, names: Gazetteer, near: float | None) -> Bounds | None:
+    """A box outside which the statement is all but ruled out, if there is one."""
+    if statement.negated or statement.relation in ("front", "side"):
+        return None
+    mark = names.find(statement.name, face_first=False)
+    reach, width = _reach_and_width(names.classes, mark, statement, near)
+    west, south, east, north = _shape(names.classes, mark).bounds
+    pad = reach + 2.5 * width
+    return west - pad, south - pad, east + pad, north + pad
+
+
+def _reach_and_width(
+    classes: Classes, mark: Landmark, statement: Statement, near: float | None
+) -> tuple[float, float]:
+    """How far from the landmark the statement is as likely as not, and how soft that edge is."""
+    width = LOG_ODDS / _steepness(classes, mark)
+    if statement.relation == "inside":
+        return 0.0, width
+    if statement.relation == "within":
+        reach = classes.plane.length(statement.detail, f"The distance in {statement.text!r}")
+        return reach, min(reach / 2, width)
+    sizes = classes.faces.size[classes.feature[_members(classes, mark)]]
+    reach = near or float(np.median(sizes)) / 2
+    return reach, reach
 
 
 def _bands(field: Field, group: np.ndarray, count: int, classes: Classes, grid: Grid) -> Singles:
@@ -70,11 +96,6 @@ def _inside_alone(
     return _bands(Field(scene, np.full(2, steepness), member), member, 1, classes, grid)[0]
 
 
-def _mostly(chance: Singles, share: float = 0.5) -> Mask:
-    """Relative to the peak, which is low for a shape smaller than the width."""
-    return chance > share * np.fmax.reduce(chance, axis=None)
-
-
 def _inside(
     classes: Classes, mark: Landmark, grid: Grid, statement: Statement
 ) -> tuple[Singles, Mask]:
@@ -84,8 +105,8 @@ def _inside(
         )
     group = np.ones(classes.faces.members)
     group[mark.features] = 0
-    chance = _bands(classes.field, group, 1, classes, grid)[0]
-    return chance, _mostly(chance)
+    holds = _inside_alone(_shape(classes, mark), _steepness(classes, mark), classes, grid) > 0.5
+    return _bands(classes.field, group, 1, classes, grid)[0], holds
 
 
 def _in_front(classes: Classes, mark: Landmark, grid: Grid) -> tuple[Singles, Mask]:
@@ -93,22 +114,19 @@ def _in_front(classes: Classes, mark: Landmark, grid: Grid) -> tuple[Singles, Ma
     group = np.where(_members(classes, mark), 0, 2)
     group[: len(classes.faces.size)] = 1
     chance, inside = _bands(classes.field, group, 2, classes, grid)
-    return chance, _mostly(chance, 0.25) & (inside < 0.25)
+    # Measured against its peak, which is low for a face much shorter than the width.
+    plain = max(np.fmax.reduce(chance, axis=None) / 4, 0.02)
+    return chance, (chance > plain) & (inside < 0.25)
 
 
 def _near(
     classes: Classes, mark: Landmark, grid: Grid, statement: Statement, near: float | None
 ) -> tuple[Singles, Mask]:
     """The interior of the landmark's buffer, with an edge that is vague for "near"."""
-    if statement.relation == "within":
-        reach = classes.plane.length(statement.detail, f"The distance in {statement.text!r}")
-        width = min(reach / 2, LOG_ODDS / _steepness(classes, mark))
-    else:
-        sizes = classes.faces.size[classes.feature[_members(classes, mark)]]
-        reach = width = near or float(np.median(sizes)) / 2
+    reach, width = _reach_and_width(classes, mark, statement, near)
     buffer = _shape(classes, mark).buffer(reach)
     chance = _inside_alone(buffer, LOG_ODDS / width, classes, grid)
-    return chance, _mostly(chance)
+    return chance, chance > 0.5
 
 
 def _to_the_side(classes: Classes, mark: Landmark, grid: Grid, point: int) -> tuple[Singles, Mask]:

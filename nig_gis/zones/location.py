@@ -22,14 +22,15 @@ from nig_gis.files.staging import staged
 from nig_gis.zones.classes import Classes
 from nig_gis.zones.dataset import georeferenced
 from nig_gis.zones.geotiff import companion, created, raster_path
-from nig_gis.zones.grid import Bounds, Grid, check_size, choose_grid, grid_of, open_raster
-from nig_gis.zones.likelihood import Mask, likelihood
+from nig_gis.zones.grid import Bounds, Grid, check_size, choose_grid, extent, grid_of, open_raster
+from nig_gis.zones.likelihood import Mask, likelihood, support
 from nig_gis.zones.plane import reproject
-from nig_gis.zones.statements import GRAMMAR, Gazetteer, Statement, parse
+from nig_gis.zones.statements import GRAMMAR, Gazetteer, parse
 
 MOST_CELLS = 100_000_000
 
 _FEWEST_CELLS_ACROSS = 400
+_ZOOM_PAST = 50  # The layer's area, over that of the ground which a statement leaves open.
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,7 @@ class Location:
         values = self.probability.values
         ranked = np.sort(values[values > 0])[::-1]
         last = np.searchsorted(np.cumsum(ranked, dtype=float), self.level)
-        held = values >= ranked[min(last, len(ranked) - 1)]
+        held = values >= ranked[min(int(last), len(ranked) - 1)]
         found = rasterio.features.shapes(held.view(np.uint8), held, transform=self._grid.transform)
         parts = [shapely.geometry.shape(part) for part, _ in found]
         return self._in_layer(parts[0] if len(parts) == 1 else shapely.MultiPolygon(parts))
@@ -137,12 +138,12 @@ def locate(
         prior = prior.probability
     if _is_raster(prior) and all(given is None for given in (resolution, bounds, like)):
         like = prior
-    margin = max(_margin(classes, statement, reach) for statement in parsed)
-    grid = choose_grid(
-        classes, resolution, bounds, like, margin=margin, fewest=_FEWEST_CELLS_ACROSS
-    )
-    if prior is not None and not _is_raster(prior):  # An array goes with the grid of `raster`.
-        grid = choose_grid(classes, resolution, bounds, like)
+    boxes = {repr(s.text): box for s in parsed if (box := support(s, names, reach))}
+    focus, box = _default_box(classes, boxes) if bounds is like is None else (None, None)
+    grid = choose_grid(classes, resolution, bounds, like, box=box, fewest=_FEWEST_CELLS_ACROSS)
+    if prior is not None and not _is_raster(prior) and np.shape(prior) != grid.shape:
+        # Then the array goes with the grid that `raster` has for these options.
+        focus, grid = None, choose_grid(classes, resolution, bounds, like)
     check_size(grid, 1, MOST_CELLS, plane)
     belief = np.ones(grid.shape) if prior is None else _read_prior(prior, grid, classes)
     masks = {} if prior is None else {"the prior": belief > 0}
@@ -151,28 +152,34 @@ def locate(
             chance, masks[repr(statement.text)] = likelihood(statement, names, grid, reach)
             belief *= chance
             advance(1)
-    _check_agreement(masks, belief)
+    _check_agreement(masks, belief, focus)
     values = (belief / belief.sum()).astype(np.float32)
     probability = georeferenced(xr.DataArray(values, dims=("y", "x"), name="probability"), grid)
     return Location(probability, level, [statement.text for statement in parsed], grid, classes)
 
 
-def _margin(classes: Classes, statement: Statement, near: float | None) -> float:
-    """How far past the layer the default grid must reach for this statement."""
-    if statement.relation == "within":
-        return 1.5 * classes.plane.length(statement.detail, f"The distance in {statement.text!r}")
-    return 2 * near if near and statement.relation == "near" else 0.0
+def _default_box(classes: Classes, boxes: dict[str, Bounds]) -> tuple[str | None, Bounds]:
+    """The layer's extent or, for a large layer, that of the statement that pins the place best."""
+    whole = shapely.box(*extent(classes, None))
+    if not boxes:
+        return None, whole.bounds
+    focus = min(boxes, key=lambda text: shapely.box(*boxes[text]).area)
+    box = shapely.box(*boxes[focus])
+    return focus, (box if whole.area > _ZOOM_PAST * box.area else whole.union(box)).bounds
 
 
-def _check_agreement(masks: dict[str, Mask], belief: np.ndarray) -> None:
+def _check_agreement(masks: dict[str, Mask], belief: np.ndarray, focus: str | None) -> None:
     """Refuse statements that hold together nowhere, naming as few as will show it."""
     if np.logical_and.reduce(list(masks.values())).any() and belief.any():
         return
-    for text, holds in masks.items():
-        if not holds.any():
+    # The grid holds all that fits the focus, so whatever misses the grid contradicts that.
+    for text in [focus] if focus else masks:
+        if not masks[text].any():
             raise InputError(
                 f"No cell of the grid fits {text}: use other bounds or a finer resolution."
             )
+    if focus:
+        masks = {focus: masks[focus], **masks}
     pairs = itertools.combinations(masks, 2)
     clash = next(([a, b] for a, b in pairs if not (masks[a] & masks[b]).any()), list(masks))
     raise InputError(

@@ -11,7 +11,8 @@ import shapely
 from pyproj import CRS
 
 from nig_gis.errors import InputError
-from nig_gis.layers import Geometries, as_frame, single_parts
+from nig_gis.geometries import Geometries, single_parts
+from nig_gis.layers import as_frame
 from nig_gis.zones.classes import Classes
 from nig_gis.zones.compass import POINTS, read_point
 from nig_gis.zones.inputs import column_of, name_column_of

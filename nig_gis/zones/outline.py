@@ -7,8 +7,8 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from nig_gis.geometries import Geometries, single_parts
 from nig_gis.kernels import thread_count, thread_map
-from nig_gis.layers import Geometries, single_parts
 from nig_gis.zones.field import Field
 from nig_gis.zones.scene import AX, AY, BX, BY, PATCH_RADIUS, UX, UY, Floats, Ints, Scene, frame
 
@@ -77,11 +77,14 @@ def rings_of(geometries: Geometries) -> Rings:
     return Rings(edges, ring_stop, is_shell, source)
 
 
-def scene_of(outline: Floats, features: Rings, walls: Floats, member: Ints, corners: Ints) -> Scene:
-    """Join the edges of the outline and of the features to the walls."""
-    counts = np.r_[len(outline), np.bincount(features.source)]
-    edges = np.concatenate([outline, features.edges])
-    return Scene(edges, np.cumsum(counts).astype(np.int32), walls, member, corners)
+def scene_of(
+    outline: Floats, features: Rings, walls: Floats, member: np.ndarray, corners: np.ndarray
+) -> Scene:
+    """Join the edges of the outline and of the features to the walls, sorted by member."""
+    stop = np.cumsum(np.r_[len(outline), np.bincount(features.source)]).astype(np.int32)
+    order = np.argsort(member, kind="stable")
+    member, corners = member[order].astype(np.int32), np.argsort(order)[corners].astype(np.int32)
+    return Scene(np.r_[outline, features.edges], stop, walls[order], member, np.sort(corners))
 
 
 def as_patches(edges: Floats, radius: Floats | float = np.inf) -> Floats:

@@ -109,10 +109,8 @@ def plan_raster(
     points = compass_points(directions)
     if select is not None and bands not in ("auto", "faces"):
         raise InputError(f'select picks bands of bands="faces", and cannot go with {bands!r}.')
-    field, margin = classes.field, 0.0
-    if max_distance is not None:
-        margin = classes.plane.length(max_distance, "max_distance")
-        field = replace(field, max_distance=margin)
+    margin = 0.0 if max_distance is None else classes.plane.length(max_distance, "max_distance")
+    field = replace(classes.field, max_distance=margin or math.inf)
     grid = choose_grid(classes, resolution, bounds, like, margin=margin)
     painter = Painter(field, classes.plane.crs, grid)
     if select is not None:
@@ -132,7 +130,7 @@ def _selected(painter: Painter, classes: Classes, select: Sequence[int]) -> Pain
     """Bands for some zones, and one more for all the others."""
     chosen = list(dict.fromkeys(np.ravel(select).tolist()))
     if not chosen or not all(type(zone) is int and 0 <= zone < classes.count for zone in chosen):
-        raise InputError(f"select must be zone ids from 0 to {classes.count - 1}, not {select}.")
+        raise InputError(f"select takes zone ids, 0 to {classes.count - 1}, not {select}.")
     band = np.full(classes.count, len(chosen), np.int32)
     band[chosen] = np.arange(len(chosen))
     return replace(

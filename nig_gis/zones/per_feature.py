@@ -47,7 +47,7 @@ class FeatureZones(Mapping[Any, Zones]):
         position = self._features.labels.get_loc(label)
         if not isinstance(position, int | np.integer):
             raise InputError(f"Several features are labelled {label!r}: give them a unique index.")
-        return self._zones(position)
+        return self._zones(int(position))
 
     @property
     def table(self) -> gpd.GeoDataFrame:

@@ -13,7 +13,7 @@ from pyproj.exceptions import ProjError
 
 from nig_gis.distances import Distance, in_degrees, parse_distance
 from nig_gis.errors import InputError
-from nig_gis.layers import Geometries
+from nig_gis.geometries import Geometries
 from nig_gis.zones.scene import Floats
 
 # Degrees of arc from the centre. At the first, a stereographic plane's scale is 1% too large.
@@ -67,12 +67,12 @@ class Plane:
             bearing = np.degrees(np.arctan2(-heading[:, 1], heading[:, 0]))
         else:
             step = heading / np.hypot(*heading.T)[:, None] / _metres_per_unit(self.crs)
-            places = at, at + step, at + step[:, ::-1] * [-1, 1]
-            here, ahead, aside = (_projection(self.crs)(*xy.T, inverse=True) for xy in places)
+            places = at.T, (at + step).T, (at + step[:, ::-1] * [-1, 1]).T
+            here, ahead, aside = (_projection(self.crs)(x, y, inverse=True) for x, y in places)
             along, out = geod.inv(*here, *ahead)[0], geod.inv(*here, *aside)[0]
             # Right angles are taken on the ground, since a plane may shear or mirror them.
             bearing = along + 90 * np.sign(np.sin(np.radians(out - along)))
-        return np.round(bearing, 5) % 360
+        return np.asarray(bearing, float).round(5) % 360
 
 
 def choose_plane(

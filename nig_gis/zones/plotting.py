@@ -1,5 +1,6 @@
 """Pictures of zones and of locations, drawn in the plane of the model."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import shapely
 from matplotlib.collections import LineCollection
 from matplotlib.transforms import Affine2D
 
-from nig_gis.layers import Geometries
+from nig_gis.geometries import Geometries
 from nig_gis.zones.classes import Classes
 from nig_gis.zones.grid import Bounds, Grid, choose_grid
 from nig_gis.zones.legend import touching, zone_colours
@@ -23,7 +24,7 @@ def plot_zones(classes: Classes, ax: Any, bounds: Bounds | None) -> Any:
     """Each zone in its colour, paler where it is less sure."""
     ax = _axes(ax)
     grid = choose_grid(classes, bounds=bounds, cells=_CELLS, fewest=_FEWEST_ACROSS)
-    results = Painter(classes.field, grid.crs, grid).paint_all()
+    results = Painter(replace(classes.field), grid.crs, grid).paint_all()
     zone, sureness = results.zone[0], results.probability[0, ..., None]
     colours = zone_colours(classes.table["label"].tolist(), touching(zone)).astype(np.float32)
     _show(ax, grid, (255 - (255 - colours[zone]) * sureness).astype(np.uint8))

@@ -45,8 +45,9 @@ def classify(
     zone, probability = _likeliest(field, _coordinates(frame, classes), top)
     zone = zone.T.ravel()
     table = pd.DataFrame(classes.table).drop(columns="geometry")
-    if (zone == NO_ZONE).any():
-        table = table.convert_dtypes(convert_string=False, convert_floating=False)
+    if (zone == NO_ZONE).any():  # Nullable integers, since floats would round large labels.
+        whole = table.select_dtypes("integer")
+        table = table.assign(**{name: pd.array(whole[name].to_numpy()) for name in whole})
     found = {name: column.array.take(zone, allow_fill=True) for name, column in table.items()}
     rank = np.tile(np.arange(1, top + 1, dtype=np.int32), len(frame))
     added = {"rank": rank, "zone": found.pop("zone"), "probability": probability.T.ravel(), **found}

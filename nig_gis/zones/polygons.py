@@ -12,7 +12,7 @@ from affine import Affine
 
 from nig_gis import progress
 from nig_gis.errors import InputError, LimitError, require_choice
-from nig_gis.layers import Geometries
+from nig_gis.geometries import Geometries
 from nig_gis.zones.classes import Classes
 from nig_gis.zones.compass import POINTS, compass_points, read_point
 from nig_gis.zones.contours import STEPS, frames, trace_borders
@@ -119,7 +119,8 @@ def _lattices(classes: Classes, grid: Grid, area: shapely.Geometry, exact: bool)
     coarsest = max(1, step * STEPS // _FEWEST_STEPS_ACROSS)
     size = classes.faces.size[classes.faces.feature]
     needed = 0 * size if exact else np.minimum(shapely.length(classes.lines) / 4, size / 16)
-    faces, leaves, level = shapely.STRtree(classes.lines), [], np.array([[0, 0, step]])
+    leaves: list[np.ndarray] = []
+    faces, level = shapely.STRtree(classes.lines), np.array([[0, 0, step]])
     while step > 1:
         split = np.full(len(level), step > coarsest)
         lattice, face = faces.query(frames(level, grid, STEPS // 8), "intersects")

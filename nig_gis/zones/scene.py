@@ -1,6 +1,6 @@
 """The arrays that the zone kernels share, and the formulas that more than one of them uses."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,15 +65,6 @@ class Lists(NamedTuple):
     corners: Ints
 
 
-def sorted_by_face(scene: Scene) -> Scene:
-    """The scene with its walls in the order that the kernels need."""
-    order = np.argsort(scene.wall_member, kind="stable")
-    corners = np.sort(np.argsort(order)[scene.corners]).astype(np.int32)
-    return scene._replace(
-        walls=scene.walls[order], wall_member=scene.wall_member[order], corners=corners
-    )
-
-
 @helper
 def larger(a: float, b: float) -> float:
     """Unlike max, which looks for NaN, this is one vector instruction."""
@@ -107,7 +98,7 @@ def frame(lines: Floats, line: int, x: float, y: float) -> tuple[float, float, f
 
 
 @helper
-def in_wedge(s: float, past: float, cos: float, sin: float) -> bool:
+def in_wedge(s: float, past: float, cos: float, sin: float) -> Any:
     """Whether a point is in the wedge between a wall's normal and the next one at that end."""
     return (past > ZERO) & (s * sin > past * cos)
 

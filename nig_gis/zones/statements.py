@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -86,7 +87,8 @@ class Gazetteer:
     def _features(self) -> dict[str, dict[str, Landmark]]:
         features = self.classes.features
         books = []
-        for texts in features.labels, [] if features.names is None else features.names:
+        names: Any = () if features.names is None else features.names
+        for texts in features.labels, names:
             book: dict[str, dict[str, Landmark]] = defaultdict(dict)
             for position, text in enumerate(texts):
                 if pd.isna(text) is not True:

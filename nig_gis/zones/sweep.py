@@ -82,8 +82,8 @@ def sweep(
             box = _bound_cells(places.transform, node)
         else:
             continue
-        _set_disc(lists, depth, box)
-        narrow(scene, query, lists, depth, found)
+        if _move_disc(lists, depth, box):
+            narrow(scene, query, lists, depth, found)
         rows = lists.count[depth, SHAPES] + lists.count[depth, WALLS]
         row, column = _cut(places, node, box, depth, rows, query.span)
         if row < bottom or column < right:
@@ -138,11 +138,14 @@ def _bound_cells(transform: tuple[float, ...], node: Node) -> Box:
 
 
 @helper
-def _set_disc(lists: Lists, depth: int, box: Box) -> None:
+def _move_disc(lists: Lists, depth: int, box: Box) -> bool:
+    """Put the disc around the box, and tell whether an earlier window had not left it there."""
     radius = math.sqrt(box[2] * box[2] + box[3] * box[3])
-    lists.disc[depth, 0] = box[0] + _NUDGE_X * radius
-    lists.disc[depth, 1] = box[1] + _NUDGE_Y * radius
-    lists.disc[depth, 2] = _PADDING * radius
+    x, y, radius = box[0] + _NUDGE_X * radius, box[1] + _NUDGE_Y * radius, _PADDING * radius
+    disc = lists.disc[depth]
+    moved = (disc[0] != x) | (disc[1] != y) | (disc[2] != radius)
+    disc[0], disc[1], disc[2] = x, y, radius
+    return moved
 
 
 @helper
@@ -152,10 +155,13 @@ def _cut(
     """The bottom and right of the node's first half, which for a tile are its own."""
     top, bottom, left, right = node
     if not len(places.points):
-        down, across = -((top - bottom) // places.side), -((left - right) // places.side)
-        if down > across:
-            return top + down // 2 * places.side, right
-        return bottom, left + across // 2 * places.side if across > 1 else right
+        # Cuts at powers of two let neighbouring windows share all but their last few discs.
+        half = places.side
+        while 2 * half < larger(bottom - top, right - left):
+            half *= 2
+        if bottom - top > right - left:
+            return smaller(top + half, bottom), right
+        return bottom, smaller(left + half, right)
     count, size = right - left, larger(box[2], box[3])
     cheap = count <= _FEW_POINTS or (count <= POINTS_PER_TILE and rows <= _CROWDED)
     if count == 1 or (cheap and size <= span):

@@ -1,0 +1,53 @@
+"""Shapes and small tools that several test files use."""
+
+import geopandas as gpd
+import numpy as np
+import shapely
+
+PENTAGON = np.array([(-1.90, -0.93), (-1.40, 1.45), (1.03, 1.71), (2.02, -0.51), (0.21, -2.15)])
+UTM = "EPSG:32633"
+ORIGIN = np.array([500_000, 5_000_000])
+
+
+def utm(x, y):
+    return np.add(ORIGIN, (x, y))
+
+
+def regular(sides, radius=10.0, phase=0.0):
+    angle = phase + 2 * np.pi * np.arange(sides) / sides
+    return shapely.Polygon(radius * np.column_stack([np.cos(angle), np.sin(angle)]))
+
+
+def placed(*geometries, **columns):
+    """A layer in UTM, on its central meridian, where grid north is true north."""
+    moved = shapely.transform(np.array(geometries, object), lambda xy: xy + ORIGIN)
+    return gpd.GeoDataFrame(columns, geometry=moved, crs=UTM)
+
+
+def block():
+    """An L, a courtyard, two terraced houses and a tank: more than 32 zones."""
+    return placed(
+        shapely.box(0, 0, 30, 10) | shapely.box(0, 0, 10, 30),
+        shapely.box(45, 0, 85, 40) - shapely.box(55, 10, 75, 30),
+        shapely.box(0, 50, 10, 62),
+        shapely.box(10, 50, 20, 60),
+        shapely.Point(60, 60).buffer(8),
+        shapely.affinity.rotate(shapely.box(28, 55, 40, 75), 25),
+        name=["Library", "Town Hall", "West House", "East House", "Tank", "Shed"],
+    )
+
+
+def faces_of(zones):
+    return zones.table.query("kind == 'face'")
+
+
+def centres(raster):
+    """The centre of every cell, row by row."""
+    row, column = np.indices((raster.sizes["y"], raster.sizes["x"])).reshape(2, -1) + 0.5
+    a, b, c, d, e, f = raster.rio.transform()[:6]
+    return np.column_stack([a * column + b * row + c, d * column + e * row + f])
+
+
+def likeliest(zones, *offsets):
+    """The table's row for the likeliest zone at an offset from ORIGIN."""
+    return zones.table.iloc[zones.probabilities(ORIGIN + offsets).argmax()]
