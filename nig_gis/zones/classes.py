@@ -98,7 +98,7 @@ class Classes:
         lead = longest_first[np.unique(self.zone[longest_first], return_index=True)[1]]
         for zone in np.flatnonzero(np.bincount(self.zone) > 1):
             members = np.flatnonzero(self.zone == zone)
-            geometry[lead[zone]] = shapely.multilinestrings(geometry[members])
+            geometry[lead[zone]] = shapely.multilinestrings(shapely.get_parts(geometry[members]))
             pull = (length[members] * np.exp(1j * np.radians(azimuth[members]))).sum()
             length[lead[zone]] = length[members].sum()
             if abs(pull) > length[lead[zone]] / 100:

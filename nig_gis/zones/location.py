@@ -24,7 +24,6 @@ from nig_gis.zones.dataset import georeferenced
 from nig_gis.zones.geotiff import companion, created, raster_path
 from nig_gis.zones.grid import Bounds, Grid, check_size, choose_grid, extent, grid_of, open_raster
 from nig_gis.zones.likelihood import Mask, likelihood, support
-from nig_gis.zones.plane import reproject
 from nig_gis.zones.statements import GRAMMAR, Gazetteer, parse
 
 MOST_CELLS = 100_000_000
@@ -112,7 +111,8 @@ class Location:
         return f"<Location: {self.summary()}>"
 
     def _in_layer(self, geometry: shapely.Geometry) -> shapely.Geometry:
-        return reproject(np.array([geometry]), self._grid.crs, self._classes.plane.layer_crs)[0]
+        plane = self._classes.plane
+        return plane.unproject(plane.project(np.array([geometry]), self._grid.crs))[0]
 
 
 def locate(

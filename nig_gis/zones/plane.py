@@ -36,8 +36,29 @@ class Plane:
         return reproject_xy(xy, source or self.layer_crs, self.crs)
 
     def unproject(self, geometries: Geometries) -> Geometries:
-        """Geometries of the plane in the layer's CRS."""
+        """Geometries of the plane in the layer's CRS; in degrees, cut at the antimeridian."""
+        result = reproject(geometries, self.crs, self.layer_crs)
+        if not in_degrees(self.layer_crs):
+            return result
+        west, _, east, _ = shapely.bounds(result).T
+        if not (wraps := east - west > 180).any():
+            return result
+        # Edges that are straight here are curved in degrees, most of all near a pole.
+        box = shapely.total_bounds(geometries)
+        geometries = shapely.segmentize(geometries, (box[2:] - box[:2]).max() / 500)
+        geometries[wraps] = shapely.difference(geometries[wraps], self._antimeridian())
         return reproject(geometries, self.crs, self.layer_crs)
+
+    def _antimeridian(self) -> shapely.Geometry:
+        """A sliver along 180°, with a speck at the nearer pole, in the plane."""
+        latitude = reproject_xy(self.centre[None], self.crs, self.layer_crs)[0, 1]
+        south, north = np.clip([latitude - 80, latitude + 80], -89.99995, 89.99995)
+        seam = shapely.box(180 - 2e-6, south, 180 + 2e-6, north).segmentize(0.01)
+        pole = np.column_stack(
+            [np.arange(-180, 180, 10), np.full(36, np.copysign(89.9999, latitude))]
+        )
+        cuts = shapely.make_valid(self.project(np.array([seam, shapely.Polygon(pole)])))
+        return shapely.union_all(cuts if abs(latitude) > 10 else cuts[:1])
 
     @property
     def unit(self) -> float:
@@ -109,7 +130,7 @@ def reproject(geometries: Geometries, source: CRS | None, target: CRS | None) ->
     return shapely.transform(geometries, lambda xy: reproject_xy(xy, source, target))
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=256)
 def _transformer(source: CRS, target: CRS) -> Transformer:
     try:
         return Transformer.from_crs(source, target, always_xy=True)
@@ -117,7 +138,7 @@ def _transformer(source: CRS, target: CRS) -> Transformer:
         raise InputError(f"No way leads from {source.name} to {target.name}: check both.") from None
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=256)
 def _projection(crs: CRS) -> Proj:
     return Proj(crs)
 
@@ -149,7 +170,13 @@ def _local_crs(lonlat: Floats, layer_crs: CRS, widest: float) -> CRS:
             "The layer is in degrees and too wide for one local projection: give a projected CRS"
             f" with crs= (--model-crs){alone * (widest == WIDEST_LAYER)}."
         )
-    origin = np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]).round(4)
-    conversion = StereographicConversion(*origin.tolist())
+    # Rounded to about a kilometre, so that neighbours modelled alone share one slow set-up.
+    origin = np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]).round(2)
+    return _stereographic(layer_crs, *origin.tolist())
+
+
+@lru_cache(maxsize=256)
+def _stereographic(layer_crs: CRS, latitude: float, longitude: float) -> CRS:
+    conversion = StereographicConversion(latitude, longitude)
     local = ProjectedCRS(conversion, "Local stereographic", geodetic_crs=layer_crs.geodetic_crs)
     return CRS(local.to_wkt())

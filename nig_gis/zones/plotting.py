@@ -18,6 +18,7 @@ from nig_gis.zones.plane import reproject
 
 _CELLS, _FEWEST_ACROSS = 4_000_000, 900
 _MOST_TITLES = 60
+_POINTS_PER_LETTER = 4
 
 
 def plot_zones(classes: Classes, ax: Any, bounds: Bounds | None) -> Any:
@@ -31,19 +32,24 @@ def plot_zones(classes: Classes, ax: Any, bounds: Bounds | None) -> Any:
     _outline(ax, classes.faces.outline.shapes, "black", 0.8 if classes.count < 500 else 0.15)
     if len(shown := np.unique(zone)) <= _MOST_TITLES:
         for one in shown[np.bincount(zone.ravel())[shown] > zone.size / 400]:
-            own = np.where(zone == one, sureness[..., 0], 0)
-            cells = grid.centres(*np.nonzero(own > 0.995 * own.max()))
-            x, y = cells[np.hypot(*(cells - np.median(cells, axis=0)).T).argmin()]
-            row = classes.table.iloc[one]
-            text = row["name"] if isinstance(row.get("name"), str) else row["label"]
-            colour = "white" if row["kind"] == "interior" else "black"
-            if row["kind"] == "interior" and len(classes.faces.size) > 1:
-                names, position = classes.features.names, classes.feature[classes.zone == one][0]
-                text = (
-                    row["feature"] if names is None or pd.isna(names[position]) else names[position]
-                )
-            ax.text(x, y, text, ha="center", va="center", size=8, color=colour, parse_math=False)
+            _title(ax, classes, grid, one, np.where(zone == one, sureness[..., 0], 0))
     return ax
+
+
+def _title(ax: Any, classes: Classes, grid: Grid, zone: int, sureness: np.ndarray) -> None:
+    """Write a zone's name where it is surest, if there is room."""
+    row = classes.table.iloc[zone]
+    text = row["name"] if isinstance(row.get("name"), str) else row["label"]
+    if row["kind"] == "interior" and len(classes.faces.size) > 1:
+        names, position = classes.features.names, classes.feature[classes.zone == zone][0]
+        text = str(row["feature"] if names is None or pd.isna(names[position]) else names[position])
+    room = sureness.any(axis=0).mean() * ax.bbox.width / ax.figure.dpi * 72
+    if room < _POINTS_PER_LETTER * len(text):
+        return
+    cells = grid.centres(*np.nonzero(sureness > 0.995 * sureness.max()))
+    x, y = cells[np.hypot(*(cells - np.median(cells, axis=0)).T).argmin()]
+    colour = "white" if row["kind"] == "interior" else "black"
+    ax.text(x, y, text, ha="center", va="center", size=8, color=colour, parse_math=False)
 
 
 def plot_location(location: Any, classes: Classes, grid: Grid, ax: Any) -> Any:

@@ -122,6 +122,26 @@ def test_a_raster_far_larger_than_memory_in_use_is_streamed():
     assert int(peak_kib) < 600_000  # The three bands come to 1,200 MB.
 
 
+def test_a_killed_process_leaves_no_output():
+    command = [sys.executable, "-m", "nig_gis", "--machine", "zones", "block.gpkg", "-o", "z.tif"]
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, "--resolution", "0.01"], **pipes) as process:
+        assert any(line.startswith("progress 0.0") for line in process.stderr)
+        process.kill()
+    assert [name for name in os.listdir() if not name.startswith(".")] == ["block.gpkg"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on address space")
+def test_the_refusal_of_a_huge_raster_needs_little_memory():
+    capped = (
+        "import resource; resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30));"
+        "from nig_gis.cli import main; main()"
+    )
+    arguments = ["zones", "block.gpkg", "-o", "z.tif", "--resolution", "0.1mm", "-j", "1"]
+    ended = subprocess.run([sys.executable, "-c", capped, *arguments], capture_output=True)
+    assert ended.returncode == 1 and b"use a resolution of" in ended.stderr
+
+
 @pytest.fixture(scope="module")
 def client():
     distributed = pytest.importorskip("distributed")

@@ -63,3 +63,15 @@ def test_corner_cases_and_refusals():
         zones.polygons(side="up")
     with pytest.raises(LimitError, match="resolution of"):
         zones.polygons(resolution=1e-7)
+
+
+@pytest.mark.parametrize(("row", "place"), [(0, (179.999, -16.5)), (1, (10, -89))])
+def test_results_in_degrees_are_cut_at_the_antimeridian(cases, row, place):
+    layer = gpd.read_file(cases / "10_antimeridian_pole.geojson")
+    zones = softmax_zones(layer, per_feature=True)[row]
+    polygons = zones.polygons().geometry.to_numpy()
+    assert shapely.area(polygons).sum() == pytest.approx(shapely.union_all(polygons).area, rel=1e-3)
+    assert polygons[0].area == pytest.approx(layer.geometry[row].area, rel=0.03)
+    assert np.flatnonzero(shapely.contains_xy(polygons, *place)).tolist() == [0]
+    for face in shapely.get_parts(zones.table.geometry[1:]):
+        assert np.abs(np.diff(face.xy[0])).max() < 180
