@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from nig_gis.kernels import kernel
-from nig_gis.zones.field import Window
+from nig_gis.zones.field import Window, aligned
 from nig_gis.zones.scene import ONE, ZERO, Floats, Singles, larger
 from nig_gis.zones.sweep import Results
 
@@ -24,8 +24,9 @@ def fill_linear(logit: Floats, window: Window, results: Results) -> None:
     """Fill a window. A row of `logit` is a band's step per column and row, and its first value."""
     logit = np.array(logit)  # Never read-only, as on Dask workers, which would compile again.
     run = int(min(_LONGEST_RUN, 1 + 2 * _SWING / np.abs(logit[:, 0]).max()))
-    factor = np.exp(logit[:, :1] * (np.arange(run) - (run - 1) / 2)).astype(np.float32)
-    middle, total, scale = (np.empty(size, np.float32) for size in (len(logit), run, run))
+    factor = aligned((len(logit), run), np.float32)
+    factor[:] = np.exp(logit[:, :1] * (np.arange(run) - (run - 1) / 2))
+    middle, total, scale = (aligned((size,), np.float32) for size in (len(logit), run, run))
     _fill(logit, factor, window, results.bands, results.top, results.left, middle, total, scale)
 
 

@@ -115,8 +115,8 @@ def blank_results(
 ) -> Results:
     """Uninitialised arrays for the likeliest `ranks` zones, or for `bands` probabilities."""
     counts = ranks, min(ranks, 1), bands
-    probability, inside, stack = (np.empty((count, *shape), np.float32) for count in counts)
-    return Results(np.empty((ranks, *shape), np.int32), probability, inside, stack, top, left)
+    probability, inside, stack = (aligned((count, *shape), np.float32) for count in counts)
+    return Results(aligned((ranks, *shape), np.int32), probability, inside, stack, top, left)
 
 
 def _coarse_order(xy: Floats) -> np.ndarray:
@@ -146,19 +146,19 @@ def _whole_scene(scene: Scene) -> Lists:
 def _blank_tile(rows: int, size: int, groups: int) -> Tile:
     width = size + 16
     return Tile(
-        values=_aligned((1, int(CHANCE) + ROW), np.float32)[0],
-        labels=_aligned((1, int(PICK) + ROW), np.int32)[0],
-        score=_aligned((rows, width), np.float32),
+        values=aligned((int(CHANCE) + ROW,), np.float32),
+        labels=aligned((int(PICK) + ROW,), np.int32),
+        score=aligned((rows, width), np.float32),
         member=np.empty(rows, np.int32),
-        mass=_aligned((rows, width), np.float32),
+        mass=aligned((rows, width), np.float32),
         group=np.empty(rows, np.int32),
         row_of_group=np.full(groups, -1, np.int32),
     )
 
 
-def _aligned(shape: tuple[int, int], dtype: type) -> np.ndarray:
+def aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """An array of 4-byte items that starts on a cache line, as wide vector loads prefer."""
-    size = shape[0] * shape[1]
+    size = math.prod(shape)
     space: np.ndarray = np.empty(size + 16, dtype)
     start = -space.ctypes.data % 64 // 4
     return space[start : start + size].reshape(shape)
