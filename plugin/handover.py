@@ -53,8 +53,17 @@ def collect(source: QgsProcessingFeatureSource, feedback: QgsProcessingFeedback)
     features = []
     for feature in source.getFeatures(QgsFeatureRequest(), unchecked):
         stop_if_cancelled(feedback)
+        if feature.id() < 0:
+            _blank_placeholders(feature)
         features.append(feature)
     return Table(features, source.fields(), source.wkbType(), source.sourceCrs())
+
+
+def _blank_placeholders(feature: QgsFeature) -> None:
+    """An unsaved feature holds text such as "Autogenerate" where a database will put a number."""
+    for index, field in enumerate(feature.fields()):
+        if field.isNumeric() and not isinstance(feature[index], (int, float)):
+            feature[index] = None
 
 
 def write(
@@ -70,7 +79,7 @@ def write(
     writer = QgsVectorFileWriter.create(
         str(path),
         fields,
-        QgsWkbTypes.Type.Unknown,
+        table.wkb_type,
         table.crs,
         QgsCoordinateTransformContext(),
         options,
@@ -110,7 +119,8 @@ def with_geometries(table: Table, moved: Table) -> Table:
             f"{len(table.features)} features went to the engine; {len(moved.features)} returned."
         )
     for feature, result in zip(table.features, moved.features):
-        feature.setGeometry(result.geometry())
+        if feature.hasGeometry():  # QGIS writes a missing geometry as an empty one
+            feature.setGeometry(result.geometry())
     wkb_type = QgsWkbTypes.linearType(table.wkb_type)
     # Repair can split a polygon in two.
     if any(feature.geometry().isMultipart() for feature in table.features):

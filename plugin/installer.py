@@ -26,6 +26,7 @@ from qgis.PyQt.QtNetwork import QNetworkProxy
 from . import child
 
 _HERE = Path(__file__).resolve().parent
+_WATCHDOG = _HERE / "watchdog.py"
 _RECEIPT = "wheel.sha256"
 _PYTHON_FOR_UV = "3.12"
 _PYTHON_NAMES = ["python3.13", "python3.12", "python3.11", "python3", "python", "py"]
@@ -33,7 +34,14 @@ _IS_SUITABLE = (
     "import ctypes, ensurepip, sqlite3, ssl, sys, venv;"
     "sys.exit(sys.version_info < (3, 11) or sys.maxsize < 2**32)"
 )
-_PIP_INSTALL = ["-m", "pip", "install", "--no-input", "--disable-pip-version-check"]
+_PIP_INSTALL = [
+    "-m",
+    "pip",
+    "install",
+    "--no-input",
+    "--disable-pip-version-check",
+    "--only-binary=:all:",
+]
 _LINES_OF_A_USUAL_INSTALL = 150
 
 
@@ -86,7 +94,7 @@ def install(feedback: QgsProcessingFeedback, *, torch: bool) -> None:
     except (_StepFailed, OSError) as error:
         raise QgsProcessingException(
             f"The engine could not be set up ({error}). Check the internet connection, the proxy"
-            " under Settings > Options > Network, and that the disk has 1 GB free; then run"
+            " under Settings > Options > Network, and that the disk has 2 GB free; then run"
             " “Set up the engine” again, or name there a Python that already has nig-gis."
         ) from None
 
@@ -119,25 +127,30 @@ class _Installation:
             raise _StepFailed("no Python 3.11 or later with venv is installed: install one")
         self.feedback.pushInfo(f"Making an environment with {base}")
         self.step(base, "-m", "venv", self.folder)
-        self.step(self.python, *_PIP_INSTALL, "--only-binary=:all:", self.requirement)
+        self.step(self.python, *_PIP_INSTALL, self.requirement)
 
     def with_uv(self) -> None:
         self.feedback.pushInfo("Trying with uv")
+        uv = shutil.which("uv") or self.fetch_uv()
+        environment = {
+            **self.environment,
+            "UV_PYTHON_INSTALL_DIR": str(home() / "python"),
+            "UV_NATIVE_TLS": "1",
+        }
+        self.follow(
+            [uv, "venv", "--no-project", "--python", _PYTHON_FOR_UV, self.folder], environment
+        )
+        install = [uv, "pip", "install", "--compile-bytecode", "--python", self.python]
+        self.follow([self.python, _WATCHDOG, *install, self.requirement], environment)
+
+    def fetch_uv(self) -> Path:
         # QGIS's own Python may work only with QGIS's variables.
         environment = {**os.environ, **_proxy_variables()}
         environment.pop("PYTHONEXECUTABLE", None)
-        uv = shutil.which("uv")
-        if uv is None:
-            target = home() / "uv"
-            fetch = [*_PIP_INSTALL, "--no-user", "--only-binary=:all:", "--target", target, "uv"]
-            self.watch(_qgis_python(), [_qgis_python(), *fetch], environment)
-            uv = str(target / "bin" / "uv")
-        environment.update(UV_PYTHON_INSTALL_DIR=str(home() / "python"), UV_NATIVE_TLS="1")
-        for arguments in (
-            ["venv", "--no-project", "--python", _PYTHON_FOR_UV, self.folder],
-            ["pip", "install", "--compile-bytecode", "--python", self.python, self.requirement],
-        ):
-            self.watch(_qgis_python(), [uv, *arguments], environment)
+        python, target = _qgis_python(), home() / "uv"
+        fetch = [python, *_PIP_INSTALL, "--no-user", "--target", target, "uv"]
+        self.follow([python, _WATCHDOG, *fetch], environment)
+        return target / "bin" / "uv"
 
     def is_suitable(self, python: str) -> bool:
         try:
@@ -147,10 +160,11 @@ class _Installation:
             return False
 
     def step(self, python: str | Path, *arguments: str | Path) -> None:
-        self.watch(python, child.python_command(python, *arguments), self.environment)
+        command = child.python_command(python, *arguments)
+        self.follow(child.python_command(python, _WATCHDOG, *command), self.environment)
 
-    def watch(self, python: str | Path, command: list, environment: Mapping[str, str]) -> None:
-        """Run a command under the watchdog script, which `python` runs."""
+    def follow(self, command: list, environment: Mapping[str, str]) -> None:
+        """Run a command that must succeed, and show its output."""
         lines: list[str] = []
 
         def on_line(line: str) -> None:
@@ -162,8 +176,7 @@ class _Installation:
                 100 - 100 / 5 ** (self.lines_seen / _LINES_OF_A_USUAL_INSTALL)
             )
 
-        watched = [str(part) for part in (python, _HERE / "watchdog.py", *command)]
-        status = child.run(watched, self.feedback, on_line, environment)
+        status = child.run(list(map(str, command)), self.feedback, on_line, environment)
         if status != 0:
             errors = [line for line in lines if line.lower().startswith("error")]
             raise _StepFailed((errors or lines or [f"exit status {status}"])[-1].rstrip("."))

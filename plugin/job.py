@@ -22,6 +22,7 @@ Style = Callable[[Any], None]
 
 # The engine names rows by position, but for a bad width, which it names by the feature.
 _ROWS = re.compile(r"(?<!width in )\b([Rr])ow(s?) (\d+(?:, \d+)*)")
+_OPTION = re.compile(r"\w+=\w* \(--([a-z-]+)\)|--([a-z-]+)")
 
 
 class _Styler(QgsProcessingLayerPostProcessorInterface):
@@ -112,7 +113,7 @@ class Job:
         engine.run(self.python, command, self.feedback, self.reword)
 
     def reword(self, message: str) -> str:
-        """Make the engine's message speak of QGIS's layers and features, not of their copies."""
+        """Make the engine's message speak of QGIS's layers, features and parameters."""
         mentioned = [name for name in self.tables if re.match(f"(The )?{name.lower()}", message)]
         subject = (mentioned or ["INPUT"])[0]
         features = self.tables[subject].features
@@ -123,13 +124,20 @@ class Job:
                 ids = [str(features[int(row)].id()) for row in ids]
             return f"{'F' if found[1] == 'R' else 'f'}eature{found[2]} {', '.join(ids)}"
 
-        message = _ROWS.sub(as_features, message)
+        message = _OPTION.sub(self._as_parameter, _ROWS.sub(as_features, message))
         for name in self.tables:
             message = message.replace(str(self.folder / f"{name.lower()}.gpkg"), self._title(name))
         return message
 
+    def _as_parameter(self, found: re.Match[str]) -> str:
+        name = (found[1] or found[2]).upper().replace("-", "_")
+        if name == "PER_FEATURE":
+            return "“Iterate over this layer”"
+        return self._title(name) if self.tool.parameterDefinition(name) else found[0]
+
     def deliver(self, name: str, table: Table, style: Style | None = None) -> None:
         """Write a table to the output `name`, if that was asked for."""
+        options = self._layer_options(name, table)
         sink, destination = self.tool.parameterAsSink(
             self.parameters,
             name,
@@ -137,15 +145,18 @@ class Job:
             table.fields,
             table.wkb_type,
             table.crs,
-            layerOptions=self._layer_options(name, table),
+            createOptions={"layerOptions": options},  # for a table in an existing GeoPackage
+            layerOptions=options,
         )
         if sink is None:
             return
-        for feature in table.features:
+
+        def add(feature: Any) -> bool:
             stop_if_cancelled(self.feedback)
-            if not sink.addFeature(feature, QgsFeatureSink.Flag.FastInsert):
-                cause = sink.lastError() or self.tool.writeFeatureError(sink, self.parameters, name)
-                raise QgsProcessingException(cause)
+            return sink.addFeature(feature, QgsFeatureSink.Flag.FastInsert)
+
+        if not (all(map(add, table.features)) and sink.flushBuffer()):
+            raise QgsProcessingException(f"Could not write {self._title(name)}: {sink.lastError()}")
         self._announce(name, destination, style)
 
     def _layer_options(self, name: str, table: Table) -> list[str]:

@@ -58,7 +58,7 @@ def by_face(fields: Sequence[str], stored_as: Sequence[str] = ()) -> Callable[[A
         if all(isinstance(label, str) for label in used):
             categories.pop()
         layer.setRenderer(QgsCategorizedSymbolRenderer(stored["label"], categories))
-        _label(layer, f"coalesce({', '.join(texts)})")
+        _label(layer, f"nullif(coalesce({', '.join(texts)}), 'interior')")
 
     return style
 

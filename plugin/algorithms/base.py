@@ -93,7 +93,7 @@ def _user_wants_set_up() -> bool:
     answer = QMessageBox.question(
         qgis.utils.iface.mainWindow(),
         "Set up nig-gis",
-        "nig-gis needs to set up its engine once. This downloads about 250 MB into your QGIS"
+        "nig-gis needs to set up its engine once. This downloads about 300 MB into your QGIS"
         " profile and takes a few minutes, and then the tool runs.\n\nSet it up now?",
         defaultButton=QMessageBox.StandardButton.Yes,
     )

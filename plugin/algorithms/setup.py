@@ -19,7 +19,7 @@ class SetUp(Tool):
     HELP = """
         The nig-gis tools hand their work to an engine with a Python environment of its own, so
         that nothing in QGIS is changed. This tool makes that environment in your QGIS profile.
-        It downloads about 250 MB and takes a few minutes.
+        It downloads about 300 MB and takes a few minutes.
 
         The other tools offer this on first use. Run it yourself to mend the engine, to add
         PyTorch, or to use a Python in which nig-gis is installed already.
@@ -27,8 +27,12 @@ class SetUp(Tool):
 
     def initAlgorithm(self, configuration: Any = None) -> None:
         existing = QgsProcessingParameterFile(
-            "PYTHON", "Use this Python instead, and download nothing", optional=True
+            "PYTHON",
+            "Use this Python instead, and download nothing",
+            optional=True,
+            fileFilter="Python (python*);;All files (*)",
         )
+        existing.setGuiDefaultValueOverride(QgsSettings().value(engine.SETTING, "", type=str))
         self.add(
             p.switch(
                 "TORCH",

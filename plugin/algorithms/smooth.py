@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from qgis.core import QgsProcessingFeatureSourceDefinition
+
 from .. import handover, styles
 from .. import parameters as p
 from ..job import Job
@@ -86,10 +88,16 @@ class Smooth(EngineTool):
     def prepareAlgorithm(self, parameters: dict, context: Any, feedback: Any) -> bool:
         # Layers may be touched only here, on the main thread.
         self.styles = {
-            name: styles.copied_from(self.parameterAsVectorLayer(parameters, name, context))
+            name: styles.copied_from(self.layer_behind(parameters, name, context))
             for name in ("INPUT", "ALONG")
         }
         return super().prepareAlgorithm(parameters, context, feedback)
+
+    def layer_behind(self, parameters: dict, name: str, context: Any) -> Any:
+        given = parameters.get(name)
+        if isinstance(given, QgsProcessingFeatureSourceDefinition):  # a selection, for one
+            given = given.source
+        return self.parameterAsVectorLayer({name: given}, name, context)
 
     def work(self, job: Job) -> None:
         smoothed, moved = job.folder / "smoothed.gpkg", job.folder / "moved.gpkg"

@@ -39,7 +39,6 @@ class Qgis:
             "QGIS_PREFIX_PATH": str(prefix),
             "PATH": os.pathsep.join([str(prefix / "bin"), os.environ["PATH"]]),
             "PYTHONPATH": os.pathsep.join([str(python), str(python / "plugins")]),
-            "PYTHONHOME": str(prefix),
             "PROJ_DATA": str(prefix / "share" / "proj"),
             "PROJ_NETWORK": "OFF",
             "GDAL_DATA": str(prefix / "share" / "gdal"),

@@ -72,7 +72,9 @@ def test_the_engine_is_not_disturbed_by_qgiss_variables(qgis, sample_data, tmp_p
     job = qgis.tool(
         "nig_gis:zones", INPUT=sample_data / "pentagon.geojson", OUTPUT=tmp_path / "z.tif"
     )
-    done = qgis.process(*job, PYTHONEXECUTABLE=str(qgis.prefix / "bin" / "python3"))
+    done = qgis.process(
+        *job, PYTHONHOME=str(qgis.prefix), PYTHONEXECUTABLE=str(qgis.prefix / "bin" / "python3")
+    )
     assert done.returncode == 0 and "ERROR" not in done.stdout, done.stdout + done.stderr
 
 

@@ -13,6 +13,7 @@ from processing.modeler.ModelerParametersDialog import ModelerParametersDialog
 from qgis import utils
 from qgis.core import (
     QgsApplication,
+    QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingModelAlgorithm,
     QgsProcessingModelChildAlgorithm,
@@ -49,7 +50,7 @@ def check_every_tool_has_help_and_an_icon(folder):
 
 def check_distances_show_the_layers_unit(folder):
     degrees, feet = load("footprints.geojson"), load("land_classes.gpkg")
-    feet.setCrs(feet.crs().fromEpsgId(2263))
+    feet.setCrs(feet.crs().fromEpsgId(32666))
     with opened(SMOOTH, INPUT=feet) as dialog:
         number, unit = distance_of(dialog, "TOLERANCE")
         assert number.text() == "Automatic" and unit.currentText().startswith("feet")
@@ -98,7 +99,11 @@ def check_the_batch_dialog(folder):
     jobs = [("land_classes.gpkg", "60"), ("footprints.geojson", "2ft")]
     for row, (name, tolerance) in enumerate(jobs):
         values = {"INPUT": str(SAMPLES / name), "TOLERANCE": tolerance}
-        panel.setRowValues(row, {**values, "OUTPUT": f"{folder}/{row}.gpkg"}, panel.context)
+        for key, value in values.items():
+            wrapper = panel.wrappers[row][panel.parameter_to_column[key]]
+            wrapper.setParameterValue(value, QgsProcessingContext())
+        output = panel.tblParameters.cellWidget(row + 1, panel.parameter_to_column["OUTPUT"])
+        output.setValue(f"{folder}/{row}.gpkg")
     log = press_run(dialog)
     dialog.close()
     assert [QgsVectorLayer(f"{folder}/{row}.gpkg").featureCount() for row in (0, 1)] == [30, 8], log

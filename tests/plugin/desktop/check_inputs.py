@@ -104,9 +104,9 @@ def check_unsaved_edits_and_virtual_fields(folder):
 
 def check_an_assigned_crs(folder):
     layer = land_classes(folder)
-    layer.setCrs(QgsCoordinateReferenceSystem("EPSG:2263"))
+    layer.setCrs(QgsCoordinateReferenceSystem("EPSG:32666"))
     results, log = log_of(SMOOTH, INPUT=layer)
-    assert results["OUTPUT"].crs().authid() == "EPSG:2263"
+    assert results["OUTPUT"].crs().authid() == "EPSG:32666"
     assert "90 ft" in log, log
 
 
@@ -135,8 +135,9 @@ def check_unique_fids_are_kept(folder):
 def check_null_and_invalid_geometries(folder):
     bow_tie = "Polygon ((0 0, 100 100, 100 0, 0 100, 0 0))"
     layer = memory_layer(UTM + "&field=n:integer", [(stairs(), 1), ("", 2), (bow_tie, 3)])
-    results, log = log_of(SMOOTH, INPUT=layer, TOLERANCE=5, OUTPUT=f"{folder}/out.gpkg")
-    saved = QgsVectorLayer(results["OUTPUT"])
+    results, log = log_of(SMOOTH, INPUT=layer, TOLERANCE=5)
+    saved = results["OUTPUT"]
+    assert saved.wkbType() == QgsWkbTypes.Type.MultiPolygon
     assert [feature["n"] for feature in saved.getFeatures()] == [1, 2, 3]
     _, null, repaired = shapes(saved)
     assert null.isNull() and repaired.isGeosValid() and abs(repaired.area() - 5000) < 5
@@ -156,7 +157,7 @@ def check_curves_lines_and_heights(folder):
 
     high = memory_layer("PolygonZ?crs=EPSG:32633", [(stairs(z="12"),)])
     (polygon,) = shapes(run(SMOOTH, INPUT=high)["OUTPUT"])
-    assert {round(vertex.z(), 6) for vertex in polygon.vertices()} == {12}
+    assert {round(vertex.z(), 6) for vertex in polygon.vertices()} == {12}, polygon
 
 
 def check_lock_and_along(folder):

@@ -3,7 +3,17 @@
 import shutil
 from pathlib import Path
 
-from driving import SAMPLES, error_of, load, loaded, opened, press_run, run, run_and_load
+from driving import (
+    SAMPLES,
+    error_of,
+    load,
+    loaded,
+    memory_layer,
+    opened,
+    press_run,
+    run,
+    run_and_load,
+)
 from qgis.core import (
     NULL,
     QgsCategorizedSymbolRenderer,
@@ -17,6 +27,7 @@ from qgis.core import (
     QgsSymbol,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtWidgets import QToolButton
 
 ZONES, CLASSIFY, LOCATE = "nig_gis:zones", "nig_gis:classify", "nig_gis:locate"
 
@@ -91,7 +102,10 @@ def check_a_strip_on_one_side(folder):
 
 
 def check_grid_options(folder):
-    layer, like = load("land_classes.gpkg"), QgsRasterLayer(str(SAMPLES / "land_classes.tif"))
+    layer, like = (
+        load("land_classes.gpkg"),
+        QgsRasterLayer(shutil.copy(SAMPLES / "land_classes.tif", folder)),
+    )
     raster = QgsRasterLayer(run(ZONES, INPUT=layer, LIKE=like, WIDTH_COLUMN="code")["OUTPUT"])
     assert (raster.extent(), raster.width()) == (like.extent(), like.width())
 
@@ -113,6 +127,23 @@ def check_only_the_chosen_files_are_written(folder):
     run(ZONES, INPUT=str(source), OUTPUT=target, BANDS="compass")
     assert {path.name for path in Path(folder).iterdir()} == {"site.tif", "site_zones.gpkg"}
     assert "ending in .tif" in error_of(ZONES, INPUT=str(source), OUTPUT=f"{folder}/site.png")
+
+
+def check_a_wide_layer_is_told_which_parameter_to_set(folder):
+    squares = [(f"Polygon (({x} 0, {x + 1} 0, {x + 1} 1, {x} 1, {x} 0))",) for x in (-100, 100)]
+    error = error_of(ZONES, INPUT=memory_layer("Polygon?crs=EPSG:4326", squares))
+    assert "“Projected CRS to work in”" in error and "--" not in error, error
+
+
+def check_each_polygon_alone(folder):
+    layer = load("footprints.geojson")
+    layer.setSubsetString("name in ('Terrace 2', 'Terrace 3')")
+    with opened(ZONES, INPUT=layer, BANDS=1, OUTPUT=f"{folder}/alone.tif") as dialog:
+        buttons = dialog.mainWidget().wrappers["INPUT"].wrappedWidget().findChildren(QToolButton)
+        next(b for b in buttons if b.toolTip().startswith("Iterate")).click()
+        log = press_run(dialog)
+    rasters = [QgsRasterLayer(str(path)) for path in Path(folder).glob("*.tif")]
+    assert [raster.bandCount() for raster in rasters] == [5, 5], log
 
 
 def check_classify(folder):

@@ -1,6 +1,7 @@
 """Runs inside the QGIS desktop: calls the functions that launch.Desktop asks for."""
 
 import faulthandler
+import gc
 import json
 import os
 import runpy
@@ -9,8 +10,19 @@ import traceback
 
 from qgis.core import QgsProject
 from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtWidgets import QApplication
 
 LONGEST_CALL_SECONDS = 900
+
+
+def close_forgotten_box(errors):
+    """A modal dialog that nobody answers is a failure, not a reason to wait for ever."""
+    box = QApplication.activeModalWidget()
+    if box is not None:
+        if box.property("seen"):
+            errors.append(f"An unexpected dialog: {box.windowTitle()}")
+            box.done(0)
+        box.setProperty("seen", True)
 
 
 def serve():
@@ -19,6 +31,8 @@ def serve():
     # QGIS would show an error in a signal handler in a dialog, and wait for a click.
     errors = []
     sys.excepthook = lambda *error: errors.append("".join(traceback.format_exception(*error)))
+    watch = QTimer(timeout=lambda: close_forgotten_box(errors))
+    watch.start(2000)
     with open(0) as requests, open(int(os.environ["ANSWERS"]), "w") as answers:
         for request in requests:
             script, function, arguments = json.loads(request)
@@ -29,6 +43,7 @@ def serve():
             except Exception:
                 errors.append(traceback.format_exc())
             faulthandler.cancel_dump_traceback_later()
+            gc.collect()  # so that an object freed too early fails its own test
             QgsProject.instance().clear()
             print(json.dumps(["\n".join(errors), result]), file=answers, flush=True)
             errors.clear()
