@@ -48,7 +48,7 @@ class Timing:
     failure: str = ""
 
     def time(self) -> str:
-        return self.failure or f"{self.seconds:.2f} s"
+        return self.failure or f"{self.seconds:.3g} s"
 
     def memory(self) -> str:
         return "" if self.failure else f"{self.peak_mib:.0f} MiB"

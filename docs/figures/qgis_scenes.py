@@ -3,6 +3,8 @@
 from driving import load, loaded, opened, press_run, settle
 from qgis.core import (
     QgsCategorizedSymbolRenderer,
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransform,
     QgsFillSymbol,
     QgsProject,
     QgsRectangle,
@@ -31,6 +33,7 @@ def shoot(path, tool, extent, **parameters):
     window.statusBar().hide()
     window.menuBar().hide()
     QApplication.setFont(QFont("DejaVu Sans", 9))
+    settle()
     window.resize(760, HEIGHT)
     settle()
     window.resizeDocks([window.findChild(QDockWidget, "Layers")], [220], Qt.Orientation.Horizontal)
@@ -86,8 +89,10 @@ def zones(path):
 def classify(path):
     layer = footprints()
     load("entrances.geojson")
-    around = layer.extent().buffered(1e-4)
-    shoot(path, "nig_gis:classify", lambda: (layer.crs(), around), FEATURE_COLUMN="name")
+    utm = QgsCoordinateReferenceSystem("EPSG:32616")
+    to_utm = QgsCoordinateTransform(layer.crs(), utm, QgsProject.instance())
+    around = to_utm.transformBoundingBox(layer.extent()).buffered(8)
+    shoot(path, "nig_gis:classify", lambda: (utm, around), INPUT=layer, FEATURE_COLUMN="name")
 
 
 def locate(path):
