@@ -8,6 +8,7 @@ python run.py plugin [--help]  build the QGIS plugin, dist/nig_gis_qgis.zip
 
 import hashlib
 import os
+import shlex
 import subprocess
 import sys
 import venv
@@ -20,10 +21,13 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 EVERYTHING_BUT_TORCH = ".[dev,dask,fiona]"
 TESTED_TORCH = "torch==2.13.0"
 
+PENTAGON = "sample_data/pentagon.geojson --names sample_data/pentagon_facades.geojson"
 DEMO = [
     "smooth sample_data/land_classes.gpkg -o results/smooth.gpkg --plot results/smooth.png",
     "zones sample_data/footprints.geojson -o results/footprints.tif --plot results/footprints.png",
-    "zones sample_data/pentagon.geojson -o results/pentagon.tif --plot results/pentagon.png",
+    f"zones {PENTAGON} -o results/pentagon.tif --plot results/pentagon.png",
+    f'locate {PENTAGON} --where "in front of the Heliport Facade" --where "near the Pentagon"'
+    " -o results/located.tif --plot results/located.png",
 ]
 
 
@@ -45,7 +49,7 @@ def install(*requirement: str) -> None:
     if receipt.exists() and PYTHON.exists():
         return
     make_environment()
-    print(f"Installing {requirement[-1]} into {VENV}; this is done once.", flush=True)
+    print(f'pip is installing "{requirement[-1]}" into {VENV}; this is done once.', flush=True)
     run("pip", "install", "--quiet", "--disable-pip-version-check", *requirement)
     receipt.touch()
 
@@ -55,7 +59,7 @@ def demo() -> None:
     (ROOT / "results").mkdir(exist_ok=True)
     for command in DEMO:
         print(f"nig-gis {command}", flush=True)
-        run("nig_gis", *command.split(), "--overwrite")
+        run("nig_gis", *shlex.split(command), "--overwrite")
     print(f"The results and their pictures are in {ROOT / 'results'}")
 
 

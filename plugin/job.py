@@ -3,44 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from qgis.core import (
     QgsFeatureSink,
     QgsProcessingException,
-    QgsProcessingLayerPostProcessorInterface,
     QgsProcessingParameters,
 )
 
 from . import engine, handover
 from .child import stop_if_cancelled
 from .handover import Table
-
-Style = Callable[[Any], None]
+from .loading import Stack, Style
 
 # The engine names rows by position, but for a bad width, which it names by the feature.
 _ROWS = re.compile(r"(?<!width in )\b([Rr])ow(s?) (\d+(?:, \d+)*)")
 _OPTION = re.compile(r"\w+=\w* \(--([a-z-]+)\)|--([a-z-]+)")
-
-
-class _Styler(QgsProcessingLayerPostProcessorInterface):
-    """Styles an output once QGIS has loaded it."""
-
-    def __init__(self, style: Style) -> None:
-        super().__init__()
-        self.style = style
-        _waiting_stylers.add(self)
-
-    def postProcessLayer(self, layer: Any, context: Any, feedback: Any) -> None:
-        self.style(layer)
-        layer.triggerRepaint()
-        _waiting_stylers.discard(self)
-
-
-# A post-processor that Python does not hold on to is silently never run.
-_waiting_stylers: set[_Styler] = set()
 
 
 class Job:
@@ -52,6 +32,7 @@ class Job:
         self.options: list[str] = []
         self.results: dict[str, Any] = {}
         self.tables: dict[str, Table] = {}
+        self.stack = Stack()
 
     def text(self, name: str) -> str:
         return self.tool.parameterAsString(self.parameters, name, self.context).strip()
@@ -196,7 +177,4 @@ class Job:
         """Record an output. If QGIS loads it, it is styled and lies above the earlier ones."""
         self.results[name] = destination
         if self.context.willLoadLayerOnCompletion(destination):
-            details = self.context.layerToLoadOnCompletionDetails(destination)
-            details.layerSortKey = len(self.results)
-            if style:
-                details.setPostProcessor(_Styler(style))
+            self.stack.add(self.context.layerToLoadOnCompletionDetails(destination), style)

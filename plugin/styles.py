@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from qgis.core import (
@@ -27,11 +27,13 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtXml import QDomDocument
 
+from .loading import Style
+
 # The hues are those of the engine's zone rasters, so that a face matches its zone.
 _HUES = {"N": 0.6, "NE": 0.48, "E": 0.33, "SE": 0.17, "S": 0.09, "SW": 0, "W": 0.88, "NW": 0.74}
 
 
-def copied_from(original: Any) -> Callable[[Any], None] | None:
+def copied_from(original: Any) -> Style | None:
     """The symbols and labels that a layer has now, as a style for another."""
     if original is None:
         return None
@@ -42,7 +44,7 @@ def copied_from(original: Any) -> Callable[[Any], None] | None:
     return lambda layer: layer.importNamedStyle(document, categories)
 
 
-def by_face(fields: Sequence[str], stored_as: Sequence[str] = ()) -> Callable[[Any], None]:
+def by_face(fields: Sequence[str], stored_as: Sequence[str] = ()) -> Style:
     """Colour by compass label, and label by the face's name or else that label."""
     stored = dict(zip(fields, stored_as or fields))
     texts = [QgsExpression.quotedColumnRef(stored[f]) for f in ("name", "label") if f in stored]

@@ -31,10 +31,10 @@ class Qgis:
         self.plugins.mkdir(parents=True, exist_ok=True)
         python = prefix / "share" / "qgis" / "python"
         self.environment = {
-            **{name: value for name, value in os.environ.items() if name != "NIG_GIS_PYTHON"},
-            **({"NIG_GIS_PYTHON": str(engine)} if engine else {}),
             "DISPLAY": "",
             "QT_QPA_PLATFORM": "offscreen",
+            **{name: value for name, value in os.environ.items() if name != "NIG_GIS_PYTHON"},
+            **({"NIG_GIS_PYTHON": str(engine)} if engine else {}),
             "QGIS_CUSTOM_CONFIG_PATH": str(self.home),
             "QGIS_PREFIX_PATH": str(prefix),
             "PATH": os.pathsep.join([str(prefix / "bin"), os.environ["PATH"]]),

@@ -1,0 +1,51 @@
+"""What happens to a run's outputs when QGIS loads them: their styles, and their order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from qgis.core import QgsProcessingLayerPostProcessorInterface
+
+Style = Callable[[Any], None]
+
+# A post-processor that Python does not hold on to is silently never run.
+_waiting: set[_Arrival] = set()
+
+
+class Stack:
+    """The outputs of one run. Each lies above those that were added before it."""
+
+    def __init__(self) -> None:
+        self.layer_ids: list[str] = []
+
+    def add(self, details: Any, style: Style | None) -> None:
+        details.setPostProcessor(_Arrival(self, len(self.layer_ids), style))
+        self.layer_ids.append("")
+
+    def arrange(self, tree: Any) -> None:
+        """Order the layers that have arrived. QGIS's own sort key runs backwards in 3.40."""
+        arrived = [layer_id for layer_id in self.layer_ids if tree.findLayer(layer_id) is not None]
+        for pair in zip(arrived, arrived[1:]):
+            lower, upper = map(tree.findLayer, pair)
+            group = lower.parent()
+            siblings = group.children()
+            if upper in siblings[siblings.index(lower) :]:
+                group.insertChildNode(siblings.index(lower), upper.clone())
+                group.removeChildNode(upper)
+
+
+class _Arrival(QgsProcessingLayerPostProcessorInterface):
+    def __init__(self, stack: Stack, level: int, style: Style | None) -> None:
+        super().__init__()
+        self.stack, self.level, self.style = stack, level, style
+        _waiting.add(self)
+
+    def postProcessLayer(self, layer: Any, context: Any, feedback: Any) -> None:
+        if self.style:
+            self.style(layer)
+            layer.triggerRepaint()
+        self.stack.layer_ids[self.level] = layer.id()
+        if context.project() is not None:
+            self.stack.arrange(context.project().layerTreeRoot())
+        _waiting.discard(self)
