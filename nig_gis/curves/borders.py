@@ -120,7 +120,8 @@ def cut_into_arcs(noded: Noded, roles: Ints, locked: Flags, corners: Flags) -> t
     sharp = np.zeros(len(vertex), np.bool_)
     sharp[vertex[corners]] = True
     fixed = sharp | (locks > 0) | (smooth == 1)
-    cut = (carried + smooth + locks != 2) | (locks == 1) | sharp
+    degree = carried + smooth + locks
+    cut = (degree == 1) | (degree > 2) | (locks == 1) | sharp
 
     first, last = bounds[:-1], bounds[1:] - 1
     closed = (vertex[first] == vertex[last]) & (edge[first] != edge[last - 1])

@@ -27,6 +27,9 @@ from nig_gis.curves.topology import HAIR, Topology
 from nig_gis.kernels import helper, kernel, over_ranges
 
 _ROUNDS = 14
+import os
+
+DEBUG = os.environ.get("NIG_DEBUG") == "2"
 
 
 @dataclass(frozen=True)
@@ -51,36 +54,54 @@ def draw(
     borders, ruler = network.borders, network.ruler
     samples = Samples.of(network, fineness, halves)
     required = network.required.nonzero()[0] + 0.5
-    give = network.scale.copy()
+    give, fewest = network.scale.copy(), len(samples.points)
     for attempt in range(_ROUNDS):
-        chosen, working, bounds = _vertices(network, samples, fineness, required)
+        chosen, working, bounds = _vertices(
+            network, samples, fineness, required, give / network.scale.clip(1e-30)
+        )
         parameters = samples.parameters[chosen]
         unbalanced = np.zeros(len(working), np.bool_)
         if areas is not None:
             unbalanced = _balance(network, areas, parameters, working, bounds, give)
         points = _in_layer(network, working, bounds)
         broken = topology.conflicts(
-            points, bounds, HAIR * 0.01 * ruler.size, 0.002 * attempt**2 * ruler.size
+            points, bounds, HAIR * 1e-5 * ruler.size, 0.002 * attempt**2 * ruler.size
         )
         faulty = (
             (broken | unbalanced) & (borders.role != LOCK).repeat(sizes_of(bounds))
         ).nonzero()[0]
+        if DEBUG:
+            print("      export", attempt, broken.sum(), unbalanced.sum())
         if not len(faulty):
             return Drawing(parameters, working, points, bounds, NO_POINTS)
-        if len(faulty) > 4 * len(network.scale) + 10_000:
+        fewest = min(fewest, len(faulty))
+        if attempt > 3 and len(faulty) > 4 * fewest + 100:  # the curves themselves are at fault
             break
-        give[parameters[broken].astype(np.int64)] *= 0.4
         low, high = chosen[faulty], chosen[faulty + 1]
-        split = low[high == low + 1]
-        middles = samples.middles(network, split)
-        kept = samples.parameters[np.concatenate([low, (low + high) // 2, high])]
-        required = np.concatenate([required, kept, middles[0]])
+        inside = ranges(low, high - low + 1)
+        give[
+            _slots_around(
+                network, samples.parameters[inside[broken[faulty].repeat(high - low + 1)]], attempt
+            )
+        ] *= 0.3
+        middles = samples.middles(network, low[high == low + 1])
+        kept = inside if attempt > 1 else np.concatenate([low, (low + high) // 2, high])
+        required = np.concatenate([required, samples.parameters[kept], middles[0]])
         samples = samples.joined(*middles)
     return Drawing(parameters, working, points, bounds, working[faulty])
 
 
+def _slots_around(network: Network, parameters: Floats, attempt: int) -> Flags:
+    """The slots near these parameters, over a stretch that doubles with each attempt."""
+    slots, bounds = parameters.astype(np.int64), network.start.bounds
+    arc, reach = bounds.searchsorted(slots, "right") - 1, (1 << attempt) // 2
+    opened = np.bincount(np.maximum(slots - reach, bounds[arc]), minlength=bounds[-1] + 1)
+    closed = np.bincount(np.minimum(slots + reach + 1, bounds[arc + 1]), minlength=bounds[-1] + 1)
+    return (opened - closed).cumsum()[:-1] > 0
+
+
 def _vertices(
-    network: Network, samples: Samples, fineness: Fineness, required: Floats
+    network: Network, samples: Samples, fineness: Fineness, required: Floats, freedom: Floats
 ) -> tuple[Ints, Points, Ints]:
     keep = np.zeros(len(samples.points), np.bool_)
     keep[samples.parameters.searchsorted(required)] = True
@@ -93,7 +114,9 @@ def _vertices(
         network.scales,
     )
     limits = (fineness.sag, fineness.longest, np.tan(0.52 * fineness.turn))
-    over_ranges(_choose, len(samples.bounds) - 1, *arrays, *limits, keep, placed, grain=4096)
+    over_ranges(
+        _choose, len(samples.bounds) - 1, *arrays, *limits, freedom, keep, placed, grain=4096
+    )
     chosen = keep.nonzero()[0]
     return chosen, placed[chosen], chosen.searchsorted(samples.bounds)
 
@@ -118,7 +141,7 @@ def _balance(
     """Nudge vertices until each ring has its area. Marks the edges of the rings that still lack it."""
     borders = network.borders
     pushed, gain = np.empty_like(points), np.empty(len(borders.role))
-    for _ in range(5):
+    for _ in range(8):
         lacking = areas.lacking(swept(points, bounds, areas.homes))
         if not (wrong := np.abs(lacking) > areas.allowed).any():
             return np.zeros(len(points), np.bool_)
@@ -137,6 +160,9 @@ def _balance(
         )
         pushed *= areas.pushes(lacking, gain, 0.5).repeat(sizes_of(bounds))
         points += pushed
+    # One ring that cannot be balanced upsets its neighbours, which are not to blame.
+    excess = np.abs(lacking) / areas.allowed.clip(1e-300)
+    wrong &= ~(excess < 0.2 * np.nanmax(excess))
     arcs = np.zeros(len(gain), np.bool_)
     arcs[borders.use_arc[wrong[borders.use_path]]] = True
     marked = arcs.repeat(sizes_of(bounds))
@@ -199,6 +225,7 @@ def _choose(
     sag: float,
     longest: float,
     lean: float,
+    freedom: Floats,
     keep: Flags,
     placed: Points,
 ) -> None:
@@ -223,7 +250,8 @@ def _choose(
                 across = points[stop] - points[previous]
                 span = norm(points[stop] - points[start]) + norm(points[start] - points[previous])
                 placed[start] += times(
-                    _unit(complex(across.imag, -across.real)), (bulge + owed) / span
+                    _unit(complex(across.imag, -across.real)),
+                    (bulge + owed) / span * freedom[int(parameters[start])],
                 )
             previous, start, owed = start, stop, bulge
         placed[last] = points[last]

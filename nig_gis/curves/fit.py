@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from nig_gis.curves.areas import Areas
-from nig_gis.curves.arrays import NO_POINTS, Flags, Floats, Ints, Points, sizes_of
+from nig_gis.curves.arrays import Flags, Floats, Ints, Points, sizes_of
 from nig_gis.curves.borders import Borders, cut_into_arcs
+from nig_gis.curves.cell_targets import fit_cell_targets
 from nig_gis.curves.export import draw
 from nig_gis.curves.fitted import Fitted
 from nig_gis.curves.neighbours import within
@@ -18,9 +19,10 @@ from nig_gis.curves.problem import Problem
 from nig_gis.curves.samples import DEFAULT_FINENESS
 from nig_gis.curves.spans import Spans
 from nig_gis.curves.spline import Spline
-from nig_gis.curves.start import Start, start_curves
+from nig_gis.curves.start import start_curves
+from nig_gis.curves.stroke_fit import StrokeFit
 from nig_gis.curves.strokes import strokes_of
-from nig_gis.curves.targets import Corridor, targets_for
+from nig_gis.curves.targets import K, Referee, erased, fit_targets
 from nig_gis.curves.topology import Topology
 from nig_gis.curves.training import Anchors, train
 from nig_gis.errors import InputError
@@ -30,7 +32,7 @@ STEPS = 10  # of progress in one attempt
 # All in tolerances.
 _SPAN = 0.7
 _CUT_DEPTH = 0.45
-_CORRIDOR = 0.78
+_CORRIDOR = 0.62
 _SPACINGS = (1.5, 0.9, 0.5)
 _GRID_SPACINGS = (1.0, 0.5)
 
@@ -66,7 +68,8 @@ class Plan:
     borders: Borders
     topology: Topology
     areas: Areas | None
-    start: Start
+    spans: Spans
+    start: Spline
     target: Spline
     path_starts: Ints
 
@@ -102,7 +105,7 @@ def _fit(problem: Problem, strikes: Strikes, advance: Callable[[float], None]) -
     if DEBUG:
         miss = np.abs(halves - plan.target.at(np.arange(len(halves)) / 2))
         print(
-            f"   spans {len(halves) // 2} exact {((plan.start.spans.vertex > -2) & (borders.role == SMOOTH)[plan.start.spans.arc]).sum()} layers {len(network.layers)} dense {(network.density > 2).mean():.3f} miss {np.percentile(miss, [50, 99, 100]).round(4)}",
+            f"   {K.get('log')} spans {len(halves) // 2} exact {((plan.spans.vertex > -2) & (borders.role == SMOOTH)[plan.spans.arc]).sum()} layers {len(network.stack.local)} dense {(network.density > 2).mean():.3f} miss {np.percentile(miss, [50, 99, 100]).round(4)}",
             end="",
         )
     del plan  # its arrays are as large as those that drawing needs
@@ -121,7 +124,7 @@ def plan_curves(problem: Problem, strikes: Strikes, advance: Callable[[float], N
     outlines = Outlines.of(ruler.to_working(borders.points), borders.bounds)
     shortest = subject.shortest_rings(borders)
     if problem.grid is None:
-        depth = np.minimum(_CUT_DEPTH, shortest / 20) * (borders.role == SMOOTH)
+        depth = np.minimum(K["depth"], shortest / 20) * (borders.role == SMOOTH)
         depth = depth.repeat(sizes_of(borders.bounds)) * (strikes.at(outlines.points) == 0)
         outlines = trimmed(outlines, depth, ruler, topology)
     strokes, order, flip = strokes_of(borders, outlines, topology, subject.outer_arcs(borders))
@@ -142,14 +145,35 @@ def plan_curves(problem: Problem, strikes: Strikes, advance: Callable[[float], N
     advance(1)
 
     means, edge = start.spans.means
-    radius = _CORRIDOR - 0.9 * outlines.cut[edge]
-    if strikes.places:
-        radius *= 0.6 ** strikes.at(means)
-    corridor = Corridor(radius, ruler.scales(means), posts[edge] if problem.grid else NO_POINTS)
     areas = subject.areas_along(borders)
-    target = targets_for(start, borders, strokes, topology, corridor, shortest, areas)
+    from nig_gis.curves import cell_targets, targets
+
+    KK = cell_targets.K if problem.grid else targets.K
+    largest = shortest[start.spans.arc] * KK["cap"]
+    fit = StrokeFit(
+        start,
+        borders,
+        strokes,
+        areas,
+        np.minimum(start.spans.scale * KK["rs" if problem.grid else "gs"], largest),
+    )
+    if problem.grid:
+        fit_cell_targets(fit, posts[edge], largest)
+    else:
+        given = (ruler.to_working(borders.points), borders.bounds)
+        fit_targets(fit, Referee(given, ruler, topology), K["cor"] * 0.6 ** strikes.at(means))
+        start = start.drawn_towards(fit.controls, erased(fit), topology)
+    target = start.frame.spline(fit.controls, fit.places)
     advance(2)
-    return Plan(borders, topology, areas, start, target, path_starts)
+    return Plan(
+        borders,
+        topology,
+        areas,
+        start.spans,
+        start.spline(borders.role != SMOOTH),
+        target,
+        path_starts,
+    )
 
 
 def _locked(problem: Problem, strikes: Strikes) -> Flags:
@@ -162,11 +186,11 @@ def _locked(problem: Problem, strikes: Strikes) -> Flags:
 
 def _trained(problem: Problem, plan: Plan) -> tuple[Network, Points]:
     """The network, and its curves at every half slot."""
-    borders, spline, spans = plan.borders, plan.start.spline, plan.start.spans
+    borders, spline, spans = plan.borders, plan.start, plan.spans
     ruler, smooth = problem.subject.ruler, plan.borders.role == SMOOTH
     anchors = Anchors.of(spline, borders, ruler)
     spacings = _GRID_SPACINGS if problem.grid else _SPACINGS
-    layers, density, halves = train(spline, plan.target, smooth, anchors, spacings)
+    stack, density, halves = train(spline, plan.target, smooth, anchors, spacings)
 
     slot = np.arange(len(spans.arc)) + spans.arc
     scale, required = np.zeros(len(density), np.float32), np.zeros(len(density), np.bool_)
@@ -177,5 +201,5 @@ def _trained(problem: Problem, plan: Plan) -> tuple[Network, Points]:
         along = running(np.abs(edges_of(ruler.to_working(noded.points), noded.bounds)))
         source, path_starts = spans.sources(), along[plan.path_starts] - along[noded.bounds[:-1]]
     return Network(
-        borders, ruler, spline, tuple(layers), density, scale, required, source, path_starts
+        borders, ruler, spline, stack, density, scale, required, source, path_starts
     ), halves

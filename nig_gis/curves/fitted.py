@@ -14,7 +14,6 @@ from nig_gis.curves.samples import Fineness
 from nig_gis.curves.shifts import shifts
 from nig_gis.curves.subject import Subject
 from nig_gis.curves.topology import Topology
-from nig_gis.distances import in_degrees
 from nig_gis.geometries import Geometries
 
 _LARGEST_SHIFT = 0.985  # tolerances, at vertices and edge middles
@@ -49,17 +48,7 @@ class Fitted:
 
     def trouble(self) -> Points:
         """The places, in the working plane, where the drawing breaks a promise."""
-        places = [self.drawing.trouble, self.measures[2]]
-        if in_degrees(self.subject.ruler.crs):
-            before, after = self.subject.paths.points, self.drawing.points
-            east = max(
-                np.abs(before.real).max(), 180 if np.abs(before.real).max() < 180.001 else 360
-            )
-            north = max(np.abs(before.imag).max(), 90)
-            places.append(
-                self.drawing.working[(np.abs(after.real) > east) | (np.abs(after.imag) > north)]
-            )
-        return np.concatenate(places)
+        return np.concatenate([self.drawing.trouble, self.measures[2]])
 
     def geometries(self) -> Geometries:
         index, bounds = self.chain

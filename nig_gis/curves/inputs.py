@@ -12,6 +12,7 @@ from nig_gis.curves import limits
 from nig_gis.curves.arrays import Ints
 from nig_gis.curves.paths import CARRY, LOCK, SMOOTH, Paths
 from nig_gis.curves.ruler import Ruler
+from nig_gis.distances import in_degrees
 from nig_gis.errors import InputError
 from nig_gis.geometries import Geometries, repaired, single_parts
 
@@ -50,6 +51,8 @@ def with_others(
     extra = [_mended(geometries, ruler.crs) for geometries in carried]
     if lock is not None:
         extra.append(_lock_lines(_in_crs(lock, ruler.crs, "lock"), paths, ruler))
+    if in_degrees(ruler.crs) and len(rim := _lock_lines(_world_rim(paths), paths, ruler)):
+        extra.append(rim)
     if extra:
         paths = Paths.of(np.concatenate([paths.geometries, *extra]))
         limits.check_vertices(len(paths.points))
@@ -91,4 +94,13 @@ def _lock_lines(lock: Geometries, paths: Paths, ruler: Ruler) -> Geometries:
     parts = np.where(shapely.get_dimensions(parts) == 2, shapely.boundary(parts), parts)
     low = ruler.origin - _LOCK_MARGIN * ruler.unit
     high = complex(paths.points.real.max(), paths.points.imag.max()) + _LOCK_MARGIN * ruler.unit
-    return shapely.clip_by_rect(parts, low.real, low.imag, high.real, high.imag)
+    near = shapely.clip_by_rect(parts, low.real, low.imag, high.real, high.imag)
+    return near[~shapely.is_empty(near)]
+
+
+def _world_rim(paths: Paths) -> Geometries:
+    """The lines, in degrees, that a curve may not bulge past."""
+    x, y = paths.points.real, paths.points.imag
+    west, east = (-180, 180) if x.max() < 180.001 else (0, 360) if x.min() > -0.001 else (-720, 720)
+    rim = shapely.box(min(west, x.min()), min(-90, y.min()), max(east, x.max()), max(90, y.max()))
+    return np.array([rim])

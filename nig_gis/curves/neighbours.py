@@ -9,7 +9,7 @@ _LEAF = 8
 
 
 @helper
-def _hashed(a: int, b: int, bits: int) -> int:
+def hashed(a: int, b: int, bits: int) -> int:
     mixed = np.uint64(a) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(32)) ^ np.uint64(b)) * np.uint64(0xD6E8FEB86659FD93)
     mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
@@ -29,7 +29,7 @@ def first_equal(points: Points) -> Ints:
 def _first_equal(words: Ints, table: Ints, bits: int, first: Ints) -> None:
     for item in range(len(first)):
         x, y = words[2 * item], words[2 * item + 1]
-        slot = _hashed(x, y, bits)
+        slot = hashed(x, y, bits)
         while table[slot] >= 0 and (words[2 * table[slot]] != x or words[2 * table[slot] + 1] != y):
             slot = (slot + 1) & (len(table) - 1)
         if table[slot] < 0:
@@ -83,12 +83,12 @@ def _within(
         centre = centres[entry >> 2]
         column = int(np.floor(centre.real / cell - 0.5)) + (entry & 1)
         row = int(np.floor(centre.imag / cell - 0.5)) + (entry >> 1 & 1)
-        slot = _hashed(column, row, bits)
+        slot = hashed(column, row, bits)
         chain[entry], heads[slot] = heads[slot], entry
     for item in range(len(points)):
         point = points[item]
         entry = heads[
-            _hashed(int(np.floor(point.real / cell)), int(np.floor(point.imag / cell)), bits)
+            hashed(int(np.floor(point.real / cell)), int(np.floor(point.imag / cell)), bits)
         ]
         while entry >= 0 and not found[item]:
             gap = centres[entry >> 2] - point

@@ -9,6 +9,7 @@ from nig_gis.curves.arrays import NO_POINTS, Flags, Floats, Ints, Points, sizes_
 from nig_gis.curves.borders import Borders
 from nig_gis.curves.ruler import Ruler, Scales
 from nig_gis.curves.spline import Spline
+from nig_gis.curves.stack import Stack
 from nig_gis.curves.warp import WarpLayer, through
 
 
@@ -27,7 +28,7 @@ class Network:
     borders: Borders  # in the layer's coordinates; all else is in the working plane
     ruler: Ruler
     start: Spline
-    layers: tuple[WarpLayer, ...]
+    stack: Stack
     density: Ints  # by slot: the samples that resolve the layers there
     scale: Floats  # by slot: the size of its detail
     required: Flags  # by slot: its control is a vertex of a locked or carried path
@@ -38,7 +39,8 @@ class Network:
 
     def at(self, parameters: Floats) -> Points:
         """The curves at these parameters of the start spline."""
-        points = through(self.layers, self.start.at(parameters))
+        points = self.start.at(parameters)
+        self.stack.move(points)
         if len(self.own.arcs):
             own = self._own_slots[parameters.astype(np.int64)]
             points[own] = np.interp(parameters[own], self.own.parameters, self.own.points)

@@ -68,10 +68,10 @@ class Spans:
         over_ranges(_means, len(self.bounds) - 1, *outline, *own, grain=8192)
         return means, edge
 
-    def halved(self, chosen: Flags) -> "Spans":
-        return self._divided(
-            1 + chosen, np.where(chosen, np.minimum(self.scale, self.lengths) / 2, self.scale)
-        )
+    def halved(self, chosen: Flags, *, rescale: bool = True) -> "Spans":
+        """Cut the chosen spans in two, and smooth less there if `rescale` is set."""
+        finer = np.minimum(self.scale, self.lengths) / 2
+        return self._divided(1 + chosen, np.where(chosen & rescale, finer, self.scale))
 
     def made_exact(self, chosen: Flags) -> "Spans":
         """Replace the chosen spans by one for each outline vertex in them."""

@@ -61,6 +61,11 @@ class Frame:
     junction: Ints
     homes: Points
 
+    @property
+    def end_spans(self) -> Ints:
+        """The first and last span of each arc."""
+        return np.column_stack([self.bounds[:-1], self.bounds[1:] - 1])
+
     def settle(self, controls: Points, movable: Flags, pinned: Flags) -> Points:
         """Place the junctions, and nudge controls so that each stroke passes straight through."""
         return _settle(

@@ -1,12 +1,12 @@
 """Start curves: the outlines, averaged span by span and rounded, forming the input's own map."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nig_gis.curves.arrays import Flags, Floats, Ints, Points, cross, norm, stretched
 from nig_gis.curves.borders import Borders
-from nig_gis.curves.neighbours import near_pairs
+from nig_gis.curves.neighbours import near_pairs, within
 from nig_gis.curves.paths import SMOOTH
 from nig_gis.curves.ruler import Ruler, Scales
 from nig_gis.curves.spans import MEAN, Spans
@@ -22,11 +22,40 @@ _HALVINGS = 5
 
 @dataclass(frozen=True)
 class Start:
+    """A control polygon with the input's map."""
+
     spans: Spans
     frame: Frame
     controls: Points
     places: Points  # of the junctions
-    spline: Spline
+    pinned: Flags  # the junctions that had to stay at home
+
+    def spline(self, rigid: Flags) -> Spline:
+        """Round each corner within a triangle that holds no other vertex, so that no curves meet."""
+        spline = self.frame.spline(self.controls, self.places)
+        knots, controls, rounding = spline.knots, spline.controls, spline.rounding
+        pairs = near_pairs(knots, controls, knots[1:], rounding.nonzero()[0], 0.0)
+        _shrink_to_fit(knots, controls, pairs, rounding)
+        rounding[rigid.repeat(np.diff(spline.bounds))] = 0
+        return spline
+
+    def drawn_towards(self, target: Points, share: Floats, topology: Topology) -> "Start":
+        """Move each control its `share` of the way to the target's, where the map allows."""
+        share = np.where(self.spans.vertex == MEAN, share, 0.0)
+        for attempt in range(4):
+            if not (moved := share > 0.01).any():
+                break
+            controls = self.controls + share * moved * (target - self.controls)
+            touched = _held(self.frame, moved) & ~self.pinned
+            frame = replace(self.frame, homes=self.places)
+            places = frame.settle(controls, moved, ~touched)
+            marked = conflicting_spans(frame, controls, places, topology, 0.3)
+            if not marked.any():
+                return replace(self, controls=controls, places=places)
+            share[
+                within(self.controls, np.full(len(share), 0.7 * 2**attempt), controls[marked])
+            ] = 0
+        return self
 
 
 def start_curves(
@@ -52,7 +81,7 @@ def start_curves(
         tight &= (spans.lengths > _SHORTEST_AT_HAIRPINS) & (spans.vertex == MEAN)
         if not tight.any():
             break
-        spans = spans.halved(tight)
+        spans = spans.halved(tight, rescale=False)
 
     homes, attempt = ruler.to_working(borders.homes), 0
     while True:
@@ -65,9 +94,8 @@ def start_curves(
         )
         movable = spans.vertex == MEAN
         controls = spans.means[0].copy()
-        places = frame.settle(
-            controls, movable, borders.fixed | _held(frame, ~movable & ~rigid[spans.arc])
-        )
+        pinned = borders.fixed | _held(frame, ~movable & ~rigid[spans.arc])
+        places = frame.settle(controls, movable, pinned)
         marked = conflicting_spans(frame, controls, places, topology, 0.02 * attempt**2)
         marked |= _at_junctions_of(frame, marked & ~movable)
         marked &= movable
@@ -75,9 +103,7 @@ def start_curves(
             break
         attempt += 1
         spans = spans.halved(marked) if attempt <= _HALVINGS else spans.made_exact(marked)
-    spline = frame.spline(controls, places)
-    _limit_rounding(spline, rigid)
-    return Start(spans, frame, controls, places, spline)
+    return Start(spans, frame, controls, places, pinned)
 
 
 def conflicting_spans(
@@ -94,21 +120,17 @@ def conflicting_spans(
     return marked[inner]
 
 
-def _end_spans(frame: Frame) -> Ints:
-    return np.column_stack([frame.bounds[:-1], frame.bounds[1:] - 1])
-
-
 def _held(frame: Frame, spans: Flags) -> Flags:
     """The junctions that any of the spans ends at."""
     held = np.zeros(len(frame.homes), np.bool_)
-    held[frame.junction[spans[_end_spans(frame)]]] = True
+    held[frame.junction[spans[frame.end_spans]]] = True
     return held
 
 
 def _at_junctions_of(frame: Frame, spans: Flags) -> Flags:
     """The spans that share a junction with any of these."""
     found = np.zeros(len(spans), np.bool_)
-    found[_end_spans(frame)[_held(frame, spans)[frame.junction]]] = True
+    found[frame.end_spans[_held(frame, spans)[frame.junction]]] = True
     return found
 
 
@@ -134,14 +156,6 @@ def _hairpins(
                 tight[before] |= lengths[before] > 0.7 * lengths[span]
                 tight[after] |= lengths[after] > 0.7 * lengths[span]
     return tight
-
-
-def _limit_rounding(spline: Spline, rigid: Flags) -> None:
-    """Round each corner within a triangle that holds no other vertex, so that no curves meet."""
-    knots, controls, rounding = spline.knots, spline.controls, spline.rounding
-    pairs = near_pairs(knots, controls, knots[1:], rounding.nonzero()[0], 0.0)
-    _shrink_to_fit(knots, controls, pairs, rounding)
-    rounding[rigid.repeat(np.diff(spline.bounds))] = 0
 
 
 @kernel

@@ -6,7 +6,7 @@ from nig_gis.curves.arrays import Floats, Ints, Points, times
 from nig_gis.kernels import helper, kernel
 
 _BAND = 5  # a closed stroke, folded in half, couples each control to four others on either side
-_CLOSEST = 0.05  # of the local scale: closer controls would make the system needlessly stiff
+_CLOSEST = 0.02  # of the local scale: closer controls would make the system needlessly stiff
 
 
 @helper
@@ -31,15 +31,19 @@ def smooth_strokes(
     bounds: Ints,
     junction: Ints,
     lengths: Floats,
+    paces: Floats,
     scale: Floats,
     weights: Floats,
+    stiffness: Floats,
     data: Points,
     places: Points,
     grip: Floats,
-    stiffness: float,
     controls: Points,
 ) -> None:
-    """Minimise Σ weight·|control − data|² + stiffness·scale⁴·|second derivative|² along strokes.
+    """Minimise ∫ weight·|curve − data|²/scale⁴ + |second derivative|² along each stroke.
+
+    The derivative is taken over `paces`, the spans' lengths on the curve as it last stood, so that
+    it measures true bending: over their input `lengths`, a cusp would cost nothing.
 
     An open stroke ends at its junctions' `places`. A stroke is drawn to the places of the
     junctions that it passes by their `grip`.
@@ -62,14 +66,14 @@ def smooth_strokes(
             span = first + at
             least = _CLOSEST * scale[span]
             opens, ends = at == 0 and not closed, at == count - 1 and not closed
-            behind = 0.0 if opens else lengths[span - 1 if at else first + count - 1]
-            ahead = 0.0 if ends else lengths[span + 1 if at + 1 < count else first]
+            behind = 0.0 if opens else paces[span - 1 if at else first + count - 1]
+            ahead = 0.0 if ends else paces[span + 1 if at + 1 < count else first]
             behind, ahead = (
-                max((behind + lengths[span]) / 2, least),
-                max((ahead + lengths[span]) / 2, least),
+                max((behind + paces[span]) / 2, least),
+                max((ahead + paces[span]) / 2, least),
             )
             a, c = 1 / behind, 1 / ahead
-            b, bend = -a - c, stiffness * scale[span] ** 4 * 2 / (behind + ahead)
+            b, bend = -a - c, stiffness[span] * 2 / (behind + ahead)
             before, here, after = (
                 _row(at - 1, count, closed),
                 _row(at, count, closed),
@@ -80,7 +84,7 @@ def smooth_strokes(
                 known, a = times(places[junction[first_arc, 0]] - origin, a), 0.0
             if ends:
                 known, c = known + times(places[junction[last_arc, 1]] - origin, c), 0.0
-            weight = weights[span] * max(lengths[span], least)
+            weight = weights[span] * max(lengths[span], least) / scale[span] ** 4
             band[before, 0] += bend * a * a
             band[here, 0] += bend * b * b + weight
             band[after, 0] += bend * c * c
@@ -98,7 +102,10 @@ def smooth_strokes(
                     _row(span - first, count, closed),
                     _row(span - first + 1, count, closed),
                 )
-                pull = grip[at] * scale[span]
+                pull = grip[at] * max(
+                    weights[span] / scale[span] ** 3,
+                    weights[bounds[following[arc]]] / scale[bounds[following[arc]]] ** 3,
+                )
                 band[here, 0] += pull * (1 - share) ** 2
                 band[after, 0] += pull * share**2
                 _couple(band, here, after, pull * share * (1 - share))

@@ -1,213 +1,150 @@
-"""Targets: where each curve would ideally lie.
+"""Targets: where each curve would ideally lie, within the tolerance and clear of its neighbours.
 
-A stiff smoothing spline is held ever more tightly wherever it leaves its corridor, and is pushed
-sideways until each ring has its area. On a polygonised raster the corridor is the gap between the
-cell centres on either side; elsewhere it is a share of the tolerance.
+A stiff smoothing spline is held ever more tightly wherever it strays too far or crowds another
+curve. What still offends is drawn back towards the start curve, which offends nowhere.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from nig_gis.curves.areas import Areas
-from nig_gis.curves.arrays import Floats, Ints, Points, cross, norm, stretched, times
-from nig_gis.curves.borders import Borders
-from nig_gis.curves.paths import SMOOTH
-from nig_gis.curves.ruler import Scales
-from nig_gis.curves.spline import Spline, knot_between
-from nig_gis.curves.start import Start, conflicting_spans
-from nig_gis.curves.stroke_spline import smooth_strokes
-from nig_gis.curves.strokes import Strokes
+from nig_gis.curves.arrays import Flags, Floats, Ints, Points, norm, stretched, times
+from nig_gis.curves.neighbours import within
+from nig_gis.curves.ruler import Ruler, Scales
+from nig_gis.curves.shifts import shifts
+from nig_gis.curves.start import conflicting_spans
+from nig_gis.curves.stroke_fit import StrokeFit
 from nig_gis.curves.topology import Topology
 from nig_gis.kernels import kernel, over_ranges
 
 K = dict(
-    rs=2.0,
-    gs=1.8,
-    rounds=6,
-    u0=0.6,
-    power=2.0,
-    margin=0.03,
-    grow=6.0,
-    grip=3.0,
-    cap=0.11,
-    gu0=0.85,
-    sq=1.35,
+    gs=1.3,
+    cap=0.1,
+    free=2,
+    held=2,
+    crowd=10,
+    sq=1.4,
+    blur=0.4,
+    far=0.9,
+    bw=0.6,
+    bl=2.0,
+    depth=0.6,
+    cor=0.62,
+    crush=0.4,
 )
+_RETREATS = (0.4, 0.45, 0.5, 0.7, 1.0, 1.0)
 
 
 @dataclass(frozen=True)
-class Corridor:
-    """How far the curve may stray at each span."""
+class Referee:
+    """Finds the spans at which targets lie too far from the input or too near each other."""
 
-    radius: Floats  # in tolerances
-    scales: Scales
-    posts: Points  # to the cell centre on the left, or none if the layer is not on a grid
+    given: tuple[Points, Ints]  # the input's arcs
+    ruler: Ruler
+    topology: Topology
+
+    def faults(self, fit: StrokeFit, scales: Scales, sweep: float) -> Flags:
+        start = fit.start
+        spline = fit.frame.spline(fit.controls, fit.places)
+        curves = (spline.at(np.arange(2 * len(spline.knots)) / 2), 2 * spline.bounds)
+        far = shifts(self.given, curves, self.ruler, K["far"])[1]
+        reach = 0.8 / np.minimum(scales.real, scales.imag).astype(np.float64)
+        faulty = within(fit.means, reach, far) | within(fit.controls, reach / 4, far)
+        # Curves that would meet if they went a little farther have lost most of their gap.
+        controls = start.controls + K["sq"] * (fit.controls - start.controls)
+        places = start.places + K["sq"] * (fit.places - start.places)
+        return (
+            faulty | conflicting_spans(fit.frame, controls, places, self.topology, sweep)
+        ) & fit.movable
 
 
-def targets_for(
-    start: Start,
-    borders: Borders,
-    strokes: Strokes,
-    topology: Topology,
-    corridor: Corridor,
-    longest_wave: Floats,
-    areas: Areas | None,
-) -> Spline:
-    """`longest_wave` caps, by arc, the scale of smoothing, so that small rings do not collapse."""
-    spans, frame = start.spans, start.frame
-    on_grid = len(corridor.posts) > 0
-    means, smooth = spans.means[0], borders.role == SMOOTH
-    movable = smooth[spans.arc]
-    scale = np.minimum(
-        spans.scale * K["rs" if on_grid else "gs"], longest_wave[spans.arc] * K["cap"]
-    )
-    _grade(scale, frame.lengths, frame.bounds[strokes.bounds])
-    passing = np.bincount(frame.junction[strokes.following >= 0, 1], minlength=len(frame.homes))
-    grip = np.where(borders.fixed, 100.0, np.where(passing > 1, K["grip"], 0.0))
-
-    controls, places, data = start.controls.copy(), start.places, means.copy()
-    weights, radius = np.ones(len(means)), corridor.radius.copy()
-    normals, push = np.empty_like(means), np.zeros(len(smooth))
-    shares, gain = np.empty((2, len(smooth)))
-    homes = frame.homes[frame.junction]
-    chosen = smooth[strokes.bounds[:-1]]
-
-    def review(tighten: float) -> None:
-        over_ranges(
-            _review,
-            len(smooth),
-            frame.bounds,
-            frame.junction,
-            frame.lengths,
-            controls,
-            places,
-            homes,
-            means,
+def fit_targets(fit: StrokeFit, referee: Referee, radius: Floats) -> None:
+    """Leave `fit` at the targets. `radius` is how far each span may stray, in tolerances."""
+    scales = referee.ruler.scales(fit.means)
+    fit.scale = np.minimum(fit.scale, fit.blurred(fit.scale**-2.0, K["blur"]) ** -0.5)
+    for round in range(int(K["free"] + K["held"])):
+        fit.solve()
+        arrays = (
+            fit.entries,
+            fit.controls,
+            fit.leaves,
+            fit.means,
+            scales,
             radius,
-            corridor.scales,
-            corridor.posts,
-            tighten,
-            weights,
-            normals,
-            shares,
-            gain,
-            K["u0" if on_grid else "gu0"],
-            K["power"],
-            K["margin"],
-            K["grow"],
-            grain=8192,
+            fit.weights,
+            fit.data,
         )
-        gain[~smooth] = 0
+        over_ranges(_tighten, len(radius), *arrays, grain=1 << 16)
+        if round >= K["free"]:
+            _blunt(fit)
+            if not (faulty := referee.faults(fit, scales, 0.3)).any():
+                break
+            fit.weights[faulty] *= K["crowd"]
+        fit.press()
+    else:
+        fit.solve()
+        _blunt(fit)
+    fit.press(last=True)
+    K["log"] = []
+    for share in _RETREATS:
+        faulty = referee.faults(fit, scales, share)
+        K["log"].append(int(faulty.sum()))
+        if not faulty.any():
+            break
+        nearby = np.maximum(2.5 * fit.blurred(faulty * 1.0, 0.6 * fit.scale), faulty * (share == 1))
+        fit.retreat(share * np.minimum(nearby, 1))
 
-    rounds = int(K["rounds"])
-    for round in range(rounds):
-        over_ranges(
-            smooth_strokes,
-            len(chosen),
-            strokes.bounds,
-            strokes.following,
-            frame.bounds,
-            frame.junction,
-            frame.lengths,
-            scale,
-            weights,
-            data,
-            places,
-            grip,
-            1.0,
-            controls,
-            grain=2048,
-        )
-        np.copyto(controls, start.controls, where=~movable)
-        places = frame.settle(controls, movable, borders.fixed)
-        if not on_grid and 0 < round < rounds - 1:
-            beyond = K["sq"]
-            crowded = conflicting_spans(
-                frame,
-                start.controls + beyond * (controls - start.controls),
-                start.places + beyond * (places - start.places),
-                topology,
-                0.0,
-            )
-            weights[crowded] *= 4
-        review(1.0 if round < rounds - 1 else 0.0)
-        if areas is not None:
-            step = areas.pushes(areas.lacking(shares), gain, 5.0)
-            push += step
-            data = means + normals * push[spans.arc]
-    if areas is not None:
-        controls += normals * step[spans.arc] * movable
-        places = frame.settle(controls, movable, borders.fixed)
-    return frame.spline(controls, places)
+
+def erased(fit: StrokeFit) -> Floats:
+    """By span, from 0 to 1: how far it is part of a detail that the target flattens.
+
+    A warp could only crush such a detail into a crinkle, so the start curve drops it too.
+    """
+    before, after = (points - points[fit.previous] for points in (fit.start.controls, fit.controls))
+    crushed = (after * before.conjugate()).real < K["crush"] * np.abs(before) ** 2
+    return np.minimum(4 * fit.blurred(crushed * 1.0, 0.25 * fit.scale), 1)
+
+
+def _blunt(fit: StrokeFit) -> None:
+    """Spread the turn at each tip along the curve.
+
+    Smoothing positions pinches a narrow tip into a cusp; smoothing headings rounds it out.
+    """
+    previous, width = fit.previous, K["bw"] * fit.scale
+    spans = np.arange(len(previous))
+    gap = np.where(previous == spans, np.minimum(spans + 1, len(spans) - 1), spans)
+    gap = np.where(previous[gap] == spans, gap, spans)
+    before, edges = (points - points[previous] for points in (fit.start.controls, fit.controls))
+    before = before[gap]
+    # Turns are counted from those of the start curve, which is simple, so a cusp opens the right way.
+    drift = np.angle(edges[gap] * before.conjugate())
+    turns = np.angle(before * before[previous].conjugate()) + drift - drift[previous]
+    speed = np.abs(edges[gap]) / fit.gaps[gap] + 1e-12
+    lacking = edges * (
+        np.exp(1j * fit.blur_change(turns, width)) * (fit.blurred(speed, width) / speed) - 1
+    )
+    shift = fit.blur_change(lacking.real, K["bl"] * width) + 1j * fit.blur_change(
+        lacking.imag, K["bl"] * width
+    )
+    fit.controls -= shift * fit.movable
+    fit.settle()
 
 
 @kernel
-def _grade(scale: Floats, lengths: Floats, bounds: Ints) -> None:
-    """Let the scale grow only gradually along each stroke."""
-    for stroke in range(len(bounds) - 1):
-        for span in range(bounds[stroke] + 1, bounds[stroke + 1]):
-            scale[span] = min(
-                scale[span], scale[span - 1] + 0.35 * (lengths[span - 1] + lengths[span])
-            )
-        for span in range(bounds[stroke + 1] - 2, bounds[stroke] - 1, -1):
-            scale[span] = min(
-                scale[span], scale[span + 1] + 0.35 * (lengths[span + 1] + lengths[span])
-            )
-
-
-@kernel
-def _review(
-    first_arc: int,
-    last_arc: int,
-    bounds: Ints,
-    junction: Ints,
-    lengths: Floats,
+def _tighten(
+    start: int,
+    stop: int,
+    entries: Points,
     controls: Points,
-    places: Points,
-    homes: Points,
+    leaves: Points,
     means: Points,
-    radius: Floats,
     scales: Scales,
-    posts: Points,
-    tighten: float,
+    radius: Floats,
     weights: Floats,
-    normals: Points,
-    shares: Floats,
-    gain: Floats,
-    u0,
-    power,
-    margin,
-    grow,
+    data: Points,
 ) -> None:
-    """Reweigh each span by how far it strays, and measure each arc's share of area."""
-    for arc in range(first_arc, last_arc):
-        origin, leave = homes[arc, 0], places[junction[arc, 0]]
-        area = cross(places[junction[arc, 1]] - origin, homes[arc, 1] - origin) / 2
-        total = 0.0
-        for span in range(bounds[arc], bounds[arc + 1]):
-            entry, corner = leave, controls[span]
-            last = span + 1 == bounds[arc + 1]
-            leave = (
-                places[junction[arc, 1]]
-                if last
-                else knot_between(controls, lengths, span, span + 1)
-            )
-            chord = leave - entry
-            area += cross(entry - origin, chord) / 2 + cross(corner - entry, chord) / 3
-            width = max(norm(chord), 1e-300)
-            offset = times(entry + leave, 0.25) + times(corner, 0.5) - means[span]
-            strain = norm(stretched(offset, scales[span])) / radius[span]
-            if len(posts):
-                room = max(cross(chord, posts[span]) - margin * width, 0.05 * width)
-                strain = max(strain * u0 / 0.85, abs(cross(chord, offset)) / room)
-            if tighten:
-                weights[span] = max(
-                    weights[span]
-                    * min(max((strain / u0) ** power, 0.6 if len(posts) else 1.0), grow),
-                    1.0,
-                )
-            give = 1 / np.sqrt(weights[span])
-            normals[span] = times(complex(chord.imag, -chord.real), give / width)
-            total += give * width
-        shares[arc], gain[arc] = area, total
+    for span in range(start, stop):
+        middle = times(controls[span], 0.5) + times(entries[span] + leaves[span], 0.25)
+        strain = norm(stretched(middle - means[span], scales[span])) / radius[span]
+        weights[span] *= min(max(strain * strain * strain, 1.0), 12.0)
+        data[span] = means[span]

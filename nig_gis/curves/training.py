@@ -10,6 +10,7 @@ from nig_gis.curves.arrays import (
     Floats,
     Ints,
     Points,
+    as_xy,
     bounds_from,
     groups_of,
     sizes_of,
@@ -19,9 +20,11 @@ from nig_gis.curves.neighbours import within
 from nig_gis.curves.paths import LOCK
 from nig_gis.curves.ruler import Ruler
 from nig_gis.curves.spline import Spline
+from nig_gis.curves.stack import Stack
 from nig_gis.curves.warp import WarpLayer, fit_layer, through
 
 _CLOSE_ENOUGH = 0.012  # tolerances between a curve and its target
+K = dict(close=0.014, sweeps=4, top=0.7, top0=0.35, ratio=0.68, fin=5, ridge=0.02)
 _FINEST = 1 / 70
 _MOST_SAMPLES = 16  # a slot
 
@@ -58,11 +61,6 @@ class Anchors:
         )
 
 
-def grid_origin(level: int, spacing: float) -> complex:
-    """Shift each layer's grid, so that no place is always at a seam or between nodes."""
-    return spacing * complex(-13.37 * (level + 1), -29.61 * (level + 1))
-
-
 def slot_parameters(slots: Ints, counts: Ints) -> Floats:
     """`counts` evenly spaced parameters in each of the slots."""
     bounds = bounds_from(counts)
@@ -73,55 +71,136 @@ def slot_parameters(slots: Ints, counts: Ints) -> Floats:
 
 def train(
     start: Spline, target: Spline, smooth: Flags, anchors: Anchors, spacings: tuple[float, ...]
-) -> tuple[list[WarpLayer], Ints, Points]:
-    """Fit layers with these spacings everywhere, then finer ones where a curve still misses.
+) -> tuple[Stack, Ints, Points]:
+    """Fit layers with these spacings everywhere, then more wherever a curve still misses.
 
     Returns the layers, the samples a slot that resolve them, and the curves at every half slot.
     """
-    slots = len(start.knots)
-    halves = np.arange(2 * slots) / 2
+    halves = np.arange(2 * len(start.knots)) / 2
     points, goals = start.at(halves), target.at(halves)
-    sizes = sizes_of(start.bounds)
-    pulls = smooth.repeat(sizes)
+    pulls = smooth.repeat(sizes_of(start.bounds))
     pulling = slice(None) if smooth.all() else pulls.repeat(2)
+    # Towards the poles a tolerance is many working units, which takes coarser layers first.
+    farthest = np.abs(as_xy(goals[pulling] - points[pulling])).max(initial=0)
+    while farthest > 0.75 * spacings[0] + 0.5:
+        spacings = (1.6 * spacings[0], *spacings)
     layers: list[WarpLayer] = []
-    density = np.full(slots, 2, np.uint8)
-
-    def add(samples: Points, wanted: Points, spacing: float, locks: Anchors) -> None:
-        origin = grid_origin(len(layers), spacing)
-        layers.append(
-            fit_layer(
-                samples, wanted, spacing, origin=origin, locked=locks.points(spacing), bound=0.42
-            )
-        )
+    for spacing in spacings if smooth.any() else ():
+        layers.append(_layer(points[pulling], goals[pulling], spacing, len(layers), anchors))
         layers[-1].move(points)
 
-    if not smooth.any():
-        return layers, density, points
-    for spacing in spacings:
-        add(points[pulling], goals[pulling], spacing, anchors)
-
     pulls[start.bounds[1:] - 1] = False
-    open_slots = pulls.nonzero()[0]
-    while (spacing := spacing * 0.7) > _FINEST:
-        here = np.column_stack([2 * open_slots, 2 * open_slots + 1, 2 * open_slots + 2])
-        miss = np.abs(goals[here] - points[here]).max(axis=1)
-        length = np.abs(start.knots[open_slots + 1] - start.knots[open_slots])
-        finest = length * np.maximum(start.rounding[open_slots], 0.2) / 4
-        wanting = (miss > _CLOSE_ENOUGH) & (spacing > finest)
-        if not wanting.any():
-            break
-        centres = points[2 * open_slots[wanting] + 1]
-        near = within(points[2 * open_slots + 1], 2 * length + 6 * spacing, centres)
-        open_slots, length = open_slots[near], length[near]
-        counts = 2 ** np.ceil(np.log2(length / spacing + 1e-9)).clip(1, 4).astype(np.int64)
-        density[open_slots] = counts
-        parameters = slot_parameters(open_slots, counts)
-        samples = through(layers, start.at(parameters))
-        add(
-            samples,
-            target.at(parameters),
-            spacing,
-            anchors.near(points[2 * open_slots + 1], 1 + 4 * spacing),
+    density = np.full(len(pulls), 2, np.uint8)
+    stragglers = _Stragglers(start, target, pulls.nonzero()[0], points, goals)
+    local = stragglers.chase(layers, anchors, density)
+    Stack((), local).move(points)
+    return Stack(tuple(layers), local), density, points
+
+
+def _layer(
+    points: Points, goals: Points, spacing: float, level: int, anchors: Anchors
+) -> WarpLayer:
+    # Each layer's grid is shifted, so that no place is always at a seam or between nodes.
+    origin = spacing * complex(-13.37 * (level + 1), -29.61 * (level + 1))
+    return fit_layer(
+        points,
+        goals,
+        spacing,
+        origin=origin,
+        locked=anchors.points(spacing),
+        bound=0.42,
+        ridge=K["ridge"],
+    )
+
+
+class _Stragglers:
+    """The slots that miss their targets, and those around them, with samples of both curves."""
+
+    def __init__(
+        self, start: Spline, target: Spline, slots: Ints, halves: Points, goals: Points
+    ) -> None:
+        self.start, self.target, self.slots = start, target, slots
+        self.bounds = 2 * np.arange(len(slots) + 1)
+        self.points, self.goals = (each.reshape(-1, 2)[slots].ravel() for each in (halves, goals))
+        chords = target.knots[slots + 1] - target.knots[slots]
+        self.lengths = np.abs(start.knots[slots + 1] - start.knots[slots])
+        self.across = chords.conjugate() / (np.abs(chords) + 1e-300)
+        self.finest = self.lengths * np.maximum(start.rounding[slots], 0.2) / K["fin"]
+
+    def chase(
+        self, broad: list[WarpLayer], anchors: Anchors, density: Ints
+    ) -> tuple[WarpLayer, ...]:
+        """Sweep from coarse layers to fine ones, for as long as that helps."""
+        layers: list[WarpLayer] = []
+        before = np.inf
+        for sweep in range(int(K["sweeps"])):
+            miss = self._misses()
+            total = miss[miss > K["close"]].sum()
+            if not 0 < total < 0.8 * before:
+                break
+            self._keep(self._around(miss > K["close"], 1.2))
+            anchors, before = anchors.near(self.points, 3.0), total
+            spacing = float(np.clip(2 * miss.max(), K["top0"], K["top"]))
+            while spacing > _FINEST:
+                miss = self._misses()
+                wanting = (miss > K["close"]) & (spacing > self.finest)
+                if not wanting.any():
+                    break
+                chosen = self._around(wanting, 3 * spacing)
+                self._resolve(chosen, spacing, [*broad, *layers])
+                own = chosen.repeat(sizes_of(self.bounds))
+                density[self.slots] = sizes_of(self.bounds)
+                locks = anchors.near(self.points[own], 4 * spacing)
+                layers.append(
+                    _layer(
+                        self.points[own], self.goals[own], spacing, len(broad) + len(layers), locks
+                    )
+                )
+                layers[-1].move(self.points)
+                spacing *= K["ratio"]
+        return tuple(layers)
+
+    def _misses(self) -> Floats:
+        """By slot. Missing along the target matters less than missing across it."""
+        miss = (self.goals - self.points) * self.across.repeat(sizes_of(self.bounds))
+        return (
+            np.maximum.reduceat(np.abs(miss.imag) + 0.25 * np.abs(miss.real), self.bounds[:-1])
+            if len(miss)
+            else np.empty(0)
         )
-    return layers, density, points
+
+    def _around(self, chosen: Flags, reach: float) -> Flags:
+        middles = self.points[(self.bounds[:-1] + self.bounds[1:]) // 2]
+        return within(middles, self.lengths + reach, middles[chosen])
+
+    def _keep(self, kept: Flags) -> None:
+        sizes = sizes_of(self.bounds)
+        own = kept.repeat(sizes)
+        self.points, self.goals, self.bounds = (
+            self.points[own],
+            self.goals[own],
+            bounds_from(sizes[kept]),
+        )
+        self.slots, self.lengths, self.across, self.finest = (
+            each[kept] for each in (self.slots, self.lengths, self.across, self.finest)
+        )
+
+    def _resolve(self, chosen: Flags, spacing: float, layers: list[WarpLayer]) -> None:
+        """Sample the chosen slots at least once a cell."""
+        sizes = sizes_of(self.bounds)
+        needed = 2 ** np.ceil(np.log2(self.lengths / spacing + 1e-9)).clip(1, 4).astype(np.int64)
+        denser = chosen & (needed > sizes)
+        if not denser.any():
+            return
+        counts = np.where(denser, needed, sizes)
+        parameters, new = slot_parameters(self.slots[denser], counts[denser]), denser.repeat(counts)
+        points, goals = np.empty((2, len(new)), np.complex128)
+        points[~new], goals[~new] = (
+            self.points[~denser.repeat(sizes)],
+            self.goals[~denser.repeat(sizes)],
+        )
+        points[new], goals[new] = (
+            through(layers, self.start.at(parameters)),
+            self.target.at(parameters),
+        )
+        self.points, self.goals, self.bounds = points, goals, bounds_from(counts)

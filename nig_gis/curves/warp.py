@@ -59,6 +59,7 @@ def fit_layer(
     bound: float = 0.4,
     locked: Points = NO_POINTS,
     steps: NDArray[np.float64] = _STEPS,
+    ridge: float = 1e-4,
 ) -> WarpLayer:
     """Fit a layer that moves `points` towards `goals`, by least squares clipped to `bound` cells.
 
@@ -80,6 +81,7 @@ def fit_layer(
         spacing,
         steps,
         limit,
+        ridge,
         grain=_TILES_PER_TASK,
     )
     sizes, nodes, coefficients = (np.concatenate(column) for column in zip(*pieces, strict=True))
@@ -228,6 +230,7 @@ def _fit(
     spacing: float,
     steps: NDArray[np.float64],
     limit: float,
+    ridge: float,
 ) -> tuple:
     sizes = np.zeros(stop - start, np.int64)
     nodes = np.empty((stop - start) * _TILE * _TILE, np.uint16)
@@ -248,7 +251,7 @@ def _fit(
             wanted[point, 0], wanted[point, 1] = move.real, move.imag
             values[point, 0], values[point, 1] = 1.0, 0.0
         spread(total, _WIDTH, lowest, weights, values)
-        count = _take_gains(total, lowest, cells[free:], touched, gain)
+        count = _take_gains(total, lowest, cells[free:], ridge, touched, gain)
         for step in range(len(steps)):
             evaluate(patch, _WIDTH, lowest[: free if step else 0], weights, values)
             for point in range(free):
@@ -280,6 +283,7 @@ def _take_gains(
     total: NDArray[np.float64],
     lowest: Ints,
     locked: NDArray[np.float64],
+    ridge: float,
     touched: Ints,
     gain: NDArray[np.float64],
 ) -> int:
@@ -299,9 +303,25 @@ def _take_gains(
         if blocks[block]:
             for place in range(8 * block, 8 * block + 8, 2):
                 weight = total[place]
-                touched[count], gain[count] = place, (1 - total[place + 1]) / (weight + 1e-4)
+                touched[count], gain[count] = place, (1 - total[place + 1]) / (weight + ridge)
                 total[place] = total[place + 1] = 0.0
                 count += weight > 0
     if len(locked):
         total[:] = 0.0
     return count
+
+
+@kernel
+def node_places(
+    tiles: Ints, bounds: Ints, nodes: NDArray[np.uint16], origin: complex, spacing: float
+) -> Points:
+    """The centre of each stored node. It moves nothing farther than two cells from there."""
+    places = np.empty(len(nodes), np.complex128)
+    for tile in range(len(tiles)):
+        row = (tiles[tile] + _ROW // 2) // _ROW
+        left, bottom = (tiles[tile] - row * _ROW) * _TILE - 1, row * _TILE - 1
+        for node in range(bounds[tile], bounds[tile + 1]):
+            places[node] = origin + complex(
+                (left + nodes[node] % _TILE) * spacing, (bottom + nodes[node] // _TILE) * spacing
+            )
+    return places
