@@ -28,7 +28,7 @@ from . import child
 _HERE = Path(__file__).resolve().parent
 _WATCHDOG = _HERE / "watchdog.py"
 _RECEIPT = "wheel.sha256"
-_PYTHON_FOR_UV = "3.12"
+_PYTHON_FOR_UV = ">=3.11,<3.14"
 _PYTHON_NAMES = ["python3.13", "python3.12", "python3.11", "python3", "python", "py"]
 _IS_SUITABLE = (
     "import ctypes, ensurepip, sqlite3, ssl, sys, venv;"

@@ -46,7 +46,10 @@ def fail_to_set_up_again(source):
 
 
 def set_up_with_no_suitable_python():
-    with patch("nig_gis_qgis.installer._pythons", return_value=[]):
+    with (
+        patch("nig_gis_qgis.installer._pythons", return_value=[]),
+        patch.dict(os.environ, UV_PYTHON_DOWNLOADS="never"),
+    ):
         results, log = log_of("nig_gis:setup")
     assert "Trying with uv" in log, log
     return results["ENGINE"]
