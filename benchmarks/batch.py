@@ -88,7 +88,9 @@ def main() -> None:
         for shapes, crs, unit in [(lake, 4326, "degrees"), (tile, 32633, "metres")]:
             folder = settings.folder / shapes.__name__
             vertices = write_files(folder, shapes, crs, count)
-            timings = side_by_side(commands(folder, f"{CELL}m"), settings)
+            timings = side_by_side(
+                commands(folder, f"{CELL}m" if crs == 4326 else str(CELL)), settings
+            )
             files = f"{count:,} {shapes.__name__}s of {vertices} vertices, in {unit}"
             rows += [[files, tool, t.time(), t.over(timings[OURS])] for tool, t in timings.items()]
     print_table(["Files", "Command", "Time", f"Time over {OURS}'s"], rows)

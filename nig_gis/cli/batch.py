@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from nig_gis import progress
-from nig_gis.cli import messages
+from nig_gis.cli import messages, signals
 from nig_gis.cli.options import Batch
 from nig_gis.cli.planning import Ending, Task, check_distinct, plan
 from nig_gis.cli.plots import check_plot
@@ -30,6 +30,7 @@ def run_batch(
     ending: Ending,
     outputs: Outputs | None = None,
     overall: Overall | None = None,
+    rasters: bool = False,
 ) -> None:
     """Do a command's work, and exit with status 1 if any input failed.
 
@@ -43,8 +44,10 @@ def run_batch(
         Gives all the paths that a task may write, starting with the one that it writes last.
     overall : callable, optional
         Sums up the figures of all finished tasks, for a batch's last line.
+    rasters : bool
+        Whether the rasters in a folder are inputs too.
     """
-    tasks = plan(batch, ending)
+    tasks = plan(batch, ending, rasters)
     written = [outputs(task) if outputs else [task.target] for task in tasks]
     check_distinct([(t.source, [*paths, t.plot]) for t, paths in zip(tasks, written, strict=True)])
     _check_report(batch, tasks)
@@ -90,6 +93,7 @@ def _run_alone(job: Job, task: Task, batch: Batch, results: dict[int, Result]) -
             with messages.notes_to(notes.append):
                 results[0] = Result.done(job(task), notes)
     except Exception as error:
+        signals.stop_if_interrupted()
         results[0] = Result("failed", messages.explain(error), notes)
         raise
     finally:

@@ -1,5 +1,6 @@
 """All that the program says. It goes to stderr, because stdout may carry data."""
 
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -30,7 +31,9 @@ def explain(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         text = "Memory ran out: work on a smaller part, or with a larger distance."
     elif isinstance(error, OSError) and error.strerror:
-        name = error.filename2 or error.filename
+        name = re.sub(
+            r"\.nig-gis-\w+\.partial(.new.)?", "", str(error.filename2 or error.filename or "")
+        )
         text = f"{error.strerror}: {name}." if name else f"{error.strerror}."
     elif isinstance(error, EXPECTED):
         text = str(error)

@@ -23,7 +23,11 @@ def smooth_partitions(job: "Smoothing", task: Task) -> Outcome:
     """Smooth a folder of parts as one layer, into another folder of parts."""
     require_extra("dask_geopandas", "dask", "Partitioned GeoParquet")
     _check_request(job, task)
+    import dask
     import dask_geopandas
+
+    from nig_gis.curves import partitioned
+    from nig_gis.curves.model import summary_line
 
     with connected(task.scheduler):
         frame = dask_geopandas.read_parquet(task.source.absolute())
@@ -32,10 +36,12 @@ def smooth_partitions(job: "Smoothing", task: Task) -> Outcome:
         if job.reading.filter is not None:
             frame = frame.map_partitions(_meeting, job.reading.filter, meta=frame._meta)
         density = {name: value for name, value in job.density.items() if value is not None}
-        smoothed = nig_gis.smooth(frame, **job.options(frame.crs), **density)
+        smoothed = partitioned.smooth_partitions(frame, **job.options(frame.crs), **density)
         with staged(task.target, overwrite=task.overwrite) as folder:
-            smoothed.to_parquet(folder.absolute())
-    return Outcome(f"Smoothed {frame.npartitions:,} partitions.")
+            writing = smoothed.frame.to_parquet(folder.absolute(), compute=False)
+            _, (shift, area_change) = dask.compute(writing, smoothed.figures)
+    line = summary_line(smoothed.rows, smoothed.tolerance, frame.crs, shift, area_change)
+    return Outcome(f"{line}, in {frame.npartitions:,} partitions")
 
 
 def _check_request(job: "Smoothing", task: Task) -> None:

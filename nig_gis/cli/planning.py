@@ -5,14 +5,14 @@ import os
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import click
 
 from nig_gis.cli.options import Batch
 from nig_gis.errors import InputError
-from nig_gis.files.formats import STREAM, format_of, is_partitioned, is_sidecar, split_name
+from nig_gis.files.formats import RASTER, STREAM, format_of, is_partitioned, is_sidecar, split_name
 
 Ending = Callable[[Path], str]
 
@@ -50,7 +50,7 @@ class Task:
         return given if self.alone else given / f"{self.place}{ending}"
 
 
-def plan(batch: Batch, ending: Ending) -> list[Task]:
+def plan(batch: Batch, ending: Ending, rasters: bool) -> list[Task]:
     """A task per input. In a folder, each output has the `ending` that its input calls for."""
     output = _output(batch)
     first = Path(os.path.expanduser(batch.inputs[0]))
@@ -68,7 +68,7 @@ def plan(batch: Batch, ending: Ending) -> list[Task]:
         _check_folder(output)
         tasks = [
             task(source, output / f"{place}{ending(source)}", place=place, found=found)
-            for source, place, found in _sources(batch, output)
+            for source, place, found in _sources(batch, output, rasters)
         ]
     if batch.plot is not None:
         check_side_folder("--plot", batch.plot, tasks[0])
@@ -105,7 +105,11 @@ def check_distinct(outputs: Sequence[tuple[Path, Sequence[Path | None]]]) -> Non
 
 def _key(path: Path) -> str:
     """Windows and macOS take names that differ in case or in Unicode form for one file."""
-    return unicodedata.normalize("NFC", os.path.abspath(path)).casefold()
+    folder, name = os.path.split(os.path.abspath(path))
+    return unicodedata.normalize("NFC", os.path.join(_real_folder(folder), name)).casefold()
+
+
+_real_folder = lru_cache(maxsize=64)(os.path.realpath)
 
 
 def _output(batch: Batch) -> Path:
@@ -136,7 +140,7 @@ def _is_folder(path: Path) -> bool:
     return path.is_dir() and path.suffix.lower() != ".gdb" and not is_partitioned(path)
 
 
-def _sources(batch: Batch, output: Path) -> list[tuple[Path, Path, bool]]:
+def _sources(batch: Batch, output: Path, rasters: bool) -> list[tuple[Path, Path, bool]]:
     """Each input, its place, and whether it was found in a folder."""
     roots = set()
     sources: dict[str, tuple[Path, bool]] = {}
@@ -152,6 +156,8 @@ def _sources(batch: Batch, output: Path) -> list[tuple[Path, Path, bool]]:
         for path in named:
             found = _is_folder(path)
             for source in _walk(path, batch.recursive, output) if found else [path]:
+                if found and not rasters and format_of(source) is RASTER:
+                    continue
                 sources.setdefault(os.path.abspath(source), (source, found))
     if not sources:
         hint = "" if batch.recursive else ": to search the folders within, pass --recursive"

@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from importlib import import_module
+from signal import SIGINT, SIGTERM
 from typing import Any
 
 import click
@@ -25,7 +26,7 @@ class _Program(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with messages.notes_to(messages.show_note), signals.termination_interrupts():
+            with messages.notes_to(messages.show_note), signals.interruptible(SIGINT, SIGTERM):
                 return super().invoke(ctx)
         except KeyboardInterrupt:
             messages.show("Error: Interrupted; unfinished outputs were not written.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nig_gis import progress
-from nig_gis.cli import messages
+from nig_gis.cli import messages, signals
 from nig_gis.cli.planning import Task
 from nig_gis.files.formats import NotALayerError
 
@@ -52,3 +52,5 @@ def attempt(job: Job, task: Task) -> Result:
     except Exception as error:
         stray = task.found and isinstance(error, NotALayerError)
         return Result("skipped" if stray else "failed", messages.explain(error), notes)
+    finally:
+        signals.stop_if_interrupted()

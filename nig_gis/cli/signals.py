@@ -8,17 +8,35 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 INTERRUPTED = 130
-_SECONDS_TO_CLEAN_UP = 3.0
+SECONDS_TO_CLEAN_UP = 3.0
+
+_received: list[int] = []
 
 
 @contextmanager
-def termination_interrupts() -> Iterator[None]:
-    """Treat SIGTERM as Ctrl-C."""
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+def interruptible(*numbers: int) -> Iterator[None]:
+    """Make these signals end the block with KeyboardInterrupt, whatever else it raises."""
+
+    def interrupt(number: int, frame: object) -> None:
+        _received.append(number)
+        raise KeyboardInterrupt
+
+    previous = {number: signal.signal(number, interrupt) for number in numbers}
     try:
         yield
+    except Exception:
+        stop_if_interrupted()
+        raise
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        _received.clear()
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def stop_if_interrupted() -> None:
+    """An interrupt that arrives as a numba kernel returns comes out as a SystemError."""
+    if _received:
+        raise KeyboardInterrupt
 
 
 def terminate_after(wait: Callable[[], object]) -> None:
@@ -30,7 +48,7 @@ def terminate_after(wait: Callable[[], object]) -> None:
             signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
         else:
             signal.raise_signal(signal.SIGTERM)
-        time.sleep(_SECONDS_TO_CLEAN_UP)
+        time.sleep(SECONDS_TO_CLEAN_UP)
         os._exit(INTERRUPTED)
 
     threading.Thread(target=watch, daemon=True).start()

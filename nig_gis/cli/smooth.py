@@ -121,7 +121,7 @@ _writing_options = option_group(
         metavar="N",
         help="Also write N plausible variants, as OUTPUT_variant_1 and so on.",
     ),
-    _distance("--sigma", "The variants' typical displacement.  [default: a third of tolerance]"),
+    _distance("--sigma", "The variants' typical displacement.  [default: half the tolerance]"),
     _distance("--correlation-length", "The distance over which a variant moves together."),
     click.option(
         "--seed",
@@ -154,4 +154,4 @@ def command(batch: Batch, reading: Reading, fitting: Fitting, writing: Writing) 
     job = Smoothing(reading, fitting, writing)
     if batch.scheduler is not None:
         job = job.with_absolute_paths()
-    run_batch(job, batch, ending=job.ending, outputs=job.outputs, overall=overall)
+    run_batch(job, batch, ending=job.ending, outputs=job.outputs, overall=overall, rasters=True)

@@ -21,7 +21,7 @@ from nig_gis.files import formats
 from nig_gis.files.access import check_output, store
 from nig_gis.files.formats import STREAM, WRITABLE, split_name
 from nig_gis.files.layer import Layer
-from nig_gis.files.staging import refuse_existing, safe_name, staged
+from nig_gis.files.staging import refuse_existing, safe_name
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,8 @@ class Smoothing:
     def _fit(self, layer: Layer, along: list[Layer]) -> Any:
         from nig_gis.curves import api
 
-        options = self.options(layer.crs) | {"along": [joined([each], each.crs) for each in along]}
+        options = self.options(layer.crs)
+        options["along"] = [joined([each], each.crs) for each in along]
         if self.writing.save_curves is None:
             return api.smooth_geometries(
                 layer.geometries, layer.crs, labels=layer.labels, **options
@@ -140,17 +141,13 @@ class Smoothing:
             )
             write_moved(layer, variant.geometries(**self.density), path)
 
-        def save_curves(path: Path) -> None:
-            with staged(path, overwrite=task.overwrite) as temporary:
-                curves.save(temporary)
-
         writers: dict[Path | None, Callable[[Path], None]] = {
             **{path: partial(write_variant, n) for n, path in enumerate(self._variant_paths(task))},
             **{path: partial(write_along, n) for n, path in enumerate(self._along_paths(task))},
             self._report_path(task): partial(
-                write_feature_report, curves, overwrite=task.overwrite
+                write_feature_report, curves, layer, overwrite=task.overwrite
             ),
-            self._curves_path(task): save_curves,
+            self._curves_path(task): partial(curves.save, overwrite=task.overwrite),
             task.plot: partial(save_plot, curves.plot, overwrite=task.overwrite),
         }
         waiting = [path for path in writers if path and not (task.resume and path.exists())]

@@ -55,6 +55,7 @@ def _short(number: float) -> str:
     return f"{number:.0f}" if number >= 1e4 else f"{number:.4g}"
 
 
-def write_feature_report(curves: Any, path: Path, overwrite: bool) -> None:
+def write_feature_report(curves: Any, layer: Layer, path: Path, overwrite: bool) -> None:
     """Write `Curves.report` as CSV. It holds none of the layer's text, so no formula."""
-    write_whole(path, [curves.report.to_csv(index_label="row").encode()], overwrite=overwrite)
+    text = curves.report.set_axis(layer.labels).to_csv(index_label="row")
+    write_whole(path, [text.encode()], overwrite=overwrite)

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
@@ -19,16 +20,18 @@ _DIED = "The process died on this file, perhaps for lack of memory: try it with 
 def run_locally(job: Job, tasks: list[Task], cores: int) -> Generator[tuple[int, Result]]:
     """Yield each task's position and result as it finishes."""
     waiting = sorted(range(len(tasks)), key=lambda position: -_size(tasks[position]))
-    # The smallest task loads the libraries and kernels here, once, for forked workers to inherit.
-    while waiting:
-        position = waiting.pop()
-        yield position, (result := attempt(job, tasks[position]))
-        if result.status == "done" and cores > 1 and len(waiting) > 1:
-            break
+    # Among many tasks, the smallest runs here, to load libraries and kernels once for all workers.
+    # Each worker then has one thread. It must: GDAL's and OpenMP's pools do not survive a fork.
+    if len(waiting) > cores or len(waiting) == 1:
+        while waiting:
+            position = waiting.pop()
+            yield position, (result := attempt(job, tasks[position]))
+            if result.status == "done" and cores > 1 and len(waiting) > 1:
+                break
     if waiting:
         count = min(cores, len(waiting))
         queue = [(position, tasks[position]) for position in waiting]
-        yield from _Pool(job, queue, threads=cores // count).results(count)
+        yield from _Pool(job, queue, threads=max(cores // len(tasks), 1)).results(count)
 
 
 def _size(task: Task) -> int:
@@ -62,7 +65,8 @@ class _Pool:
             for process, _ in self.workers.values():
                 process.terminate()
             for process, _ in self.workers.values():
-                process.join()
+                process.join(signals.SECONDS_TO_CLEAN_UP)
+                process.kill()
         yield from ((position, Result("failed", _DIED)) for position in unfinished)
 
     def _start_worker(self) -> None:
@@ -80,7 +84,7 @@ class _Pool:
         except (EOFError, OSError):
             process, held = self.workers.pop(pipe)
             process.join()
-            if process.exitcode and held.value >= 0:
+            if held.value >= 0 and self.taken.get_obj().value < len(self.queue):
                 self._start_worker()
             return held.value, Result("failed", _DIED)
 
@@ -90,24 +94,27 @@ def _work(
 ) -> None:
     # Ctrl-C reaches the parent too, which then terminates each worker once.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(signals.INTERRUPTED))
-    signals.terminate_after(multiprocessing.parent_process().join)  # type: ignore[union-attr]
-    limit_threads(threads)
-    while True:
-        with taken.get_lock():
-            turn = taken.value
-            taken.value += 1
-        if turn >= len(queue):
-            return
-        held.value, task = queue[turn]
-        pipe.send((held.value, attempt(job, task)))
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    # The pipe breaks when the parent is killed.
+    with suppress(KeyboardInterrupt, BrokenPipeError), signals.interruptible(signal.SIGTERM):
+        signals.terminate_after(multiprocessing.parent_process().join)  # type: ignore[union-attr]
+        _limit_threads(threads)
+        while (turn := _next_turn(taken)) < len(queue):
+            held.value, task = queue[turn]
+            pipe.send((held.value, attempt(job, task)))
 
 
-def limit_threads(count: int) -> None:
+def _next_turn(taken: Any) -> int:
+    with taken.get_lock():
+        taken.value += 1
+        return taken.value - 1
+
+
+def _limit_threads(count: int) -> None:
     """Keep this process to its share of the cores."""
     from nig_gis import kernels
 
     kernels.set_thread_count(count)
     os.environ["OMP_NUM_THREADS"] = str(count)
     if torch := sys.modules.get("torch"):
-        torch.set_num_threads(1)  # OpenMP's threads do not survive a fork.
+        torch.set_num_threads(1)

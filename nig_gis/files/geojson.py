@@ -117,8 +117,8 @@ def _wkb(feature: Members, row: int) -> bytes | None:
         raise InputError(f"NaN or infinite coordinates in row {row}: mend or drop it.") from None
     except (LookupError, TypeError, ValueError, OverflowError):
         raise InputError(
-            f"The geometry of row {row} is not GeoJSON: check its type, and how deeply its"
-            " coordinates are nested."
+            f"The geometry of row {row} is not GeoJSON: check its type, and that its"
+            " coordinates are numbers in lists of the right depth."
         ) from None
 
 
@@ -142,6 +142,7 @@ def _named_crs(text: bytes) -> CRS | None:
 def write(layer: Layer, path: Path, target: Format, overwrite: bool) -> None:
     """Write a feature on each line, with every digit that its coordinates need."""
     collection = dict(layer.attributes.collection)
+    collection.pop("xy_coordinate_resolution", None)  # GDAL would round to it on the next save.
     if "crs" not in collection and layer.crs is not parse_crs(_DEGREES):
         collection |= _crs_member(layer.crs.srs if layer.crs else None)
     if (shapely.has_m(layer.geometries) & ~shapely.has_z(layer.geometries)).any():
@@ -195,7 +196,7 @@ def _features(layer: Layer, extra: Members) -> Iterator[bytes]:
     for members, geometry, wkb in zip(
         layer.attributes.rows, layer.geometries, encoded, strict=True
     ):
-        feature = members | extra
+        feature = members | {"type": "Feature"} | extra
         feature["geometry"] = wkb and shapes.from_wkb(wkb)[0]
         _refresh_box(feature, geometry)
         yield _encode(feature)

@@ -19,6 +19,8 @@ from nig_gis.files.layer import Layer, choose_layer
 from nig_gis.files.ogr_paths import readable
 from nig_gis.files.shapefile import check_sidecars
 
+_DOMAIN = b"GDAL:OGR:domain_name"
+
 
 def read(path: Path, wanted: str | None, where: str | None, encoding: str | None) -> Layer:
     """Read one layer of a file or of a zip archive."""
@@ -76,13 +78,17 @@ def read_table(source: str, name: str | None, **options: Any) -> tuple[dict[str,
         source, layer=name, return_fids=True, datetime_as_string=True, **options
     )
     kinds = dict(zip(about["fields"], about["ogr_types"], strict=True))
-    fields = [
-        field.with_metadata((field.metadata or {}) | DATE_TIME)
-        if kinds.get(field.name) == "OFTDateTime"
-        else field
-        for field in table.schema
-    ]
-    return about, pa.Table.from_arrays(table.columns, schema=pa.schema(fields))
+    fields, columns = [], []
+    for field, column in zip(table.schema, table.columns, strict=True):
+        metadata = {key: text for key, text in (field.metadata or {}).items() if key != _DOMAIN}
+        if kinds.get(field.name) == "OFTDateTime":
+            metadata |= DATE_TIME
+        if pa.types.is_dictionary(field.type):
+            # A field with a coded domain comes as its labels; its values are the codes.
+            column = pa.chunked_array([c.indices for c in column.chunks], field.type.index_type)
+        fields.append(pa.field(field.name, column.type, metadata=metadata))
+        columns.append(column)
+    return about, pa.Table.from_arrays(columns, schema=pa.schema(fields))
 
 
 def _read(source: str, name: str | None, where: str | None, encoding: str | None) -> Layer:

@@ -177,9 +177,13 @@ def _of_one_type(layer: Layer, target: Format) -> tuple[Any, str]:
                 f"A Shapefile holds one kind of geometry and no collections, but the layer has"
                 f" {', '.join(sorted(flat))}: write a GeoPackage or GeoJSON."
             )
+        if has_z and target is FLATGEOBUF:
+            note(
+                "FlatGeobuf is written with heights only for one kind of geometry: Z was left out."
+            )
         return geometries, "Unknown"
     was_mixed = layer.metadata.get("geometry_type", "Unknown") == "Unknown"
-    if len(flat) > 1 and was_mixed and target is not SHAPEFILE:
+    if len(flat) > 1 and was_mixed and target is not SHAPEFILE and not has_z:
         return geometries, "Unknown"
     kind = max(flat, key=len)
     if len(flat) > 1:

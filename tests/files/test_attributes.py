@@ -131,6 +131,21 @@ def test_columns_named_like_the_formats_own_are_kept(geojson, tmp_path):
     assert read_layer(target)["geometry"].tolist() == [2, 2]
 
 
+def test_a_field_with_a_coded_domain_keeps_its_codes(geojson, tmp_path):
+    source = copy(
+        geojson({"use": 2}, {"use": None}, {"use": 9}, {"tags": [1]}), tmp_path / "in.gpkg"
+    )
+    with closing(sqlite3.connect(source)) as database:
+        database.executescript(
+            "INSERT INTO gpkg_data_columns (table_name, column_name, constraint_name)"
+            " VALUES ('in', 'use', 'uses');"
+            "INSERT INTO gpkg_data_column_constraints (constraint_name, constraint_type, value,"
+            " description) VALUES ('uses', 'enum', '1', 'farm'), ('uses', 'enum', '2', 'wood');"
+        )
+    target = copy(source, tmp_path / "out.gpkg")
+    assert query(target, "SELECT use FROM out") == [(2,), (None,), (9,), (None,)]
+
+
 def test_shapefile_says_what_it_cannot_hold(geojson, tmp_path):
     row = {"größe_länge": 1, "größe_lücke": 2, "text": "é" * 200, "tags": [1], "zip": "007"}
     with pytest.warns(FileWarning) as notes:

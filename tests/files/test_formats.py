@@ -121,6 +121,16 @@ def test_mixed_geometries_are_kept_or_refused(tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["out.fgb", "out.gpkg"]
 
 
+def test_flatgeobuf_keeps_the_heights_of_mixed_rows_or_says_so(tmp_path):
+    box = shapely.force_3d(shapely.box(0, 0, 1, 1), 7)
+    mixed = gpd.GeoDataFrame(geometry=[box, shapely.MultiPolygon([box]), shapely.Point(1, 2, 3)])
+    write_layer(mixed[:2], tmp_path / "a.fgb")
+    assert (read_layer(tmp_path / "a.fgb").get_coordinates(include_z=True)["z"] == 7).all()
+    with pytest.warns(FileWarning, match="Z was left out"):
+        write_layer(mixed, tmp_path / "b.fgb")
+    assert not read_layer(tmp_path / "b.fgb").has_z.any()
+
+
 def test_circular_arcs_are_read_as_edges(tmp_path):
     arc = struct.pack("<BII10d", 1, 8, 5, 0, 0, 1, 1, 2, 0, 1, -1, 0, 0)
     table = pa.table({"geom": [struct.pack("<BII", 1, 10, 1) + arc]})
