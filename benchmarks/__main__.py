@@ -18,10 +18,13 @@ from benchmarks.peers import PEERS, ROOT
 
 
 def _script(name: str, summary: str) -> Callable[[Settings], None]:
-    """A section that is a program of its own, with its own sizes."""
+    """A section that is a program of its own, which takes a count of files or the real layers."""
 
     def section(settings: Settings) -> None:
-        subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], cwd=ROOT, check=True)
+        given = max(2, round(1000 * settings.scale)) if name == "batch" else settings.data.resolve()
+        subprocess.run(
+            [sys.executable, "-m", f"benchmarks.{name}", str(given)], cwd=ROOT, check=True
+        )
         print()
 
     section.__doc__ = summary
