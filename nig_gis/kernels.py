@@ -51,6 +51,8 @@ def thread_map(function: Callable[[Any], Result], items: Iterable[Any]) -> list[
 
 def over_ranges(function: Callable[..., Any], count: int, *args: Any, grain: int) -> list[Any]:
     """Call `function(start, stop, *args)` over range(count), in pieces of `grain` items."""
+    if 0 < count <= grain:
+        return [function(0, count, *args)]
     starts = range(0, count, grain)
     return thread_map(lambda start: function(start, min(start + grain, count), *args), starts)
 

@@ -8,11 +8,12 @@ import numpy as np
 from pyproj import CRS
 
 from nig_gis import progress
+from nig_gis.curves.areas import AREA_ERROR
 from nig_gis.curves.arrays import bounds_from
 from nig_gis.curves.fit import STEPS, fit_outline
 from nig_gis.curves.inputs import Inputs, layer_paths, with_others
 from nig_gis.curves.model import Curves
-from nig_gis.curves.problem import Problem
+from nig_gis.curves.problem import Portion, Problem
 from nig_gis.curves.ring import require_network
 from nig_gis.curves.ruler import Ruler
 from nig_gis.curves.subject import Subject
@@ -43,7 +44,7 @@ def smooth(layer: Any, **options: Any) -> Any:
     if type(layer).__module__.startswith("dask_geopandas"):
         from nig_gis.curves.partitioned import smooth_partitions
 
-        return smooth_partitions(layer, **options)
+        return smooth_partitions(layer, **options).frame
     return fit_curves(layer, **options).to_layer()
 
 
@@ -107,6 +108,7 @@ def smooth_geometries(
     *,
     labels: Any = None,
     layer: Any = None,
+    portion: Portion | None = None,
     tolerance: float | str | None = None,
     network: str = "outline",
     preserve_area: bool = True,
@@ -122,18 +124,18 @@ def smooth_geometries(
     require_network(network)
     distance = None if tolerance is None else parse_distance(tolerance, "tolerance", crs)
     along = _carried_layers(along)
+    labels = range(len(geometries)) if labels is None else labels
     with progress.task("Smoothing", STEPS + 2) as advance:
-        paths, repairs = layer_paths(
-            geometries, crs, range(len(geometries)) if labels is None else labels, invalid
-        )
-        survey = Survey.of(paths, crs)
+        paths, repairs = layer_paths(geometries, crs, labels, invalid)
+        survey = portion.survey if portion else Survey.of(paths, crs)
         ruler = Ruler.over(
             paths.points, distance or parse_distance(survey.detail, "tolerance", crs), crs
         )
         paths, roles, carried = with_others(paths, ruler, along, lock)
         advance(1)
+        area_error = AREA_ERROR / (portion.turns if portion else 1) if preserve_area else np.inf
         problem = Problem.of(
-            Subject(paths, roles, ruler, bool(preserve_area)), survey, keep_corners=keep_corners
+            Subject(paths, roles, ruler, area_error), survey, portion, keep_corners=keep_corners
         )
         advance(1)
         fitted = fit_outline(problem, advance)
@@ -145,7 +147,11 @@ def smooth_geometries(
     bounds = bounds_from(np.array([len(each) for each in rows]))
     return Curves(
         Inputs(
-            (geometries if layer is None else layer, *along), np.concatenate(rows), bounds, repairs
+            (geometries if layer is None else layer, *along),
+            np.concatenate(rows),
+            bounds,
+            labels,
+            repairs,
         ),
         fitted,
     )

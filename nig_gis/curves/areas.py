@@ -8,7 +8,7 @@ from nig_gis.curves.arrays import Flags, Floats, Ints, Points, cross
 from nig_gis.curves.borders import Borders
 from nig_gis.kernels import kernel
 
-ALLOWED = 6e-4  # of a ring's area; the promise is 1e-3
+AREA_ERROR = 6e-4  # the promise is 1e-3
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,12 @@ class Areas:
         )
 
 
-def allowed_errors(areas: Floats, part: Ints, is_hole: Flags, kept: Flags) -> Floats:
-    """What each ring may be off by, such that a thin polygon round a big hole keeps its area too."""
+def error_scales(areas: Floats, part: Ints, is_hole: Flags, kept: Flags) -> Floats:
+    """The area against which each ring's error counts: less if it bounds a thin polygon."""
     size = np.abs(areas)
     net = np.bincount(part, np.where(is_hole, -size, size))
     share = np.abs(net) / np.maximum(np.bincount(part, size), 1e-300)
-    return np.where(kept, ALLOWED * size * share[part], np.inf)
+    return np.where(kept, size * share[part], np.inf)
 
 
 def ring_areas(points: Points, bounds: Ints) -> Floats:

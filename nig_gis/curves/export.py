@@ -27,9 +27,6 @@ from nig_gis.curves.topology import HAIR, Topology
 from nig_gis.kernels import helper, kernel, over_ranges
 
 _ROUNDS = 14
-import os
-
-DEBUG = os.environ.get("NIG_DEBUG") == "2"
 
 
 @dataclass(frozen=True)
@@ -70,8 +67,6 @@ def draw(
         faulty = (
             (broken | unbalanced) & (borders.role != LOCK).repeat(sizes_of(bounds))
         ).nonzero()[0]
-        if DEBUG:
-            print("      export", attempt, broken.sum(), unbalanced.sum())
         if not len(faulty):
             return Drawing(parameters, working, points, bounds, NO_POINTS)
         fewest = min(fewest, len(faulty))
@@ -233,7 +228,7 @@ def _choose(
     for arc in range(first_arc, last_arc):
         first, last = bounds[arc], bounds[arc + 1] - 1
         keep[first] = keep[last] = True
-        if role[arc] == LOCK:
+        if role[arc] == LOCK or (role[arc] != SMOOTH and points[first] == points[first + 1]):
             for at in range(first, last + 1):
                 placed[at] = points[at]
             continue

@@ -10,6 +10,7 @@ from nig_gis.curves.arrays import Floats, Ints, Points, sizes_of
 from nig_gis.curves.export import Drawing, draw
 from nig_gis.curves.network import Network
 from nig_gis.curves.outlines import edges_of, running
+from nig_gis.curves.paths import SMOOTH
 from nig_gis.curves.samples import Fineness
 from nig_gis.curves.shifts import shifts
 from nig_gis.curves.subject import Subject
@@ -42,7 +43,11 @@ class Fitted:
         subject, (index, bounds) = self.subject, self.chain
         after = (self.drawing.working[index], bounds)
         moved, too_far = shifts(
-            (subject.working, subject.paths.bounds), after, subject.ruler, _LARGEST_SHIFT
+            (subject.working, subject.paths.bounds),
+            after,
+            subject.roles == SMOOTH,
+            subject.ruler,
+            _LARGEST_SHIFT,
         )
         return moved, ring_areas(*after), too_far
 

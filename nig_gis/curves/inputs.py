@@ -26,6 +26,7 @@ class Inputs:
     layers: tuple[Any, ...]
     geometries: Geometries
     bounds: Ints  # of each layer's rows
+    labels: Any  # of the first layer's rows
     repairs: dict[int, str]  # by row of the first layer
 
 
@@ -36,7 +37,7 @@ def layer_paths(
     limits.check_vertices(int(shapely.get_num_coordinates(geometries).sum()))
     mended, repairs = repaired(geometries, crs, labels, invalid=invalid)
     paths = Paths.of(mended)
-    if not _extended(paths).any():
+    if not extended(paths).any():
         what = "only points" if (paths.dimension == 0).any() else "nothing with an area or a length"
         raise InputError(f"The layer holds {what}: smoothing needs polygons or lines.")
     return paths, repairs
@@ -56,12 +57,12 @@ def with_others(
     if extra:
         paths = Paths.of(np.concatenate([paths.geometries, *extra]))
         limits.check_vertices(len(paths.points))
-    own = np.where(_extended(paths), SMOOTH, LOCK)
+    own = np.where(extended(paths), SMOOTH, LOCK)
     others = np.where(paths.row < rows + sum(map(len, carried)), CARRY, LOCK)
     return paths, np.where(paths.row < rows, own, others), carried
 
 
-def _extended(paths: Paths) -> Any:
+def extended(paths: Paths) -> Any:
     """Whether each path is more than a point."""
     moves = np.append(paths.points[1:] != paths.points[:-1], False)
     moves[paths.bounds[1:] - 1] = False

@@ -27,9 +27,11 @@ def check_tolerance(tolerance: float, unit: str, length: float, extent: float) -
         )
 
 
-def check_density(name: str, given: object, vertices: float) -> None:
+def check_density(name: str, distance: float, unit: str, vertices: float, power: float = 1) -> None:
+    """Refuse an export whose vertices, which go as 1/distance^power, would be too many."""
     if vertices > MOST_OUTPUT_VERTICES:
+        enough = 1.06 * distance * (vertices / MOST_OUTPUT_VERTICES) ** (1 / power)
         raise LimitError(
-            f"A {name} of {given} needs about {vertices:,.0f} vertices and the limit is"
-            f" {MOST_OUTPUT_VERTICES:,}: use a larger {name}."
+            f"A {name} of {distance:g} {unit} needs about {vertices:,.0f} vertices and the limit"
+            f" is {MOST_OUTPUT_VERTICES:,}: use a {name} of {enough:.2g} or more."
         )

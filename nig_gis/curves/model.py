@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
+from pyproj import CRS
 
 from nig_gis.curves import limits
 from nig_gis.curves.arrays import Floats, as_xy
@@ -26,6 +27,15 @@ if TYPE_CHECKING:
 
 _SAMPLED = Fineness(sag=0.001, turn=np.radians(6))
 _LEAST_SAG = 1e-5  # tolerances
+
+
+def summary_line(
+    rows: int, tolerance: Distance, crs: CRS | None, shift: float, area_change: float
+) -> str:
+    return (
+        f"{rows:,} feature{'s' * (rows != 1)}, tolerance {tolerance.describe(crs)}, largest shift"
+        f" {replace(tolerance, value=shift).describe(crs)}, largest area change {area_change:.3%}"
+    )
 
 
 class Curves:
@@ -88,11 +98,11 @@ class Curves:
                 self._in_tolerances(deviation, "deviation") * DEFAULT_FINENESS.sag / 0.02,
                 _LEAST_SAG,
             )
-            limits.check_density("deviation", deviation, length / np.sqrt(8 * sag))
+            self._check_density("deviation", sag, length / np.sqrt(8 * sag), 0.5)
             fineness = replace(fineness, sag=sag)
         if spacing is not None:
             longest = self._in_tolerances(spacing, "spacing")
-            limits.check_density("spacing", spacing, 2 * length / longest)
+            self._check_density("spacing", longest, 2 * length / longest)
             fineness = replace(fineness, longest=0.98 * longest)
         return self._filled(self._redrawn(self._fitted.network, fineness))[: self._rows]
 
@@ -128,21 +138,21 @@ class Curves:
             ),
             "repair": [self.repairs.get(row, "") for row in range(self._rows)],
         }
-        return pd.DataFrame(columns, index=self._labels)
+        return pd.DataFrame(columns, index=self._inputs.labels)
 
     def summary(self) -> str:
         """One line on what was done."""
-        crs, tolerance = self._fitted.subject.ruler.crs, self.tolerance
-        shift = replace(tolerance, value=self.largest_shift)
-        line = (
-            f"{self._rows:,} feature{'s' * (self._rows != 1)}, tolerance {tolerance.describe(crs)},"
-            f" largest shift {shift.describe(crs)}, largest area change {self.largest_area_change:.3%}"
+        crs = self._fitted.subject.ruler.crs
+        line = summary_line(
+            self._rows, self.tolerance, crs, self.largest_shift, self.largest_area_change
         )
         if (name := self._fitted.network.own.name) != "outline":
             own, total = (int(counts.sum()) for counts in self._ring_networks)
             line += f"; {own:,} of {total:,} rings took the {name} network and {total - own:,} the outline network"
         if self.repairs:
-            line += f"; invalid input in {name_rows(self._labels[row] for row in self.repairs)}"
+            line += (
+                f"; invalid input in {name_rows(self._inputs.labels[row] for row in self.repairs)}"
+            )
         return line
 
     def sample(self, spacing: float | str) -> "gpd.GeoDataFrame":
@@ -161,12 +171,12 @@ class Curves:
         from nig_gis.curves.differential import spaced_points
 
         subject, step = self._fitted.subject, self._in_tolerances(spacing, "spacing")
-        limits.check_density("spacing", spacing, subject.lengths.sum() / step)
+        self._check_density("spacing", step, subject.lengths.sum() / step)
         columns = spaced_points(self._redrawn(self._fitted.network, _SAMPLED), step)
         path, row = columns.pop("path"), subject.paths.row
         points = shapely.points(as_xy(columns.pop("point")))
         names = {
-            "feature": np.asarray(self._labels)[row[path]],
+            "feature": np.asarray(self._inputs.labels)[row[path]],
             "ring": path - row.searchsorted(row[path]),
         }
         return gpd.GeoDataFrame(names | columns, geometry=points, crs=subject.ruler.crs)
@@ -227,6 +237,10 @@ class Curves:
             parse_distance(given, name, subject.ruler.crs), subject.working
         )
 
+    def _check_density(self, name: str, size: float, vertices: float, power: float = 1) -> None:
+        ruler = self._fitted.subject.ruler
+        limits.check_density(name, size * self.tolerance.value, ruler.unit_name, vertices, power)
+
     def _redrawn(self, network: Network, fineness: Fineness) -> Fitted:
         fitted = Fitted.drawn(self._fitted.subject, network, fineness)
         if len(fitted.drawing.trouble):
@@ -246,11 +260,6 @@ class Curves:
     @cached_property
     def _moved(self) -> Geometries:
         return self._filled(self._fitted)
-
-    @property
-    def _labels(self) -> Any:
-        index = getattr(self._inputs.layers[0], "index", None)
-        return range(self._rows) if index is None or callable(index) else index
 
     def _by_row(self, values: Floats) -> Floats:
         return np.bincount(self._fitted.subject.paths.row, values, self._rows)[: self._rows]

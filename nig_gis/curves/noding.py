@@ -62,16 +62,16 @@ class Noded:
         return (self.edge == np.arange(len(self.edge))).nonzero()[0]
 
 
-def node(paths: Paths, roles: Ints, exact: float, seam: float) -> Noded:
+def node(paths: Paths, roles: Ints, exact: float, seam: float, active: Flags) -> Noded:
     """Node the paths, taking points within `exact` of an edge to be on it.
 
     Polygons that already touch are also zipped together where they run on within `seam` of each
     other: rounding and reprojection leave such slivers at T-junctions. A row that snapping would
-    damage is left as it is.
+    damage is left as it is. Only contacts with an `active` path are noded.
     """
     allowed = np.where((paths.dimension == 2) & (roles != LOCK), max(seam, exact), exact)
     while True:
-        noded, snapped, collapsed = _node(paths, roles, allowed, exact)
+        noded, snapped, collapsed = _node(paths, roles, allowed, exact, active)
         suspect = snapped & (paths.dimension == 2) & (allowed > 0)
         damaged = _invalid(paths, noded, suspect) | (collapsed & (allowed > exact))
         if not (damaged & (allowed > 0)).any():
@@ -103,13 +103,17 @@ def _invalid(paths: Paths, noded: Noded, suspect: Flags) -> Flags:
     return np.isin(row, rows[~shapely.is_valid(built)])
 
 
-def _node(paths: Paths, roles: Ints, allowed: Floats, exact: float) -> tuple[Noded, Flags, Flags]:
+def _node(
+    paths: Paths, roles: Ints, allowed: Floats, exact: float, active: Flags
+) -> tuple[Noded, Flags, Flags]:
     """The noded paths, those that changed shape, and those that lost an edge."""
     noded = Noded.of(paths.points, paths.bounds)
     snapped, collapsed = np.zeros((2, len(roles)), np.bool_)
     for _ in range(_ROUNDS):
         path = groups_of(noded.bounds)
-        edge, fraction, source, at, gap = _contacts_in(noded, path, paths.row, allowed, exact)
+        edge, fraction, source, at, gap = _contacts_in(
+            noded, path, paths.row, allowed, exact, active
+        )
         if not len(edge):
             break
         points = noded.points
@@ -129,9 +133,15 @@ def _node(paths: Paths, roles: Ints, allowed: Floats, exact: float) -> tuple[Nod
     return noded, snapped, collapsed
 
 
-def _contacts_in(noded: Noded, path: Ints, row: Ints, allowed: Floats, exact: float) -> tuple:
+def _contacts_in(
+    noded: Noded, path: Ints, row: Ints, allowed: Floats, exact: float, active: Flags
+) -> tuple:
     points = noded.points
     pairs = near_pairs(points, points[1:], points[1:], noded.distinct_edges(), allowed.max())
+    if not active.all():
+        wanted = np.zeros(len(points) + 1, np.bool_)
+        wanted[noded.edge[active[path]]] = True
+        pairs = pairs[wanted[pairs].any(axis=1)]
     reach = np.full(len(points), allowed.max())
     if (strict := (allowed < allowed.max())[path]).any():
         np.minimum.at(reach, noded.vertex[strict], allowed[path[strict]])
@@ -175,7 +185,7 @@ def _contacts(
         for case in range(4):
             edge, end = pairs[pair, case >> 1], pairs[pair, 1 - (case >> 1)] + (case & 1)
             point, start, stop = points[end], points[edge], points[edge + 1]
-            if point == start or point == stop:
+            if point in (start, stop):
                 touching = True
                 continue
             limit = min(reach[vertex[end]], reach[vertex[edge]], reach[vertex[edge + 1]])

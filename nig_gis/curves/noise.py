@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from nig_gis.curves.arrays import as_points, as_xy
+from nig_gis.curves.arrays import Points, as_points, as_xy
 from nig_gis.curves.network import Network
 from nig_gis.curves.spline_grid import INJECTIVE_BOUND
-from nig_gis.curves.training import Anchors, slot_parameters
-from nig_gis.curves.warp import LARGEST, fit_layer
+from nig_gis.curves.training import Anchors, anchored_layer, slot_parameters
+from nig_gis.curves.warp import LARGEST, WarpLayer, fit_layer
 
 # A field of independent coefficients with deviation 1 has this deviation, and its correlation
 # falls to 1/e over this many cells.
@@ -26,6 +26,7 @@ def with_noise(network: Network, sigma: float, length: float, seed: int) -> Netw
     density = np.maximum(
         network.density, 2 ** np.clip(math.ceil(math.log2(2 / spacing)), 1, 4)
     ).astype(np.uint8)
+    density[network.start.bounds[1:] - 1] = 2  # an arc's last slot is only its end
     parameters = slot_parameters(slots, density.astype(np.int64))
     points = network.at(parameters)
     # Where a working unit is less than a tolerance, as near the poles, points must move more units.
@@ -33,24 +34,39 @@ def with_noise(network: Network, sigma: float, length: float, seed: int) -> Netw
     largest = stretch.max() * sigma / _FIELD_DEVIATION
     count = math.ceil((largest / (_COEFFICIENT_DEVIATION * spacing)) ** 2)
     deviation = as_points(stretch).repeat(density) * (sigma / _FIELD_DEVIATION / math.sqrt(count))
-    locked = Anchors.of(network.start, network.borders, network.ruler).points(spacing)
-    random = np.random.default_rng(seed)
-    layers = []
+    anchors, random = (
+        Anchors.of(network.start, network.borders, network.ruler),
+        np.random.default_rng(seed),
+    )
+    goals, layers = points.copy(), []
     for _ in range(count):
-        # Fitting to the deviation itself puts that value on every free node near a curve.
+        # Fitting to the deviation itself puts that value on every node near a curve.
         origin = -spacing * complex(*random.uniform(1, 2, 2))
         even = fit_layer(
-            points,
-            points + deviation,
+            goals,
+            goals + deviation,
             spacing,
             origin=origin,
             bound=INJECTIVE_BOUND,
-            locked=locked,
             steps=np.ones(1),
         )
         drawn = even.coefficients * random.standard_normal(even.coefficients.shape)
         layers.append(
             replace(even, coefficients=np.rint(drawn).clip(-LARGEST, LARGEST).astype(np.int16))
         )
-        layers[-1].move(points)
+        layers[-1].move(goals)
+    if len(anchors.starts):
+        layers = _imitation(points, goals, anchors, spacing, max(1.5 * sigma, 1.5 / density.min()))
     return replace(network, density=density, noise=network.noise + tuple(layers))
+
+
+def _imitation(
+    points: Points, goals: Points, anchors: Anchors, spacing: float, finest: float
+) -> list[WarpLayer]:
+    """Layers that make the same movement, except within a few of the `finest` cells of a lock."""
+    layers: list[WarpLayer] = []
+    while len(layers) < 3 or spacing > finest:
+        spacing = max(0.7 * spacing, finest)
+        layers.append(anchored_layer(points, goals, spacing, len(layers), anchors))
+        layers[-1].move(points)
+    return layers

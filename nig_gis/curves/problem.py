@@ -5,17 +5,37 @@ from dataclasses import dataclass
 import numpy as np
 
 from nig_gis.curves import limits
-from nig_gis.curves.arrays import NO_POINTS, Flags, Floats, Points, sizes_of
+from nig_gis.curves.arrays import NO_POINTS, Flags, Floats, Ints, Points, as_xy, sizes_of
+from nig_gis.curves.cuts import Rectangle, frame_of, world_edges
 from nig_gis.curves.noding import Noded, node
 from nig_gis.curves.outlines import Outlines, edges_of
 from nig_gis.curves.paths import SMOOTH
-from nig_gis.curves.ruler import scaled
+from nig_gis.curves.ruler import Ruler, scaled
 from nig_gis.curves.subject import Subject
-from nig_gis.curves.survey import Grid, Survey, frame_edges, surveyed_corners, world_edges
-from nig_gis.distances import Distance, in_degrees, unit_name
+from nig_gis.curves.survey import Grid, Survey, surveyed_corners
+from nig_gis.distances import Distance, in_degrees
 
-_EXACT = 1e-6  # of the tolerance or the layer's detail, whichever is less
+# Shares of the tolerance or the layer's detail, whichever is less.
+_EXACT = 1e-6
 _SEAM = 3e-3
+FRAME_MARGIN = 2e-3
+
+
+@dataclass(frozen=True)
+class Portion:
+    """One turn in smoothing a layer that is never whole: some rows, among their neighbours."""
+
+    survey: Survey  # of the whole layer
+    frame: Rectangle | None
+    due: Flags  # by row: its turn is now
+    done: Flags  # by row: its turn is over
+    turns: int  # the most that any of these rows takes part in
+
+    def is_due(self, rows: Ints) -> Flags:
+        return np.isin(rows, self.due.nonzero()[0])
+
+    def is_done(self, rows: Ints) -> Flags:
+        return np.isin(rows, self.done.nonzero()[0])
 
 
 @dataclass(frozen=True)
@@ -27,29 +47,48 @@ class Problem:
     grid: Grid | None  # if the curves are to pass between its cell centres
 
     @classmethod
-    def of(cls, subject: Subject, survey: Survey, *, keep_corners: bool) -> "Problem":
+    def of(
+        cls, subject: Subject, survey: Survey, portion: Portion | None, *, keep_corners: bool
+    ) -> "Problem":
         paths, ruler = subject.paths, subject.ruler
-        tolerance, crs = ruler.tolerance, ruler.crs
-        unit = "m" if tolerance.on_ground else unit_name(crs)
-        extent = np.abs(subject.working).max()
-        limits.check_tolerance(tolerance.value, unit, subject.lengths.sum(), extent)
+        limits.check_tolerance(
+            ruler.tolerance.value,
+            ruler.unit_name,
+            subject.lengths.sum(),
+            as_xy(subject.working).max(),
+        )
 
-        detail = ruler.in_tolerances(Distance(survey.detail, in_degrees(crs)), subject.working)
-        size = min(ruler.unit.real, ruler.unit.imag) * min(detail, 1)
-        noded = node(paths, subject.roles, _EXACT * size, _SEAM * size)
+        detail, size = finest_size(survey, ruler, subject.working)
+        # A turn must not change its neighbours' far sides, where their own neighbours are absent.
+        active = portion.is_due(paths.row) if portion else np.ones(len(paths.part), np.bool_)
+        noded = node(paths, subject.roles, _EXACT * size, _SEAM * size, active)
+        points, bounds, smooth = noded.points, noded.bounds, subject.roles == SMOOTH
+        locked = world_edges(points) if in_degrees(ruler.crs) else np.zeros(len(points), np.bool_)
+        if portion is None:
+            rows = np.where((paths.dimension == 2) & smooth, paths.row, -1)
+            frame = frame_of(
+                points,
+                bounds,
+                rows,
+                survey.axis,
+                FRAME_MARGIN * size,
+                is_raster=survey.grid is not None,
+            )
+        else:
+            frame = portion.frame
+            locked |= _not_due(noded, paths.row, portion)
+        if frame is not None:
+            edges = frame.edges_on(points, bounds, FRAME_MARGIN * size)
+            locked[edges[(paths.dimension == 2)[bounds.searchsorted(edges, "right") - 1]]] = True
 
-        working, grid = ruler.to_working(noded.points), survey.grid
-        rows = np.where((paths.dimension == 2) & (subject.roles == SMOOTH), paths.row, -1)
-        axis = grid.axis if grid and ruler.unit.real == ruler.unit.imag else 1
-        locked = frame_edges(working, noded.bounds, rows, axis, grid is not None)
-        if in_degrees(crs):
-            locked |= world_edges(noded.points)
-        corners = np.zeros(len(working), np.bool_)
+        corners = np.zeros(len(points), np.bool_)
         if keep_corners:
-            edges = ruler.measured(edges_of(working, noded.bounds), working)
-            corners = surveyed_corners(edges, noded.bounds, noded.vertex)
-            corners &= (subject.roles == SMOOTH).repeat(sizes_of(noded.bounds))
-        return cls(subject, noded, locked, corners, grid if 0.75 < detail < 1.03 else None)
+            working = ruler.to_working(points)
+            corners = surveyed_corners(
+                ruler.measured(edges_of(working, bounds), working), bounds, noded.vertex
+            )
+            corners &= smooth.repeat(sizes_of(bounds))
+        return cls(subject, noded, locked, corners, survey.grid if 0.75 < detail < 1.03 else None)
 
     def measure(self, outlines: Outlines) -> tuple[Floats, Points]:
         """Each edge's length in tolerances or cells, and its way to the cell centres on its left."""
@@ -62,3 +101,17 @@ class Problem:
         lengths, posts = self.grid.cells(scaled(edges, to_grid))
         posts = scaled(posts, 1 / to_grid.real + 1j / to_grid.imag)
         return lengths, posts * np.sign((posts * edges.conjugate()).imag)
+
+
+def finest_size(survey: Survey, ruler: Ruler, working: Points) -> tuple[float, float]:
+    """The layer's detail in tolerances, and the lesser of the two in the layer's coordinates."""
+    detail = ruler.in_tolerances(Distance(survey.detail, in_degrees(ruler.crs)), working)
+    return detail, min(ruler.unit.real, ruler.unit.imag) * min(detail, 1)
+
+
+def _not_due(noded: Noded, row: Ints, portion: Portion) -> Flags:
+    """Mark the edges that an earlier turn has smoothed, or a later one will."""
+    sizes, free = sizes_of(noded.bounds), np.zeros(len(noded.edge) + 1, np.bool_)
+    free[noded.edge[portion.is_due(row).repeat(sizes)]] = True
+    free[noded.edge[portion.is_done(row).repeat(sizes)]] = False
+    return ~free[noded.edge]

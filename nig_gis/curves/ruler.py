@@ -9,7 +9,7 @@ from pyproj import CRS
 
 from nig_gis.curves.arrays import Points, as_points, as_xy
 from nig_gis.curves.neighbours import first_equal
-from nig_gis.distances import Distance, ground_scale, in_degrees
+from nig_gis.distances import Distance, ground_scale, in_degrees, unit_name
 
 Scales = NDArray[np.complex128]  # a factor along x as the real part, and along y as the imaginary
 
@@ -72,6 +72,11 @@ class Ruler:
     def size(self) -> float:
         """The longer of the two units."""
         return max(self.unit.real, self.unit.imag)
+
+    @property
+    def unit_name(self) -> str:
+        """The unit of the tolerance."""
+        return "m" if self.tolerance.on_ground else unit_name(self.crs)
 
     def to_working(self, points: Points) -> Points:
         return scaled(points - self.origin, complex(1 / self.unit.real, 1 / self.unit.imag))

@@ -11,7 +11,11 @@ _NEARBY = 6
 
 
 def shifts(
-    before: tuple[Points, Ints], after: tuple[Points, Ints], ruler: Ruler, limit: float
+    before: tuple[Points, Ints],
+    after: tuple[Points, Ints],
+    measured: Flags,
+    ruler: Ruler,
+    limit: float,
 ) -> tuple[Floats, Points]:
     """Each path's largest shift in tolerances, and the places where it is over `limit`.
 
@@ -20,7 +24,7 @@ def shifts(
     largest, places = np.zeros(len(before[1]) - 1), []
     for (points, bounds), other in ((before, after), (after, before)):
         over = np.zeros(len(points), np.bool_)
-        arrays = (points, bounds, ruler.scales(points), *other)
+        arrays = (points, bounds, ruler.scales(points), *other, measured)
         over_ranges(
             _farthest,
             len(largest),
@@ -51,6 +55,7 @@ def _farthest(
     scales: Scales,
     others: Points,
     other_bounds: Ints,
+    measured: Flags,
     limit: float,
     largest: Floats,
     over: Flags,
@@ -61,6 +66,8 @@ def _farthest(
     to the point before it usually is. Only the others need a full search.
     """
     for path in range(first_path, last_path):
+        if not measured[path]:
+            continue
         first, stop = other_bounds[path], other_bounds[path + 1] - 1
         boxes = np.empty(((stop - first + _BLOCK - 1) // _BLOCK, 4))
         for block in range(len(boxes)):

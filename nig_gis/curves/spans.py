@@ -32,11 +32,13 @@ class Spans:
     vertex: Ints
 
     @classmethod
-    def even(cls, outlines: Outlines, along: Floats, length: float, scale: Floats) -> "Spans":
+    def even(
+        cls, outlines: Outlines, along: Floats, length: float, scale: Floats, *, whole: bool
+    ) -> "Spans":
         """Spans of about `length`, or of the arc's own `scale` where that is smaller."""
         bounds = outlines.bounds
         starts, lengths = along[bounds[:-1]], along[bounds[1:] - 1] - along[bounds[:-1]]
-        whole = cls(
+        arcs = cls(
             outlines,
             along,
             np.arange(len(bounds)),
@@ -46,11 +48,11 @@ class Spans:
             np.full(len(scale), MEAN),
         )
         pieces = np.maximum(np.floor(lengths / length + 0.5371), 1)
-        if length != 1:
+        if not whole:
             pieces = np.maximum(pieces, np.ceil(lengths / scale - 0.2371))
         else:  # whole fractions of a raster's cell edges
             pieces *= np.ceil(1 / scale - 1e-3)
-        return whole._divided(pieces.astype(np.int64), scale)
+        return arcs._divided(pieces.astype(np.int64), scale)
 
     @cached_property
     def arc(self) -> Ints:

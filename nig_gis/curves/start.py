@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nig_gis.curves.arrays import Flags, Floats, Ints, Points, cross, norm, stretched
+from nig_gis.curves.arrays import Flags, Floats, Ints, Points, as_xy, cross, norm, stretched
 from nig_gis.curves.borders import Borders
 from nig_gis.curves.neighbours import near_pairs, within
+from nig_gis.curves.outlines import edges_of
 from nig_gis.curves.paths import SMOOTH
 from nig_gis.curves.ruler import Ruler, Scales
 from nig_gis.curves.spans import MEAN, Spans
@@ -49,7 +50,12 @@ class Start:
             touched = _held(self.frame, moved) & ~self.pinned
             frame = replace(self.frame, homes=self.places)
             places = frame.settle(controls, moved, ~touched)
-            marked = conflicting_spans(frame, controls, places, topology, 0.3)
+            marked = conflicting_spans(frame, controls, places, topology, 0.3, moved)
+            marked &= (
+                within(controls, np.full(len(share), 2.0), controls[moved])
+                if marked.any()
+                else False
+            )
             if not marked.any():
                 return replace(self, controls=controls, places=places)
             share[
@@ -83,7 +89,7 @@ def start_curves(
             break
         spans = spans.halved(tight, rescale=False)
 
-    homes, attempt = ruler.to_working(borders.homes), 0
+    homes, attempt, changed = ruler.to_working(borders.homes), 0, None
     while True:
         frame = Frame(
             spans.bounds,
@@ -96,26 +102,41 @@ def start_curves(
         controls = spans.means[0].copy()
         pinned = borders.fixed | _held(frame, ~movable & ~rigid[spans.arc])
         places = frame.settle(controls, movable, pinned)
-        marked = conflicting_spans(frame, controls, places, topology, 0.02 * attempt**2)
+        marked = conflicting_spans(frame, controls, places, topology, 0.02 * attempt**2, changed)
         marked |= _at_junctions_of(frame, marked & ~movable)
         marked &= movable
         if not marked.any():
             break
         attempt += 1
+        places = controls[marked]
         spans = spans.halved(marked) if attempt <= _HALVINGS else spans.made_exact(marked)
+        changed = within(spans.means[0], spans.lengths + 1.0, places) if ruler.uniform else None
     return Start(spans, frame, controls, places, pinned)
 
 
 def conflicting_spans(
-    frame: Frame, controls: Points, places: Points, topology: Topology, reach: float
+    frame: Frame,
+    controls: Points,
+    places: Points,
+    topology: Topology,
+    reach: float,
+    changed: Flags | None = None,
 ) -> Flags:
-    """Mark the spans at which the control polygon breaks the map."""
+    """Mark the spans at which the control polygon breaks the map.
+
+    If only the `changed` spans differ from a polygon that kept it, they alone are looked at.
+    """
     bounds = frame.bounds + 2 * np.arange(len(frame.bounds))
     inner = np.ones(bounds[-1], np.bool_)
     inner[bounds[:-1]] = inner[bounds[1:] - 1] = False
     polygon = np.empty(bounds[-1], np.complex128)
     polygon[inner], polygon[~inner] = controls, places[frame.junction].ravel()
-    marked = topology.conflicts(polygon, bounds, HAIR, reach)
+    near = None
+    if changed is not None and 0 < 20 * np.count_nonzero(changed) < len(changed):
+        edges = edges_of(polygon, bounds)
+        longest = np.abs(as_xy(edges)).max() * np.sqrt(2)
+        near = within(polygon, np.full(len(polygon), 3 * longest), controls[changed])
+    marked = topology.conflicts(polygon, bounds, HAIR, reach, near)
     marked[1:] |= marked[:-1].copy()
     return marked[inner]
 

@@ -6,6 +6,7 @@ import json
 import typing
 import zipfile
 import zlib
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,7 @@ def save(inputs: Inputs, fitted: Fitted, path: str | PathLike[str], *, overwrite
         "repairs": list(inputs.repairs.items()),
         "mended": writer.geometries(subject.paths.geometries),
         "roles": writer.value(subject.roles),
-        "preserve_area": subject.preserve_area,
+        "area_error": subject.area_error,
         "network": writer.value(fitted.network),
         "drawing": writer.value(fitted.drawing),
     }
@@ -123,7 +124,9 @@ class _Writer:
             elif column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed"):
                 nested.append(at)
                 table.isetitem(at, [_as_json(item, frame.columns[at]) for item in column])
-        objects = [at for at in range(frame.shape[1]) if frame.dtypes.iloc[at] == object]
+        objects = [
+            at for at in range(frame.shape[1]) if pd.api.types.is_object_dtype(frame.iloc[:, at])
+        ]
         sink = io.BytesIO()
         try:
             feather.write_feather(pa.Table.from_pandas(table), sink, compression="uncompressed")
@@ -159,17 +162,16 @@ class _Reader:
     def contents(self) -> tuple[Inputs, Fitted]:
         header = self.header
         layers = tuple(self._layer(layer) for layer in header["layers"])
+        bounds = np.array(header["layer_bounds"])
+        labels = (
+            layers[0].index if isinstance(layers[0], pd.DataFrame | pd.Series) else range(bounds[1])
+        )
         inputs = Inputs(
-            layers,
-            self._geometries(header["given"]),
-            np.array(header["layer_bounds"]),
-            dict(header["repairs"]),
+            layers, self._geometries(header["given"]), bounds, labels, dict(header["repairs"])
         )
         network = self._value(header["network"], Network)
         paths = Paths.of(self._geometries(header["mended"]))
-        subject = Subject(
-            paths, self.arrays[header["roles"]], network.ruler, header["preserve_area"]
-        )
+        subject = Subject(paths, self.arrays[header["roles"]], network.ruler, header["area_error"])
         return inputs, Fitted(subject, network, self._value(header["drawing"], Drawing))
 
     def _value(self, stored: Any, kind: Any) -> Any:
@@ -190,9 +192,7 @@ class _Reader:
 
     def _geometries(self, names: list[str]) -> Geometries:
         data, bounds = self.arrays[names[0]].tobytes(), self.arrays[names[1]].tolist()
-        blobs = [
-            data[start:stop] or None for start, stop in zip(bounds[:-1], bounds[1:], strict=True)
-        ]
+        blobs = [data[start:stop] or None for start, stop in pairwise(bounds)]
         return shapely.from_wkb(np.array(blobs, object))
 
     def _layer(self, stored: dict[str, Any]) -> Any:

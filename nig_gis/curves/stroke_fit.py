@@ -26,10 +26,10 @@ class StrokeFit:
     """
 
     def __init__(
-        self, start: Start, borders: Borders, strokes: Strokes, areas: Areas | None, scale: Floats
+        self, start: Start, borders: Borders, strokes: Strokes, areas: Areas | None, widest: Floats
     ) -> None:
         self.start, self.frame, self.strokes, self.areas = start, start.frame, strokes, areas
-        self.means, self.scale = start.spans.means[0], scale
+        self.means, self.scale, self._widest = start.spans.means[0], widest, widest
         self.smooth, self.fixed = borders.role == SMOOTH, borders.fixed
         self.movable = self.smooth[start.spans.arc]
         self.data, self.controls, self.places = (
@@ -37,9 +37,9 @@ class StrokeFit:
             start.controls.copy(),
             start.places,
         )
-        self.weights, self.stiffness = np.ones((2, len(scale)))
+        self.weights, self.stiffness = np.ones((2, len(widest)))
         self.paces = self.frame.lengths.copy()
-        self.entries, self.leaves = np.empty((2, len(scale)), np.complex128)
+        self.entries, self.leaves = np.empty((2, len(widest)), np.complex128)
         self._push, self._step, self._shares, self._gain = np.zeros((4, len(self.smooth)))
         self._stroke_spans = self.frame.bounds[strokes.bounds]
         self._closed = strokes.following[strokes.bounds[1:] - 1] >= 0
@@ -48,6 +48,10 @@ class StrokeFit:
             self.frame.junction[strokes.following >= 0, 1], minlength=len(self.fixed)
         )
         self._grip = np.where(self.fixed, _FIXED_GRIP, np.where(passing > 1, _CROSSING_GRIP, 0.0))
+
+    def smooth_over(self, spans: Floats | float) -> None:
+        """Set the scale of smoothing to this many spans, or the `widest` that a ring can bear."""
+        self.scale = np.minimum(spans * self.start.spans.scale, self._widest)
 
     def solve(self) -> None:
         frame, strokes = self.frame, self.strokes

@@ -13,7 +13,7 @@ from nig_gis.kernels import helper, kernel
 
 _SHARPEST = 0.45  # the cosine of the sharpest angle between two arcs that are still joined
 _SHARPEST_OUTLINE = 0.9
-_LOOK = 3.0  # tolerances over which the direction of an arc is taken
+_LOOK = 6.0  # tolerances over which the direction of an arc is taken
 _BUSIEST = 12  # more arcs than this at a junction, as in a pie, are not joined
 
 

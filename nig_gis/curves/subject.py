@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from nig_gis.curves.areas import Areas, allowed_errors, ring_areas
+from nig_gis.curves.areas import Areas, error_scales, ring_areas
 from nig_gis.curves.arrays import Flags, Floats, Ints, Points
 from nig_gis.curves.borders import Borders
 from nig_gis.curves.outlines import edges_of
@@ -21,7 +21,7 @@ class Subject:
     paths: Paths
     roles: Ints  # by path
     ruler: Ruler
-    preserve_area: bool
+    area_error: float  # that a ring may keep, as a share of its area; infinite if areas are free
 
     @cached_property
     def working(self) -> Points:
@@ -59,9 +59,11 @@ class Subject:
 
     def areas_along(self, borders: Borders) -> Areas | None:
         """The areas to keep, if any are."""
-        if not self.preserve_area:
+        if self.area_error == np.inf:
             return None
         kept = self.is_ring & (self.roles == SMOOTH)
-        allowed = allowed_errors(self.areas, self.paths.part, self.paths.is_hole, kept)
+        allowed = self.area_error * error_scales(
+            self.areas, self.paths.part, self.paths.is_hole, kept
+        )
         working = self.ruler.to_working(borders.points)
         return Areas.of(borders, working, self.areas, allowed, self.outer_arcs(borders))

@@ -1,11 +1,11 @@
-"""What a layer's edges say about it: its raster grid, its level of detail and its frame."""
+"""What a layer's edges say about it: its raster grid, its level of detail and its corners."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from pyproj import CRS
 
-from nig_gis.curves.arrays import Flags, Floats, Ints, Points, groups_of, sizes_of
+from nig_gis.curves.arrays import Flags, Floats, Ints, Points, groups_of
 from nig_gis.curves.paths import Paths
 from nig_gis.curves.ruler import ground_scales, scaled
 from nig_gis.distances import in_degrees
@@ -38,6 +38,11 @@ class Survey:
 
     detail: float
     grid: Grid | None
+
+    @property
+    def axis(self) -> complex:
+        """The direction of the layer's frame, if it has one."""
+        return self.grid.axis if self.grid and not self.grid.on_ground else 1 + 0j
 
     @classmethod
     def of(cls, paths: Paths, crs: CRS | None) -> "Survey":
@@ -102,43 +107,6 @@ def _typical_edge(paths: Paths, first: Ints, edges: Points, lengths: Floats) -> 
     total = np.bincount(path, lengths)
     typical = float(np.median(np.minimum(lengths, total[path] / 30)))
     return float(f"{max(typical, lengths.mean() / 30):.3g}")
-
-
-def frame_edges(points: Points, bounds: Ints, rows: Ints, axis: complex, is_raster: bool) -> Flags:
-    """Mark, by their first points, the edges along the frame that the polygons were cut to.
-
-    A coverage has a frame when it fills its bounding rectangle. A raster may have nodata along
-    half of it, if many rows show it. `rows` is -1 for paths that are not polygons to be smoothed.
-    """
-    marked = np.zeros(len(points), np.bool_)
-    own = (rows >= 0).repeat(sizes_of(bounds))
-    if not own.any() or rows[rows >= 0].min() == rows.max():
-        return marked
-    turned = (points - points[0]) * axis.conjugate()
-    covered, perimeter = 0.0, 0.0
-    for values in (turned.real, turned.imag):
-        low, high = values.min(where=own, initial=np.inf), values.max(where=own, initial=-np.inf)
-        perimeter += 2 * (high - low)
-        for side in (low, high):
-            on = (np.abs(values - side) <= 1e-3) & own
-            along = on[:-1] & on[1:]
-            along[bounds[1:-1] - 1] = False
-            marked[:-1] |= along
-    first = marked.nonzero()[0]
-    covered = np.abs(points[first + 1] - points[first]).sum()
-    partly = is_raster and len(set(rows[bounds.searchsorted(first, "right") - 1].tolist())) >= 6
-    return marked & (covered >= (0.5 if partly else 0.999) * perimeter)
-
-
-def world_edges(points: Points) -> Flags:
-    """Mark the edges, in degrees, along the antimeridian or a pole."""
-    x, y = points.real, points.imag
-    cut = (np.abs(np.abs(x) - 180) < 1e-4) | (np.abs(x - 360) < 1e-4)
-    if x.max() > 360 - 1e-4:
-        cut |= np.abs(x) < 1e-4
-    polar = np.abs(y) > 89.99
-    along = (cut[:-1] & cut[1:] & (np.abs(np.diff(x)) < 1)) | (polar[:-1] & polar[1:])
-    return np.append(along, False)
 
 
 def surveyed_corners(edges: Points, bounds: Ints, vertex: Ints) -> Flags:

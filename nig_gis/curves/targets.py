@@ -17,21 +17,13 @@ from nig_gis.curves.stroke_fit import StrokeFit
 from nig_gis.curves.topology import Topology
 from nig_gis.kernels import kernel, over_ranges
 
-K = dict(
-    gs=1.3,
-    cap=0.1,
-    free=2,
-    held=2,
-    crowd=10,
-    sq=1.4,
-    blur=0.4,
-    far=0.9,
-    bw=0.6,
-    bl=2.0,
-    depth=0.6,
-    cor=0.62,
-    crush=0.4,
+_SPANS_SMOOTHED = 1.3
+_FARTHEST = 0.9  # tolerances from the input; the warp and the export need the rest
+_OVERSHOOT = (
+    1.4  # curves that would meet if they went this much farther have lost most of their gap
 )
+_FREE_ROUNDS, _CHECKED_ROUNDS = 2, 2
+_CRUSHED = 0.4  # of its length in the start curve: a span that keeps less is being erased
 _RETREATS = (0.4, 0.45, 0.5, 0.7, 1.0, 1.0)
 
 
@@ -47,12 +39,11 @@ class Referee:
         start = fit.start
         spline = fit.frame.spline(fit.controls, fit.places)
         curves = (spline.at(np.arange(2 * len(spline.knots)) / 2), 2 * spline.bounds)
-        far = shifts(self.given, curves, self.ruler, K["far"])[1]
+        far = shifts(self.given, curves, fit.smooth, self.ruler, _FARTHEST)[1]
         reach = 0.8 / np.minimum(scales.real, scales.imag).astype(np.float64)
         faulty = within(fit.means, reach, far) | within(fit.controls, reach / 4, far)
-        # Curves that would meet if they went a little farther have lost most of their gap.
-        controls = start.controls + K["sq"] * (fit.controls - start.controls)
-        places = start.places + K["sq"] * (fit.places - start.places)
+        controls = start.controls + _OVERSHOOT * (fit.controls - start.controls)
+        places = start.places + _OVERSHOOT * (fit.places - start.places)
         return (
             faulty | conflicting_spans(fit.frame, controls, places, self.topology, sweep)
         ) & fit.movable
@@ -61,8 +52,10 @@ class Referee:
 def fit_targets(fit: StrokeFit, referee: Referee, radius: Floats) -> None:
     """Leave `fit` at the targets. `radius` is how far each span may stray, in tolerances."""
     scales = referee.ruler.scales(fit.means)
-    fit.scale = np.minimum(fit.scale, fit.blurred(fit.scale**-2.0, K["blur"]) ** -0.5)
-    for round in range(int(K["free"] + K["held"])):
+    fit.smooth_over(_SPANS_SMOOTHED)
+    # Next to fine detail, a curve has no room for wide sweeps.
+    fit.scale = np.minimum(fit.scale, fit.blurred(fit.scale**-2.0, 0.4) ** -0.5)
+    for round in range(_FREE_ROUNDS + _CHECKED_ROUNDS):
         fit.solve()
         arrays = (
             fit.entries,
@@ -75,20 +68,18 @@ def fit_targets(fit: StrokeFit, referee: Referee, radius: Floats) -> None:
             fit.data,
         )
         over_ranges(_tighten, len(radius), *arrays, grain=1 << 16)
-        if round >= K["free"]:
+        if round >= _FREE_ROUNDS:
             _blunt(fit)
             if not (faulty := referee.faults(fit, scales, 0.3)).any():
                 break
-            fit.weights[faulty] *= K["crowd"]
+            fit.weights[faulty] *= 10
         fit.press()
     else:
         fit.solve()
         _blunt(fit)
     fit.press(last=True)
-    K["log"] = []
     for share in _RETREATS:
         faulty = referee.faults(fit, scales, share)
-        K["log"].append(int(faulty.sum()))
         if not faulty.any():
             break
         nearby = np.maximum(2.5 * fit.blurred(faulty * 1.0, 0.6 * fit.scale), faulty * (share == 1))
@@ -101,7 +92,7 @@ def erased(fit: StrokeFit) -> Floats:
     A warp could only crush such a detail into a crinkle, so the start curve drops it too.
     """
     before, after = (points - points[fit.previous] for points in (fit.start.controls, fit.controls))
-    crushed = (after * before.conjugate()).real < K["crush"] * np.abs(before) ** 2
+    crushed = (after * before.conjugate()).real < _CRUSHED * np.abs(before) ** 2
     return np.minimum(4 * fit.blurred(crushed * 1.0, 0.25 * fit.scale), 1)
 
 
@@ -110,7 +101,7 @@ def _blunt(fit: StrokeFit) -> None:
 
     Smoothing positions pinches a narrow tip into a cusp; smoothing headings rounds it out.
     """
-    previous, width = fit.previous, K["bw"] * fit.scale
+    previous, width = fit.previous, 0.6 * fit.scale
     spans = np.arange(len(previous))
     gap = np.where(previous == spans, np.minimum(spans + 1, len(spans) - 1), spans)
     gap = np.where(previous[gap] == spans, gap, spans)
@@ -123,9 +114,7 @@ def _blunt(fit: StrokeFit) -> None:
     lacking = edges * (
         np.exp(1j * fit.blur_change(turns, width)) * (fit.blurred(speed, width) / speed) - 1
     )
-    shift = fit.blur_change(lacking.real, K["bl"] * width) + 1j * fit.blur_change(
-        lacking.imag, K["bl"] * width
-    )
+    shift = fit.blur_change(lacking.real, 2 * width) + 1j * fit.blur_change(lacking.imag, 2 * width)
     fit.controls -= shift * fit.movable
     fit.settle()
 

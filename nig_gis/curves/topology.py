@@ -32,6 +32,7 @@ class Topology:
     """The map of a layer's borders, against which other drawings of them are checked."""
 
     junction: Ints
+    present: Flags  # the arcs that count
     fan_ends: Ints  # the arc ends at each junction, anticlockwise
     fan_bounds: Ints
     piece: Ints  # of each arc: the first arc of its connected piece
@@ -40,23 +41,23 @@ class Topology:
     enclosure: Ints  # by piece: a hash of the rings round it
 
     @classmethod
-    def of(cls, borders: Borders, is_ring: Flags) -> "Topology":
+    def of(cls, borders: Borders, is_ring: Flags, present: Flags | None = None) -> "Topology":
         points, bounds, junction = borders.points, borders.bounds, borders.junction
         arcs = len(junction)
-        real = (points[bounds[:-1]] != points[bounds[:-1] + 1]).repeat(2).nonzero()[0]
+        present = np.ones(arcs, np.bool_) if present is None else present
+        real = ((points[bounds[:-1]] != points[bounds[:-1] + 1]) & present).repeat(2).nonzero()[0]
         at = junction.ravel()[real]
         fan_ends = real[at.argsort(kind="stable")]
         fan_bounds = bounds_from(np.bincount(at, minlength=len(borders.fixed)))
-        piece = components(
-            arcs + len(borders.fixed), np.arange(arcs).repeat(2), arcs + junction.ravel()
-        )[:arcs]
+        links = present.nonzero()[0].repeat(2), arcs + junction[present].ravel()
+        piece = np.where(present, components(arcs + len(borders.fixed), *links)[:arcs], -1)
         mixed = (borders.use_path + 1) * 0x2545F4914F6CDD1D
         mixed = (mixed ^ (mixed >> 29)) * 0x1851F42D4C957F2D * is_ring[borders.use_path]
         weight = np.zeros(arcs, np.int64)
         np.add.at(weight, borders.use_arc, np.where(borders.use_backward, -mixed, mixed))
         following = _following(points, bounds, fan_ends, fan_bounds)
         enclosure = _enclosure(points, bounds, piece, weight)
-        return cls(junction, fan_ends, fan_bounds, piece, weight, following, enclosure)
+        return cls(junction, present, fan_ends, fan_bounds, piece, weight, following, enclosure)
 
     def rearranged(self, borders: Borders, order: Ints, flip: Flags) -> "Topology":
         """The same map for `borders`, which are these arcs in `order`, reversed at `flip`."""
@@ -71,6 +72,7 @@ class Topology:
         following = end[self.following[former]]
         return Topology(
             borders.junction,
+            self.present,
             end[self.fan_ends],
             self.fan_bounds,
             piece,
@@ -79,26 +81,35 @@ class Topology:
             enclosure,
         )
 
-    def conflicts(self, points: Points, bounds: Ints, hair: float, reach: float) -> Flags:
+    def conflicts(
+        self, points: Points, bounds: Ints, hair: float, reach: float, near: Flags | None = None
+    ) -> Flags:
         """Mark, by their first points, the segments that break the map or come within `hair`.
 
-        Where a piece has changed sides, segments within `reach` of it are marked too.
+        Where a piece has changed sides, segments within `reach` of it are marked too. If given,
+        `near` marks the only segments that can have come to meet.
         """
-        opens = np.ones(len(points), np.bool_)
+        opens = self.present.repeat(sizes_of(bounds))
         opens[bounds[1:] - 1] = False
         segments = opens.nonzero()[0]
         at = np.full(len(points), -1, np.int32)
         at[bounds[:-1]], at[bounds[1:] - 1] = self.junction.T
         marked = np.zeros(len(points), np.bool_)
-        pairs = near_pairs(points, points[1:], points[1:], segments, hair)
+        pairs = near_pairs(
+            points,
+            points[1:],
+            points[1:],
+            segments if near is None else (opens & near).nonzero()[0],
+            hair,
+        )
         _mark_contacts(points, at, pairs, hair, marked)
+        marked &= opens
 
         following = _following(points, bounds, self.fan_ends.copy(), self.fan_bounds)
         turned = (following != self.following).nonzero()[0]
         marked[np.where(turned & 1, bounds[(turned >> 1) + 1] - 2, bounds[turned >> 1])] = True
-        strayed = (_enclosure(points, bounds, self.piece, self.weight) != self.enclosure).nonzero()[
-            0
-        ]
+        enclosure = _enclosure(points, bounds, self.piece, self.weight)
+        strayed = (enclosure != self.enclosure).nonzero()[0]
         if len(strayed):
             marked[segments] |= _near(
                 points[segments], points[segments + 1], points[bounds[strayed]], reach

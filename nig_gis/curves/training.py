@@ -23,10 +23,9 @@ from nig_gis.curves.spline import Spline
 from nig_gis.curves.stack import Stack
 from nig_gis.curves.warp import WarpLayer, fit_layer, through
 
-_CLOSE_ENOUGH = 0.012  # tolerances between a curve and its target
-K = dict(close=0.014, sweeps=4, top=0.7, top0=0.35, ratio=0.68, fin=5, ridge=0.02)
-_FINEST = 1 / 70
-_MOST_SAMPLES = 16  # a slot
+_CLOSE_ENOUGH = 0.014  # tolerances between a curve and its target
+_SWEEPS = 4
+_FINEST, _SHRINKAGE = 1 / 70, 0.68  # of the spacing within a sweep
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,9 @@ def train(
         spacings = (1.6 * spacings[0], *spacings)
     layers: list[WarpLayer] = []
     for spacing in spacings if smooth.any() else ():
-        layers.append(_layer(points[pulling], goals[pulling], spacing, len(layers), anchors))
+        layers.append(
+            anchored_layer(points[pulling], goals[pulling], spacing, len(layers), anchors)
+        )
         layers[-1].move(points)
 
     pulls[start.bounds[1:] - 1] = False
@@ -97,7 +98,7 @@ def train(
     return Stack(tuple(layers), local), density, points
 
 
-def _layer(
+def anchored_layer(
     points: Points, goals: Points, spacing: float, level: int, anchors: Anchors
 ) -> WarpLayer:
     # Each layer's grid is shifted, so that no place is always at a seam or between nodes.
@@ -109,7 +110,7 @@ def _layer(
         origin=origin,
         locked=anchors.points(spacing),
         bound=0.42,
-        ridge=K["ridge"],
+        ridge=0.02,
     )
 
 
@@ -125,7 +126,7 @@ class _Stragglers:
         chords = target.knots[slots + 1] - target.knots[slots]
         self.lengths = np.abs(start.knots[slots + 1] - start.knots[slots])
         self.across = chords.conjugate() / (np.abs(chords) + 1e-300)
-        self.finest = self.lengths * np.maximum(start.rounding[slots], 0.2) / K["fin"]
+        self.finest = self.lengths * np.maximum(start.rounding[slots], 0.2) / 5
 
     def chase(
         self, broad: list[WarpLayer], anchors: Anchors, density: Ints
@@ -133,17 +134,17 @@ class _Stragglers:
         """Sweep from coarse layers to fine ones, for as long as that helps."""
         layers: list[WarpLayer] = []
         before = np.inf
-        for sweep in range(int(K["sweeps"])):
+        for _ in range(_SWEEPS):
             miss = self._misses()
-            total = miss[miss > K["close"]].sum()
+            total = miss[miss > _CLOSE_ENOUGH].sum()
             if not 0 < total < 0.8 * before:
                 break
-            self._keep(self._around(miss > K["close"], 1.2))
+            self._keep(self._around(miss > _CLOSE_ENOUGH, 1.2))
             anchors, before = anchors.near(self.points, 3.0), total
-            spacing = float(np.clip(2 * miss.max(), K["top0"], K["top"]))
+            spacing = float(np.clip(2 * miss.max(), 0.35, 0.7))
             while spacing > _FINEST:
                 miss = self._misses()
-                wanting = (miss > K["close"]) & (spacing > self.finest)
+                wanting = (miss > _CLOSE_ENOUGH) & (spacing > self.finest)
                 if not wanting.any():
                     break
                 chosen = self._around(wanting, 3 * spacing)
@@ -152,12 +153,12 @@ class _Stragglers:
                 density[self.slots] = sizes_of(self.bounds)
                 locks = anchors.near(self.points[own], 4 * spacing)
                 layers.append(
-                    _layer(
+                    anchored_layer(
                         self.points[own], self.goals[own], spacing, len(broad) + len(layers), locks
                     )
                 )
                 layers[-1].move(self.points)
-                spacing *= K["ratio"]
+                spacing *= _SHRINKAGE
         return tuple(layers)
 
     def _misses(self) -> Floats:

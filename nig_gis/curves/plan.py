@@ -1,0 +1,126 @@
+"""From a noded layer to the curves that the warp starts from, and those that it aims for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from nig_gis.curves.areas import Areas
+from nig_gis.curves.arrays import Flags, Floats, Ints, sizes_of
+from nig_gis.curves.borders import Borders, cut_into_arcs
+from nig_gis.curves.cell_targets import fit_cell_targets
+from nig_gis.curves.neighbours import within
+from nig_gis.curves.outlines import Outlines, edges_of, running, trimmed
+from nig_gis.curves.paths import CARRY, LOCK, SMOOTH
+from nig_gis.curves.problem import Problem
+from nig_gis.curves.spans import Spans
+from nig_gis.curves.spline import Spline
+from nig_gis.curves.start import start_curves
+from nig_gis.curves.strikes import STRIKES_TO_LOCK, Strikes
+from nig_gis.curves.stroke_fit import StrokeFit
+from nig_gis.curves.strokes import Strokes, strokes_of
+from nig_gis.curves.targets import Referee, erased, fit_targets
+from nig_gis.curves.topology import Topology
+
+# In tolerances, and as shares of the shortest ring on an arc, so that small rings keep their shape.
+_SPAN, _SPAN_OF_RING = 0.7, 1 / 7.6
+_CUT_DEPTH, _CUT_DEPTH_OF_RING = 0.6, 1 / 20
+_SCALE_OF_RING = 0.11
+_CORRIDOR = 0.62
+
+
+@dataclass(frozen=True)
+class Plan:
+    borders: Borders
+    topology: Topology
+    areas: Areas | None
+    spans: Spans
+    start: Spline
+    target: Spline
+    path_starts: Ints
+
+
+def plan_curves(problem: Problem, strikes: Strikes, advance: Callable[[float], None]) -> Plan:
+    subject, on_grid = problem.subject, problem.grid is not None
+    borders, path_starts = cut_into_arcs(
+        problem.noded, subject.roles, _locked(problem, strikes), problem.corners
+    )
+    borders, outlines, strokes, topology = _in_strokes(problem, borders, strikes)
+    advance(1)
+
+    smooth, shortest = borders.role == SMOOTH, subject.shortest_rings(borders)
+    lengths, posts = problem.measure(outlines)
+    span = 1.0 if on_grid else _SPAN
+    spans = Spans.even(
+        outlines, running(lengths), span, np.minimum(span, shortest * _SPAN_OF_RING), whole=on_grid
+    )
+    for earlier in range(min(len(strikes.places), STRIKES_TO_LOCK)):
+        spans = spans.halved((strikes.at(spans.means[0]) > earlier) & smooth[spans.arc])
+    start = start_curves(spans, borders, strokes, topology, subject.ruler, on_grid=on_grid)
+    advance(1)
+
+    areas, (means, edge) = subject.areas_along(borders), start.spans.means
+    fit = StrokeFit(start, borders, strokes, areas, shortest[start.spans.arc] * _SCALE_OF_RING)
+    share = _by_locks(fit, borders)
+    if on_grid:
+        fit_cell_targets(fit, posts[edge])
+    else:
+        fit_targets(fit, _referee(problem, borders, topology), _CORRIDOR * 0.6 ** strikes.at(means))
+        share = np.maximum(share, erased(fit))
+    start = start.drawn_towards(fit.controls, share, topology)
+    advance(2)
+    target = start.frame.spline(fit.controls, fit.places)
+    return Plan(borders, topology, areas, start.spans, start.spline(~smooth), target, path_starts)
+
+
+def _locked(problem: Problem, strikes: Strikes) -> Flags:
+    if len(strikes.places) < STRIKES_TO_LOCK:
+        return problem.locked
+    points = problem.subject.ruler.to_working(problem.noded.points)
+    half = edges_of(points, problem.noded.bounds) / 2
+    return problem.locked | (strikes.at(points + half, np.abs(half)) >= STRIKES_TO_LOCK)
+
+
+def _in_strokes(
+    problem: Problem, borders: Borders, strikes: Strikes
+) -> tuple[Borders, Outlines, Strokes, Topology]:
+    """Trim the borders, and arrange them stroke by stroke."""
+    subject = problem.subject
+    topology = Topology.of(borders, subject.is_ring)
+    outlines = Outlines.of(subject.ruler.to_working(borders.points), borders.bounds)
+    if problem.grid is None:
+        depth = np.minimum(_CUT_DEPTH, subject.shortest_rings(borders) * _CUT_DEPTH_OF_RING) * (
+            borders.role == SMOOTH
+        )
+        depth = depth.repeat(sizes_of(borders.bounds)) * (strikes.at(outlines.points) == 0)
+        outlines = trimmed(outlines, depth, subject.ruler, topology)
+    strokes, order, flip = strokes_of(borders, outlines, topology, subject.outer_arcs(borders))
+    borders = borders.rearranged(order, flip)
+    return (
+        borders,
+        outlines.rearranged(order, flip),
+        strokes,
+        topology.rearranged(borders, order, flip),
+    )
+
+
+def _referee(problem: Problem, borders: Borders, topology: Topology) -> Referee:
+    subject = problem.subject
+    if (carried := borders.role == CARRY).any():  # no obstacle: the layers take it with them
+        topology = Topology.of(borders, subject.is_ring & (subject.roles != CARRY), ~carried)
+    return Referee(
+        (subject.ruler.to_working(borders.points), borders.bounds), subject.ruler, topology
+    )
+
+
+def _by_locks(fit: StrokeFit, borders: Borders) -> Floats:
+    """By span, from 0 to 1: how near it is to a lock, where no layer can move it."""
+    share = np.zeros(len(fit.means))
+    if borders.fixed.any():
+        locks = np.append(
+            fit.frame.homes[borders.fixed], fit.means[(borders.role == LOCK)[fit.start.spans.arc]]
+        )
+        near = within(fit.means, np.full(len(share), 2.4), locks).nonzero()[0]
+        for radius in (2.4, 2.0, 1.6, 1.2):
+            share[near] += within(fit.means[near], np.full(len(near), radius), locks) / 4
+    return share
