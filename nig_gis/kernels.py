@@ -57,6 +57,11 @@ def over_ranges(function: Callable[..., Any], count: int, *args: Any, grain: int
     return thread_map(lambda start: function(start, min(start + grain, count), *args), starts)
 
 
+def even_grain(count: int, work: int) -> int:
+    """A grain for `count` groups that hold `work` items in all: worth a thread, yet shared evenly."""
+    return count // min(work // 20_000 + 1, 64) + 1
+
+
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """One pool per process, because threads do not survive a fork."""

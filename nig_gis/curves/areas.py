@@ -8,6 +8,7 @@ from nig_gis.curves.arrays import Flags, Floats, Ints, Points, cross
 from nig_gis.curves.borders import Borders
 from nig_gis.kernels import kernel
 
+_LEAK = 20.0
 AREA_ERROR = 6e-4  # the promise is 1e-3
 
 
@@ -31,13 +32,18 @@ class Areas:
         cls, borders: Borders, points: Points, wanted: Floats, allowed: Floats, outer: Flags
     ) -> "Areas":
         homes = points[np.column_stack([borders.bounds[:-1], borders.bounds[1:] - 1])]
-        index, bounds = borders.chained(borders.bounds)
-        owed = wanted - ring_areas(points[index], bounds)
+        shares = swept(points, borders.bounds, homes)
+        # What the shares leave out of a ring's area is the polygon of its junctions.
+        corners = homes[borders.use_arc, borders.use_backward.astype(np.int64)]
+        corners -= corners[borders.use_bounds[:-1]][borders.use_path]
+        chords = (homes[:, 1] - homes[:, 0])[borders.use_arc] * borders.use_sign
+        parts = shares[borders.use_arc] * borders.use_sign + (corners.conjugate() * chords).imag / 2
+        owed = wanted - np.add.reduceat(parts, borders.use_bounds[:-1])
         # Inner borders give way first, so that an outline does not show where they meet it.
         return cls(
             borders,
             homes,
-            swept(points, borders.bounds, homes),
+            shares,
             owed,
             allowed,
             np.where(outer, 1.0, 6.0),
@@ -92,12 +98,16 @@ def _pressures(
     """Give each ring a pressure, by conjugate gradients, and return the net pressure on each arc."""
     rings = len(lacking)
     inverse, direction, effect = np.zeros(rings), np.zeros(rings), np.zeros(rings)
+    leak = np.zeros(rings)
     net, step_net = np.zeros(len(gain)), np.zeros(len(gain))
     for ring in range(rings):
         total = 0.0
         for use in range(bounds[ring], bounds[ring + 1]):
             total += gain[arc[use]]
-        inverse[ring] = 1 / total if total > 0 and allowed[ring] < np.inf else 0.0
+        # Each ring leaks a little, by its allowed error. That bounds the pressure where two rings
+        # differ by a mere sliver, and keeps its effects local, so that few steps are needed.
+        leak[ring] = min(_LEAK * allowed[ring], 0.02 * total)
+        inverse[ring] = 1 / (total + leak[ring]) if total > 0 and allowed[ring] < np.inf else 0.0
     previous = np.inf
     for _ in range(400):
         size, done = 0.0, True
@@ -114,12 +124,13 @@ def _pressures(
                 step_net[arc[use]] += sign[use] * direction[ring]
         curvature = 0.0
         for ring in range(rings):
-            # The ridge bounds the pressure where rings that share all their arcs disagree.
-            total = 1e-7 * direction[ring] / inverse[ring] if inverse[ring] else 0.0
+            total = leak[ring] * direction[ring]
             for use in range(bounds[ring], bounds[ring + 1]):
                 total += sign[use] * gain[arc[use]] * step_net[arc[use]]
             effect[ring] = total
             curvature += total * direction[ring]
+        if not curvature > 0:
+            break
         previous, step = size, size / curvature
         for ring in range(rings):
             lacking[ring] -= step * effect[ring]

@@ -10,6 +10,8 @@ from nig_gis.kernels import helper
 
 Points = NDArray[np.complex128]
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Offsets = NDArray[np.complex64]  # short vectors, for which single precision is plenty
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
@@ -46,7 +48,9 @@ def groups_of(bounds: Ints) -> Ints:
 def ranges(starts: Ints, sizes: Ints) -> Ints:
     """The concatenation of range(start, start + size) for each start and size."""
     bounds = bounds_from(sizes)
-    return (starts - bounds[:-1]).repeat(sizes) + np.arange(bounds[-1])
+    index = (starts - bounds[:-1]).repeat(sizes)
+    index += np.arange(bounds[-1])
+    return index
 
 
 def run_bounds(keys: NDArray[np.generic]) -> Ints:

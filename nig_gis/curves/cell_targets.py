@@ -7,7 +7,7 @@ The figures here were fitted to scenes with known boundaries, a water mask and a
 
 import numpy as np
 
-from nig_gis.curves.arrays import Floats, Points, cross, dot, norm, times
+from nig_gis.curves.arrays import Floats, Offsets, Points, Singles, cross, dot, norm, times
 from nig_gis.curves.stroke_fit import StrokeFit
 from nig_gis.kernels import kernel, over_ranges
 
@@ -23,25 +23,24 @@ _LEAST_ROOM = (
 )
 
 
-def fit_cell_targets(fit: StrokeFit, posts: Points) -> None:
+def fit_cell_targets(fit: StrokeFit, posts: Offsets) -> None:
     """Leave `fit` at the targets. `posts` lead from each span to the cell centre on its left."""
-    frame, bend = fit.frame, np.empty(len(posts))
+    skeleton, bend = fit.skeleton, np.empty(len(posts), np.float32)
     # Where junctions crowd, the classes are speckled, and their wiggles are mostly noise.
-    at_junction = np.zeros(len(posts))
-    at_junction[frame.end_spans[frame.junction[:, 0] != frame.junction[:, 1]]] = 1
-    speckle = np.minimum(15 * fit.blurred(at_junction, 5.0), 1)
-    slowest = (0.76 - 0.54 * speckle) * frame.lengths
+    speckle = np.zeros(len(posts), np.float32)
+    speckle[skeleton.end_spans[skeleton.junction[:, 0] != skeleton.junction[:, 1]]] = 15
+    speckle = np.minimum(fit.blurred(speckle, 5.0), 1)
     fit.smooth_over(_FIRST_SCALE)
     for round in range(_ROUNDS - 1):
         fit.solve()
-        arrays = (fit.entries, fit.controls, fit.leaves, fit.means, frame.lengths, slowest, posts)
+        arrays = (fit.behind, fit.controls, fit.ahead, fit.means, skeleton.lengths, speckle, posts)
         over_ranges(
-            _review, len(posts), *arrays, fit.weights, fit.paces, fit.data, bend, grain=1 << 16
+            _review, len(posts), *arrays, fit.weights, fit.paces, fit.aims, bend, grain=1 << 15
         )
         if (
             round < _STIFFENING_ROUNDS
         ):  # stiffening the straighter stretches irons out their ripples
-            fit.stiffness = 1 + 12 / (1 + np.square(bend / 0.47))
+            fit.stiffness[:] = 1 + 12 / (1 + np.square(bend / 0.47))
         if round == 0:  # gentle shapes bear, and gain from, more smoothing than busy ones
             busy = fit.blurred(np.minimum(bend, 1), 5.8).clip(1e-9)
             fit.smooth_over(np.clip(0.272 * busy**-0.55, 0.48, 1.15) * (1 + 0.2 * speckle))
@@ -55,35 +54,34 @@ def fit_cell_targets(fit: StrokeFit, posts: Points) -> None:
 def _review(
     start: int,
     stop: int,
-    entries: Points,
+    behinds: Offsets,
     controls: Points,
-    leaves: Points,
+    aheads: Offsets,
     means: Points,
     lengths: Floats,
-    slowest: Floats,
-    posts: Points,
-    weights: Floats,
-    paces: Floats,
-    data: Points,
-    bend: Floats,
+    speckle: Singles,
+    posts: Offsets,
+    weights: Singles,
+    paces: Singles,
+    aims: Offsets,
+    bend: Singles,
 ) -> None:
-    """Set each span's weight, pace and datum from where the curve now lies, and note its bend."""
+    """Set each span's weight, pace and aim from where the curve now lies, and note its bend."""
     for span in range(start, stop):
-        behind, ahead = controls[span] - entries[span], leaves[span] - controls[span]
+        behind, ahead = np.complex128(behinds[span]), np.complex128(aheads[span])
         chord = behind + ahead
-        inverse = 1 / max(norm(chord), 1e-100)
+        inverse = 1 / max(norm(chord), 1e-9)
         normal = times(complex(chord.imag, -chord.real), inverse)
-        offset = controls[span] + times(ahead - behind, 0.25) - means[span]
-        stray, room = dot(offset, normal), abs(dot(posts[span], normal))
+        offset = controls[span] - means[span] + times(ahead - behind, 0.25)
+        stray, room = dot(offset, normal), abs(dot(np.complex128(posts[span]), normal))
         slide = offset - times(normal, stray)
         room = room if room > _LEAST_ROOM else 1e3
         strain = abs(stray) / (_TOO_NEAR * room)
         factor = min(1.65 * strain * strain * np.sqrt(strain), 30.0) if strain > 1 else 1.0
         weights[span] = max(weights[span] * (0.6 if abs(stray) < _HELD_AT * room else factor), 1.0)
-        # Only the offset across the curve is evidence, so the datum slides most of the way along.
+        # Only the offset across the curve is evidence, so the aim slides most of the way along it.
         held = min(max(stray, -_HELD_AT * room), _HELD_AT * room) * (1 - 1 / weights[span])
-        data[span] = (
-            means[span] + times(normal, held) + times(slide, min(0.83, 0.45 / (norm(slide) + 1e-9)))
-        )
-        paces[span] = min(max(norm(behind) + norm(ahead), slowest[span]), lengths[span])
-        bend[span] = 4 * abs(cross(behind, ahead)) * inverse * inverse * inverse
+        aims[span] = times(normal, held) + times(slide, min(0.83, 0.45 / (norm(slide) + 1e-9)))
+        slowest = (0.76 - 0.54 * speckle[span]) * lengths[span]
+        paces[span] = min(max(norm(behind) + norm(ahead), slowest), lengths[span])
+        bend[span] = min(4 * abs(cross(behind, ahead)) * inverse * inverse * inverse, 1e3)

@@ -21,7 +21,7 @@ def spaced_points(fitted: Fitted, spacing: float) -> dict[str, Any]:
     """Columns for points about `spacing` tolerances apart on each smoothed path."""
     network, subject, drawing = fitted.network, fitted.subject, fitted.drawing
     ruler, (index, bounds) = subject.ruler, fitted.chain
-    points = drawing.working[index]
+    points = ruler.to_working(drawing.points[index])
     along = running(np.abs(ruler.measured(edges_of(points, bounds), points)))
     begins, lengths = along[bounds[:-1]], along[bounds[1:] - 1] - along[bounds[:-1]]
     steps = np.ceil(lengths / spacing).astype(np.int64).clip(1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from nig_gis.curves.areas import ring_areas
 from nig_gis.curves.arrays import Floats, Ints, Points, sizes_of
-from nig_gis.curves.export import Drawing, draw
+from nig_gis.curves.export import Draughtsman, Drawing
 from nig_gis.curves.network import Network
 from nig_gis.curves.outlines import edges_of, running
 from nig_gis.curves.paths import SMOOTH
@@ -30,7 +30,7 @@ class Fitted:
     def drawn(cls, subject: Subject, network: Network, fineness: Fineness) -> "Fitted":
         topology = Topology.of(network.borders, subject.is_ring)
         areas = None if network.noise else subject.areas_along(network.borders)
-        return cls(subject, network, draw(network, topology, areas, fineness))
+        return cls(subject, network, Draughtsman(network, fineness).finish(topology, areas))
 
     @cached_property
     def chain(self) -> tuple[Ints, Ints]:
@@ -41,7 +41,7 @@ class Fitted:
     def measures(self) -> tuple[Floats, Floats, Points]:
         """Each path's largest shift in tolerances, its signed area, and the places that moved too far."""
         subject, (index, bounds) = self.subject, self.chain
-        after = (self.drawing.working[index], bounds)
+        after = (subject.ruler.to_working(self.drawing.points[index]), bounds)
         moved, too_far = shifts(
             (subject.working, subject.paths.bounds),
             after,

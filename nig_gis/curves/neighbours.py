@@ -18,19 +18,28 @@ def hashed(a: int, b: int, bits: int) -> int:
 
 def first_equal(points: Points) -> Ints:
     """For each point, the index of the first that equals it."""
-    bits = max(2 * len(points), 2).bit_length()
-    first = np.empty(len(points), np.int64)
-    # Adding zero makes -0.0 and 0.0 the same bits.
-    _first_equal((points + 0j).view(np.int64), np.full(1 << bits, -1, np.int32), bits, first)
+    bits = (3 * len(points) // 2 + 2).bit_length()
+    first = np.empty(len(points), np.int32)
+    _first_equal(
+        np.ascontiguousarray(points).view(np.int64), np.full(1 << bits, -1, np.int32), bits, first
+    )
     return first
+
+
+@helper
+def _unsigned_zero(word: int) -> int:
+    return word if word << 1 else 0
 
 
 @kernel
 def _first_equal(words: Ints, table: Ints, bits: int, first: Ints) -> None:
     for item in range(len(first)):
-        x, y = words[2 * item], words[2 * item + 1]
+        x, y = _unsigned_zero(words[2 * item]), _unsigned_zero(words[2 * item + 1])
         slot = hashed(x, y, bits)
-        while table[slot] >= 0 and (words[2 * table[slot]] != x or words[2 * table[slot] + 1] != y):
+        while table[slot] >= 0 and (
+            _unsigned_zero(words[2 * table[slot]]) != x
+            or _unsigned_zero(words[2 * table[slot] + 1]) != y
+        ):
             slot = (slot + 1) & (len(table) - 1)
         if table[slot] < 0:
             table[slot] = item
@@ -40,7 +49,7 @@ def _first_equal(words: Ints, table: Ints, bits: int, first: Ints) -> None:
 def components(count: int, a: Ints, b: Ints) -> Ints:
     """For each of `count` items, the lowest item that the links a–b connect it to."""
     root = np.arange(count)
-    _link(root, np.ascontiguousarray(a), np.ascontiguousarray(b))
+    _link(root, np.ascontiguousarray(a, np.int64), np.ascontiguousarray(b, np.int64))
     return root
 
 
@@ -62,14 +71,40 @@ def within(points: Points, radii: Floats, centres: Points) -> Flags:
     """Whether each point has one of the centres within its radius."""
     found = np.zeros(len(points), np.bool_)
     if len(points) and len(centres):
-        bits = (16 * len(centres)).bit_length()
+        bits, cell = (8 * len(centres)).bit_length(), 2.0 * radii.max()
         heads, chain = np.full(1 << bits, -1, np.int32), np.empty(4 * len(centres), np.int32)
-        _within(points, radii, centres, 2.0 * radii.max(), heads, chain, bits, found)
+        _enlist(centres, cell, heads, chain, bits)
+        over_ranges(
+            _within,
+            len(points),
+            points,
+            radii,
+            centres,
+            cell,
+            heads,
+            chain,
+            bits,
+            found,
+            grain=1 << 16,
+        )
     return found
 
 
 @kernel
+def _enlist(centres: Points, cell: float, heads: Ints, chain: Ints, bits: int) -> None:
+    """List each centre in the four cells nearest to it."""
+    for entry in range(len(chain)):
+        centre = centres[entry >> 2]
+        column = int(np.floor(centre.real / cell - 0.5)) + (entry & 1)
+        row = int(np.floor(centre.imag / cell - 0.5)) + (entry >> 1 & 1)
+        slot = hashed(column, row, bits)
+        chain[entry], heads[slot] = heads[slot], entry
+
+
+@kernel
 def _within(
+    start: int,
+    stop: int,
     points: Points,
     radii: Floats,
     centres: Points,
@@ -79,13 +114,7 @@ def _within(
     bits: int,
     found: Flags,
 ) -> None:
-    for entry in range(len(chain)):
-        centre = centres[entry >> 2]
-        column = int(np.floor(centre.real / cell - 0.5)) + (entry & 1)
-        row = int(np.floor(centre.imag / cell - 0.5)) + (entry >> 1 & 1)
-        slot = hashed(column, row, bits)
-        chain[entry], heads[slot] = heads[slot], entry
-    for item in range(len(points)):
+    for item in range(start, stop):
         point = points[item]
         entry = heads[
             hashed(int(np.floor(point.real / cell)), int(np.floor(point.imag / cell)), bits)
@@ -104,7 +133,7 @@ def near_pairs(a: Points, b: Points, c: Points, items: Ints, pad: float) -> Ints
     starts, boxes, keys = _leaves(a, b, c, items)
     order = keys.argsort()
     tree = _tree(boxes, order)
-    found = over_ranges(_pairs, len(order), a, b, c, starts, order, tree, pad, grain=4096)
+    found = over_ranges(_pairs, len(order), a, b, c, starts, order, tree, pad, grain=2048)
     return np.concatenate(found) if found else np.empty((0, 2), np.int64)
 
 

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from nig_gis.curves.arrays import NO_POINTS, Flags, Floats, Ints, Points, sizes_of
+from nig_gis.curves.anchors import Anchors
+from nig_gis.curves.arrays import NO_POINTS, Flags, Floats, Ints, Points, Singles, sizes_of
 from nig_gis.curves.borders import Borders
 from nig_gis.curves.ruler import Ruler, Scales
 from nig_gis.curves.spline import Spline
@@ -30,7 +31,7 @@ class Network:
     start: Spline
     stack: Stack
     density: Ints  # by slot: the samples that resolve the layers there
-    scale: Floats  # by slot: the size of its detail
+    scale: Singles  # by slot: the size of its detail
     required: Flags  # by slot: its control is a vertex of a locked or carried path
     source: Floats  # by half slot: how far along its path's arc it came from; empty without Z or M
     path_starts: Floats  # by path: how far along it its first arc starts; likewise
@@ -45,6 +46,10 @@ class Network:
             own = self._own_slots[parameters.astype(np.int64)]
             points[own] = np.interp(parameters[own], self.own.parameters, self.own.points)
         return through(self.noise, points)
+
+    @property
+    def anchors(self) -> Anchors:
+        return Anchors.of(self.start, self.borders, self.ruler)
 
     @cached_property
     def scales(self) -> Scales:

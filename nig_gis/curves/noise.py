@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from nig_gis.curves.anchors import Anchors
 from nig_gis.curves.arrays import Points, as_points, as_xy
 from nig_gis.curves.network import Network
 from nig_gis.curves.spline_grid import INJECTIVE_BOUND
-from nig_gis.curves.training import Anchors, anchored_layer, slot_parameters
+from nig_gis.curves.training import anchored_layer, slot_parameters
 from nig_gis.curves.warp import LARGEST, WarpLayer, fit_layer
 
 # A field of independent coefficients with deviation 1 has this deviation, and its correlation
@@ -35,7 +36,7 @@ def with_noise(network: Network, sigma: float, length: float, seed: int) -> Netw
     count = math.ceil((largest / (_COEFFICIENT_DEVIATION * spacing)) ** 2)
     deviation = as_points(stretch).repeat(density) * (sigma / _FIELD_DEVIATION / math.sqrt(count))
     anchors, random = (
-        Anchors.of(network.start, network.borders, network.ruler),
+        network.anchors,
         np.random.default_rng(seed),
     )
     goals, layers = points.copy(), []

@@ -22,7 +22,7 @@ from nig_gis.curves.arrays import (
 from nig_gis.curves.borders import oriented
 from nig_gis.curves.ruler import Ruler, Scales
 from nig_gis.curves.topology import HAIR, Topology
-from nig_gis.kernels import kernel, over_ranges
+from nig_gis.kernels import even_grain, kernel, over_ranges
 
 _DETOUR = 1.9  # a stretch this many times longer than its chord is a spike or a notch
 _TIP = -0.45  # the cosine of a turn that makes a point of two edges
@@ -82,7 +82,16 @@ def trimmed(outlines: Outlines, depth: Floats, ruler: Ruler, topology: Topology)
     stop, gain, cut = np.zeros(len(points), np.int64), np.zeros(len(points)), np.zeros(len(points))
     scales = ruler.scales(points)
     over_ranges(
-        _best_cuts, len(bounds) - 1, points, bounds, scales, depth, stop, gain, cut, grain=1024
+        _best_cuts,
+        len(bounds) - 1,
+        points,
+        bounds,
+        scales,
+        depth,
+        stop,
+        gain,
+        cut,
+        grain=even_grain(len(bounds) - 1, len(points)),
     )
     starts = stop.nonzero()[0]
     starts = _disjoint(starts[np.argsort(-np.rint(gain[starts] * 4093.7), kind="stable")], stop)

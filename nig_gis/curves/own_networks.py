@@ -13,11 +13,12 @@ from nig_gis.curves.arrays import (
     groups_of,
     sizes_of,
 )
+from nig_gis.curves.export import Draughtsman
 from nig_gis.curves.fitted import Fitted
 from nig_gis.curves.neighbours import within
 from nig_gis.curves.network import Network, OwnCurves
 from nig_gis.curves.ring import fit_rings
-from nig_gis.curves.samples import DEFAULT_FINENESS, Samples
+from nig_gis.curves.samples import DEFAULT_FINENESS
 from nig_gis.curves.topology import HAIR, Topology
 
 _PRECISION = 1 / 30  # tolerances: a ring's fit may stop here
@@ -48,7 +49,7 @@ def with_own_networks(outline: Fitted, name: str) -> Fitted:
     while good.any():
         kept = good.repeat(sizes_of(bounds))
         mixed = replace(network, own=OwnCurves(name, arcs[good], parameters[kept], points[kept]))
-        samples = Samples.of(mixed, DEFAULT_FINENESS)
+        samples = Draughtsman(mixed, DEFAULT_FINENESS).drawn
         broken = np.logical_or.reduceat(
             topology.conflicts(samples.points, samples.bounds, HAIR, 0.1), samples.bounds[:-1]
         )[arcs]

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from nig_gis.curves.areas import Areas
-from nig_gis.curves.arrays import Flags, Floats, Ints, sizes_of
+from nig_gis.curves.arrays import Flags, Floats, Ints, Points, sizes_of
 from nig_gis.curves.borders import Borders, cut_into_arcs
 from nig_gis.curves.cell_targets import fit_cell_targets
 from nig_gis.curves.neighbours import within
+from nig_gis.curves.network import Network
 from nig_gis.curves.outlines import Outlines, edges_of, running, trimmed
 from nig_gis.curves.paths import CARRY, LOCK, SMOOTH
 from nig_gis.curves.problem import Problem
 from nig_gis.curves.spans import Spans
 from nig_gis.curves.spline import Spline
-from nig_gis.curves.start import start_curves
+from nig_gis.curves.stack import Stack
+from nig_gis.curves.start import Start, start_curves
 from nig_gis.curves.strikes import STRIKES_TO_LOCK, Strikes
 from nig_gis.curves.stroke_fit import StrokeFit
 from nig_gis.curves.strokes import Strokes, strokes_of
@@ -31,17 +33,14 @@ _CORRIDOR = 0.62
 
 @dataclass(frozen=True)
 class Plan:
-    borders: Borders
+    untrained: Network  # the start curves, with no layers yet
+    target: Spline
     topology: Topology
     areas: Areas | None
-    spans: Spans
-    start: Spline
-    target: Spline
-    path_starts: Ints
 
 
 def plan_curves(problem: Problem, strikes: Strikes, advance: Callable[[float], None]) -> Plan:
-    subject, on_grid = problem.subject, problem.grid is not None
+    subject = problem.subject
     borders, path_starts = cut_into_arcs(
         problem.noded, subject.roles, _locked(problem, strikes), problem.corners
     )
@@ -49,28 +48,73 @@ def plan_curves(problem: Problem, strikes: Strikes, advance: Callable[[float], N
     advance(1)
 
     smooth, shortest = borders.role == SMOOTH, subject.shortest_rings(borders)
-    lengths, posts = problem.measure(outlines)
-    span = 1.0 if on_grid else _SPAN
-    spans = Spans.even(
-        outlines, running(lengths), span, np.minimum(span, shortest * _SPAN_OF_RING), whole=on_grid
+    spans, posts = _spans(problem, outlines, shortest, smooth, strikes)
+    start = start_curves(
+        spans, borders, strokes, topology, subject.ruler, on_grid=problem.grid is not None
     )
-    for earlier in range(min(len(strikes.places), STRIKES_TO_LOCK)):
-        spans = spans.halved((strikes.at(spans.means[0]) > earlier) & smooth[spans.arc])
-    start = start_curves(spans, borders, strokes, topology, subject.ruler, on_grid=on_grid)
+    del spans
     advance(1)
 
     areas, (means, edge) = subject.areas_along(borders), start.spans.means
-    fit = StrokeFit(start, borders, strokes, areas, shortest[start.spans.arc] * _SCALE_OF_RING)
+    fit = StrokeFit(start, borders, strokes, areas, shortest * _SCALE_OF_RING)
     share = _by_locks(fit, borders)
-    if on_grid:
+    if problem.grid:
         fit_cell_targets(fit, posts[edge])
     else:
         fit_targets(fit, _referee(problem, borders, topology), _CORRIDOR * 0.6 ** strikes.at(means))
         share = np.maximum(share, erased(fit))
-    start = start.drawn_towards(fit.controls, share, topology)
+    controls, places = fit.controls, fit.places
+    del fit
+    start = start.drawn_towards(controls, share, topology)
     advance(2)
-    target = start.frame.spline(fit.controls, fit.places)
-    return Plan(borders, topology, areas, start.spans, start.spline(~smooth), target, path_starts)
+    return Plan(
+        _untrained(problem, borders, start, path_starts),
+        start.skeleton.spline(controls, places),
+        topology,
+        areas,
+    )
+
+
+def _spans(
+    problem: Problem, outlines: Outlines, shortest: Floats, smooth: Flags, strikes: Strikes
+) -> tuple[Spans, Points]:
+    lengths, posts = problem.measure(outlines)
+    span = 1.0 if problem.grid else _SPAN
+    spans = Spans.even(
+        outlines,
+        running(lengths),
+        span,
+        np.minimum(span, shortest * _SPAN_OF_RING),
+        whole=problem.grid is not None,
+    )
+    for earlier in range(min(len(strikes.places), STRIKES_TO_LOCK)):
+        spans = spans.halved((strikes.at(spans.means[0]) > earlier) & smooth[spans.arc])
+    return spans, posts
+
+
+def _untrained(problem: Problem, borders: Borders, start: Start, path_starts: Ints) -> Network:
+    spans, ruler, rigid = start.spans, problem.subject.ruler, borders.role != SMOOTH
+    spline = start.spline(rigid)
+    spanned = np.ones(len(spline.knots), np.bool_)
+    spanned[spline.bounds[1:] - 1] = False
+    scale, required = np.zeros(len(spanned), np.float32), np.zeros(len(spanned), np.bool_)
+    scale[spanned], required[spanned] = spans.scale, (spans.vertex >= 0) & rigid[spans.arc]
+    source = offsets = np.empty(0)
+    if problem.subject.paths.has_ordinates:
+        noded = problem.noded
+        along = running(np.abs(edges_of(ruler.to_working(noded.points), noded.bounds)))
+        source, offsets = spans.sources(), along[path_starts] - along[noded.bounds[:-1]]
+    return Network(
+        borders,
+        ruler,
+        spline,
+        Stack((), ()),
+        np.empty(0, np.uint8),
+        scale,
+        required,
+        source,
+        offsets,
+    )
 
 
 def _locked(problem: Problem, strikes: Strikes) -> Flags:
@@ -115,10 +159,11 @@ def _referee(problem: Problem, borders: Borders, topology: Topology) -> Referee:
 
 def _by_locks(fit: StrokeFit, borders: Borders) -> Floats:
     """By span, from 0 to 1: how near it is to a lock, where no layer can move it."""
-    share = np.zeros(len(fit.means))
+    share = np.zeros(len(fit.means), np.float32)
     if borders.fixed.any():
         locks = np.append(
-            fit.frame.homes[borders.fixed], fit.means[(borders.role == LOCK)[fit.start.spans.arc]]
+            fit.skeleton.homes[borders.fixed],
+            fit.means[(borders.role == LOCK)[fit.start.spans.arc]],
         )
         near = within(fit.means, np.full(len(share), 2.4), locks).nonzero()[0]
         for radius in (2.4, 2.0, 1.6, 1.2):

@@ -10,7 +10,7 @@ from nig_gis.curves.cuts import Rectangle, frame_of, world_edges
 from nig_gis.curves.noding import Noded, node
 from nig_gis.curves.outlines import Outlines, edges_of
 from nig_gis.curves.paths import SMOOTH
-from nig_gis.curves.ruler import Ruler, scaled
+from nig_gis.curves.ruler import Ruler
 from nig_gis.curves.subject import Subject
 from nig_gis.curves.survey import Grid, Survey, surveyed_corners
 from nig_gis.distances import Distance, in_degrees
@@ -98,9 +98,7 @@ class Problem:
         to_grid = np.atleast_1d(ruler.unit)
         if self.grid.on_ground:
             to_grid = ruler.scales(outlines.points).astype(np.complex128) * ruler.tolerance.value
-        lengths, posts = self.grid.cells(scaled(edges, to_grid))
-        posts = scaled(posts, 1 / to_grid.real + 1j / to_grid.imag)
-        return lengths, posts * np.sign((posts * edges.conjugate()).imag)
+        return self.grid.cells(edges, to_grid)
 
 
 def finest_size(survey: Survey, ruler: Ruler, working: Points) -> tuple[float, float]:

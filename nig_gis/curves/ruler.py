@@ -19,7 +19,10 @@ _LEAST_WIDTH = 0.01  # of a degree of longitude at the poles, against one of lat
 
 def scaled(vectors: Points, scales: Scales | complex) -> Points:
     """Multiply x by x and y by y."""
-    return as_points(as_xy(vectors) * as_xy(np.atleast_1d(scales)))
+    result = np.empty(len(vectors), np.complex128)
+    np.multiply(vectors.real, scales.real, out=result.real)
+    np.multiply(vectors.imag, scales.imag, out=result.imag)
+    return result
 
 
 def ground_scales(crs: CRS | None, points: Points) -> Scales:
@@ -78,11 +81,21 @@ class Ruler:
         """The unit of the tolerance."""
         return "m" if self.tolerance.on_ground else unit_name(self.crs)
 
+    @property
+    def aspect(self) -> complex:
+        """The scales under which working vectors have the angles of the layer's own coordinates."""
+        return self.unit / self.size if in_degrees(self.crs) else 1 + 1j
+
     def to_working(self, points: Points) -> Points:
-        return scaled(points - self.origin, complex(1 / self.unit.real, 1 / self.unit.imag))
+        working = points - self.origin
+        working.real /= self.unit.real
+        working.imag /= self.unit.imag
+        return working
 
     def to_layer(self, points: Points) -> Points:
-        return scaled(points, self.unit) + self.origin
+        layer = scaled(points, self.unit)
+        layer += self.origin
+        return layer
 
     def scales(self, working: Points) -> Scales:
         """Tolerances per working unit at each point."""

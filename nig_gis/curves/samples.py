@@ -4,14 +4,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nig_gis.curves.arrays import Flags, Floats, Ints, Points, dot, norm, stretched
+from nig_gis.curves.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    Points,
+    bounds_from,
+    dot,
+    norm,
+    ranges,
+    sizes_of,
+    stretched,
+)
 from nig_gis.curves.network import Network
 from nig_gis.curves.paths import SMOOTH
 from nig_gis.curves.ruler import Scales
 from nig_gis.curves.training import slot_parameters
-from nig_gis.kernels import kernel, over_ranges
+from nig_gis.kernels import even_grain, kernel, over_ranges
 
 _ROUNDS = 9
+_SHORTEST = 2e-5  # tolerances: a bend this small is left as it is
 
 
 @dataclass(frozen=True)
@@ -33,68 +45,149 @@ class Samples:
     bounds: Ints  # of each arc
 
     @classmethod
-    def of(cls, network: Network, fineness: Fineness, halves: Points | None = None) -> "Samples":
-        """Sample the curves; `halves` are their points at every half slot, if already known."""
-        slots = network.start.bounds
-        parameters = np.arange(2 * slots[-1]) / 2
-        own = np.ones(len(parameters), np.bool_)
-        own[2 * slots[1:] - 1] = False
-        parameters = parameters[own]
-        points = network.at(parameters) if halves is None else halves[own]
-        samples = cls(parameters, points, 2 * slots - np.arange(len(slots)))
-        if len(dense := (network.density > 2).nonzero()[0]):
+    def of(
+        cls,
+        network: Network,
+        arcs: Ints,
+        fineness: Fineness,
+        required: Floats,
+        halves: Points | None,
+    ) -> "Samples":
+        """Sample these arcs, at the `required` parameters too.
+
+        `halves` are the points of all curves at every half slot, if they are already known.
+        """
+        first, counts = network.start.bounds[arcs], sizes_of(network.start.bounds)[arcs]
+        index = ranges(2 * first, 2 * counts - 1)
+        parameters = index * 0.5
+        samples = cls(
+            parameters,
+            network.at(parameters) if halves is None else halves[index],
+            bounds_from(2 * counts - 1),
+        )
+        slots = ranges(first, counts)
+        dense = slots[network.density[slots] > 2]
+        if len(dense) or len(required):
             between = slot_parameters(dense, network.density[dense].astype(np.int64))
-            between = between[between % 0.5 > 0]
+            between = np.union1d(between, required) if len(required) else between
+            between = between[2 * between != np.floor(2 * between)]
             samples = samples.joined(between, network.at(between))
-        bends = network.borders.role == SMOOTH
-        return samples.joined(*samples._finer(network, fineness, bends, _ROUNDS))
+        return samples.joined(
+            *samples._finer(network, fineness, network.borders.role[arcs] == SMOOTH, _ROUNDS)
+        )
+
+    @classmethod
+    def chained(cls, pieces: list["Samples"]) -> "Samples":
+        if len(pieces) == 1:
+            return pieces[0]
+        sizes = np.concatenate([sizes_of(piece.bounds) for piece in pieces])
+        return cls(
+            np.concatenate([piece.parameters for piece in pieces]),
+            np.concatenate([piece.points for piece in pieces]),
+            bounds_from(sizes),
+        )
+
+    def replaced(self, arcs: Ints, new: "Samples") -> "Samples":
+        """These samples, with those of some arcs swapped for `new` ones."""
+        starts, sizes = self.bounds[:-1].copy(), sizes_of(self.bounds)
+        starts[arcs], sizes[arcs] = len(self.points) + new.bounds[:-1], sizes_of(new.bounds)
+        both, index = Samples.chained([self, new]), ranges(starts, sizes)
+        return Samples(both.parameters[index], both.points[index], bounds_from(sizes))
 
     def joined(self, parameters: Floats, points: Points) -> "Samples":
         """These samples and more, whose parameters rise and lie strictly inside arcs."""
         if not len(parameters):
             return self
-        at = self.parameters.searchsorted(parameters)
-        old = np.ones(len(self.parameters) + len(at), np.bool_)
-        new = at + np.arange(len(at))
-        old[new] = False
-        all_parameters, all_points = np.empty(len(old)), np.empty(len(old), np.complex128)
-        all_parameters[old], all_parameters[new] = self.parameters, parameters
-        all_points[old], all_points[new] = self.points, points
-        return Samples(
-            all_parameters, all_points, self.bounds + at.searchsorted(self.bounds, "left")
+        merged = Samples(
+            np.empty(len(self.points) + len(points)),
+            np.empty(len(self.points) + len(points), np.complex128),
+            self.bounds.copy(),
         )
-
-    def middles(self, network: Network, intervals: Ints) -> tuple[Floats, Points]:
-        """A sample in the middle of the intervals after these samples."""
-        parameters = (self.parameters[intervals] + self.parameters[intervals + 1]) / 2
-        return parameters, network.at(parameters)
+        _merge(
+            self.parameters,
+            self.points,
+            parameters,
+            points,
+            merged.parameters,
+            merged.points,
+            merged.bounds,
+        )
+        return merged
 
     def _finer(
         self, network: Network, fineness: Fineness, bends: Flags, rounds: int
     ) -> tuple[Floats, Points]:
         """The samples to add. Each round looks only at the stretches that the last one changed."""
         coarse = np.zeros(len(self.points), np.bool_)
-        limits = (fineness.sag, fineness.longest, np.cos(fineness.turn))
+        limits = (network.ruler.aspect, fineness.sag, fineness.longest, np.cos(fineness.turn))
         arrays = (self.parameters, self.points, self.bounds, bends, network.scales)
-        over_ranges(_mark_coarse, len(bends), *arrays, *limits, coarse, grain=4096)
+        over_ranges(
+            _mark_coarse,
+            len(bends),
+            *arrays,
+            *limits,
+            coarse,
+            grain=even_grain(len(bends), len(coarse)),
+        )
         intervals = coarse.nonzero()[0]
-        parameters, points = self.middles(network, intervals)
-        if not len(intervals) or rounds == 1:
+        if not len(intervals):
+            return self.parameters[:0], self.points[:0]
+        parameters = (self.parameters[intervals] + self.parameters[intervals + 1]) / 2
+        points = network.at(parameters)
+        if rounds == 1:
             return parameters, points
-        arc = self.bounds.searchsorted(intervals, "right") - 1
-        near = (intervals[:, None] + np.arange(-1, 3)).clip(
-            self.bounds[arc, None], self.bounds[arc + 1, None] - 1
+        near, bounds, arc = _stretches(intervals, self.bounds)
+        stretches = Samples(self.parameters[near], self.points[near], bounds).joined(
+            parameters, points
         )
-        coarse[near] = True
-        near = coarse.nonzero()[0]
-        arc = self.bounds.searchsorted(near, "right") - 1
-        opens = np.append(True, (np.diff(near) > 1) | (np.diff(arc) > 0)).nonzero()[0]
-        stretches = Samples(self.parameters[near], self.points[near], np.append(opens, len(near)))
-        more = stretches.joined(parameters, points)._finer(
-            network, fineness, bends[arc[opens]], rounds - 1
-        )
-        both = Samples(parameters, points, np.zeros(1, np.int64)).joined(*more)
+        more = stretches._finer(network, fineness, bends[arc], rounds - 1)
+        both = Samples(parameters, points, bounds[:1]).joined(*more)
         return both.parameters, both.points
+
+
+@kernel
+def _merge(
+    parameters: Floats,
+    points: Points,
+    more: Floats,
+    more_points: Points,
+    merged: Floats,
+    merged_points: Points,
+    bounds: Ints,
+) -> None:
+    """Merge two rising lists. `bounds` go from the first list's places to the merged one's."""
+    added, arc = 0, 0
+    for at in range(len(parameters) + 1):
+        while added < len(more) and (at == len(parameters) or more[added] < parameters[at]):
+            merged[at + added], merged_points[at + added] = more[added], more_points[added]
+            added += 1
+        if arc < len(bounds) and bounds[arc] == at:
+            bounds[arc] += added
+            arc += 1
+        if at < len(parameters):
+            merged[at + added], merged_points[at + added] = parameters[at], points[at]
+
+
+@kernel
+def _stretches(intervals: Ints, bounds: Ints) -> tuple[Ints, Ints, Ints]:
+    """The samples of these intervals and their neighbours, as runs, with each run's bounds and arc."""
+    near = np.empty(4 * len(intervals), np.int64)
+    starts, arcs = np.empty(len(intervals) + 1, np.int64), np.empty(len(intervals), np.int64)
+    count = runs = arc = 0
+    for interval in intervals:
+        while bounds[arc + 1] <= interval:
+            arc += 1
+        first = max(interval - 1, bounds[arc])
+        if runs and arcs[runs - 1] == arc and near[count - 1] + 1 >= first:
+            first = near[count - 1] + 1
+        else:
+            starts[runs], arcs[runs] = count, arc
+            runs += 1
+        for sample in range(first, min(interval + 3, bounds[arc + 1])):
+            near[count] = sample
+            count += 1
+    starts[runs] = count
+    return near[:count], starts[: runs + 1], arcs[:runs]
 
 
 @kernel
@@ -106,6 +199,7 @@ def _mark_coarse(
     bounds: Ints,
     bends: Flags,
     scales: Scales,
+    aspect: complex,
     sag: float,
     longest: float,
     least_cosine: float,
@@ -119,11 +213,18 @@ def _mark_coarse(
             edge = stretched(points[at + 1] - points[at], scales[int(parameters[at])])
             length = norm(edge)
             coarse[at] |= length > longest
-            if length > 0 and before_length > 0:
+            if min(length, before_length) > 0 and max(length, before_length) > _SHORTEST:
                 cosine = dot(edge, before) / (length * before_length)
                 # An arc of length l that turns by θ sags by l·θ/8, and θ² is about 2 − 2·cos θ.
                 sagging = (2 - 2 * cosine) / (4 * sag * (length + before_length)) ** 2
-                sharp = cosine < least_cosine
+                one, other = (
+                    stretched(points[at] - points[at - 1], aspect),
+                    stretched(points[at + 1] - points[at], aspect),
+                )
+                plain = dot(one, other)  # as a map in degrees shows it
+                sharp = cosine < least_cosine or plain * abs(plain) < least_cosine**2 * dot(
+                    one, one
+                ) * dot(other, other)
                 coarse[at] |= (sharp & (length > 0.4 * before_length)) | (sagging * length**4 > 1)
                 coarse[at - 1] |= (sharp & (before_length > 0.4 * length)) | (
                     sagging * before_length**4 > 1

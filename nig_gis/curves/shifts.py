@@ -4,7 +4,7 @@ import numpy as np
 
 from nig_gis.curves.arrays import Flags, Floats, Ints, Points, dot, offset_from, stretched, times
 from nig_gis.curves.ruler import Ruler, Scales
-from nig_gis.kernels import helper, kernel, over_ranges
+from nig_gis.kernels import even_grain, helper, kernel, over_ranges
 
 _BLOCK = 16
 _NEARBY = 6
@@ -32,7 +32,7 @@ def shifts(
             limit,
             largest,
             over,
-            grain=max(len(largest) // 16, 64),
+            grain=even_grain(len(largest), len(points)),
         )
         places.append(points[over])
     return np.sqrt(largest), np.concatenate(places)

@@ -16,7 +16,7 @@ from nig_gis.curves.arrays import (
     times,
 )
 from nig_gis.curves.outlines import Outlines
-from nig_gis.kernels import kernel, over_ranges
+from nig_gis.kernels import even_grain, kernel, over_ranges
 
 MEAN, ON_EDGE = -2, -1  # in place of the vertex that an exact span stands for
 
@@ -45,7 +45,7 @@ class Spans:
             starts,
             lengths,
             scale,
-            np.full(len(scale), MEAN),
+            np.full(len(scale), MEAN, np.int32),
         )
         pieces = np.maximum(np.floor(lengths / length + 0.5371), 1)
         if not whole:
@@ -54,7 +54,7 @@ class Spans:
             pieces *= np.ceil(1 / scale - 1e-3)
         return arcs._divided(pieces.astype(np.int64), scale)
 
-    @cached_property
+    @property
     def arc(self) -> Ints:
         return groups_of(self.bounds)
 
@@ -63,11 +63,17 @@ class Spans:
         """Each span's mean point, or its vertex if it is exact, and the edge at its middle."""
         means, edge = (
             np.empty(len(self.starts), np.complex128),
-            np.empty(len(self.starts), np.int64),
+            np.empty(len(self.starts), np.int32),
         )
         outline = (self.outlines.points, self.outlines.bounds, self.along)
         own = (self.bounds, self.starts, self.lengths, self.vertex, means, edge)
-        over_ranges(_means, len(self.bounds) - 1, *outline, *own, grain=8192)
+        over_ranges(
+            _means,
+            len(self.bounds) - 1,
+            *outline,
+            *own,
+            grain=even_grain(len(self.bounds) - 1, len(edge)),
+        )
         return means, edge
 
     def halved(self, chosen: Flags, *, rescale: bool = True) -> "Spans":
@@ -89,7 +95,7 @@ class Spans:
         pieces[at], vertex[at] = np.maximum(count, 1), np.where(count > 0, first, ON_EDGE)
         place = bounds_from(pieces)
         rank = np.arange(place[-1]) - place[:-1].repeat(pieces)
-        vertex, starts = vertex.repeat(pieces) + rank, self.starts.repeat(pieces)
+        vertex, starts = vertex.repeat(pieces) + rank.astype(np.int32), self.starts.repeat(pieces)
         stops = (self.starts + self.lengths).repeat(pieces)
         later = rank.nonzero()[0]
         starts[later] = stops[later - 1] = (
@@ -117,7 +123,7 @@ class Spans:
             place[self.bounds],
             starts,
             lengths,
-            scale.repeat(pieces),
+            scale.astype(np.float32).repeat(pieces),
             self.vertex.repeat(pieces),
         )
 

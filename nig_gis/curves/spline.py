@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nig_gis.curves.arrays import Flags, Floats, Ints, Points, times
+from nig_gis.curves.arrays import Flags, Floats, Ints, Points, Singles, times
 from nig_gis.kernels import helper, kernel, over_ranges
 
 
@@ -17,7 +17,21 @@ class Spline:
     bounds: Ints  # of each arc's slots
     knots: Points
     controls: Points
-    rounding: Floats  # the share of each corner's triangle that is rounded: 1 is a B-spline
+    rounding: Singles  # the share of each corner's triangle that is rounded: 1 is a B-spline
+
+    def halves(self) -> Points:
+        """The points at every half slot."""
+        points = np.empty(2 * len(self.knots), np.complex128)
+        over_ranges(
+            _halves,
+            len(self.knots),
+            self.knots,
+            self.controls,
+            self.rounding,
+            points,
+            grain=1 << 17,
+        )
+        return points
 
     def at(self, parameters: Floats) -> Points:
         points = np.empty(len(parameters), np.complex128)
@@ -27,32 +41,46 @@ class Spline:
 
 
 @kernel
+def _halves(
+    start: int, stop: int, knots: Points, controls: Points, rounding: Singles, points: Points
+) -> None:
+    for slot in range(start, stop):
+        points[2 * slot], points[2 * slot + 1] = (
+            knots[slot],
+            _point(knots, controls, rounding, slot, 0.5),
+        )
+
+
+@kernel
 def _evaluate(
     start: int,
     stop: int,
     knots: Points,
     controls: Points,
-    rounding: Floats,
+    rounding: Singles,
     parameters: Floats,
     points: Points,
 ) -> None:
     for at in range(start, stop):
         slot = int(parameters[at])
-        t, corner, share = parameters[at] - slot, controls[slot], rounding[slot]
-        entry, leave = knots[slot] - corner, knots[min(slot + 1, len(knots) - 1)] - corner
-        if t == 0:
-            points[at] = knots[slot]
-        elif 2 * t <= 1 - share:
-            points[at] = corner + times(entry, 1 - 2 * t)
-        elif 2 * t >= 1 + share:
-            points[at] = corner + times(leave, 2 * t - 1)
-        else:
-            u = (t - 0.5) / share + 0.5
-            points[at] = corner + times(entry, share * (1 - u) ** 2) + times(leave, share * u * u)
+        t = parameters[at] - slot
+        points[at] = _point(knots, controls, rounding, slot, t) if t else knots[slot]
+
+
+@helper
+def _point(knots: Points, controls: Points, rounding: Singles, slot: int, t: float) -> complex:
+    corner, share = controls[slot], np.float64(rounding[slot])
+    entry, leave = knots[slot] - corner, knots[min(slot + 1, len(knots) - 1)] - corner
+    if 2 * t <= 1 - share:
+        return corner + times(entry, 1 - 2 * t)
+    if 2 * t >= 1 + share:
+        return corner + times(leave, 2 * t - 1)
+    u = (t - 0.5) / share + 0.5
+    return corner + times(entry, share * (1 - u) * (1 - u)) + times(leave, share * u * u)
 
 
 @dataclass(frozen=True)
-class Frame:
+class Skeleton:
     """What ties control points, listed arc by arc without the end slots, into a network."""
 
     bounds: Ints
@@ -82,7 +110,7 @@ class Frame:
     def spline(self, controls: Points, places: Points) -> Spline:
         slots = self.bounds + np.arange(len(self.bounds))
         knots, padded = np.empty((2, slots[-1]), np.complex128)
-        rounding = np.ones(slots[-1])
+        rounding = np.ones(slots[-1], np.float32)
         rounding[slots[1:] - 1] = 0
         _lay_out(controls, places, self.bounds, self.lengths, self.junction, knots, padded)
         return Spline(slots, knots, padded, rounding)

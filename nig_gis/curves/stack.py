@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from nig_gis.curves.arrays import Points
+from nig_gis.curves.arrays import Points, norm
 from nig_gis.curves.neighbours import hashed
 from nig_gis.curves.warp import WarpLayer, node_places, through
 from nig_gis.kernels import kernel
@@ -20,6 +20,9 @@ class Stack:
     def move(self, points: Points) -> None:
         """Send the points through every layer, in place."""
         through(self.broad, points)
+        self.move_locally(points)
+
+    def move_locally(self, points: Points) -> None:
         index, near = None, points
         for count, layer in enumerate(self.local, 1):
             # A point that no remaining layer touches stays where it is, and so stays untouched.
@@ -49,7 +52,14 @@ class Stack:
 
 @kernel
 def _enter(table: NDArray[np.uint8], places: Points, reach: float, count: int) -> None:
-    for place in places:
+    for at in range(len(places)):
+        place = places[at]
+        if (
+            0 < at < len(places) - 1
+            and at & 1
+            and norm(places[at + 1] - places[at - 1]) < 1.01 * reach
+        ):
+            continue  # its neighbours in the row cover it
         for column in range(
             int(np.floor(place.real - reach)), int(np.floor(place.real + reach)) + 1
         ):

@@ -4,14 +4,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nig_gis.curves.arrays import Flags, Floats, Ints, Points, as_xy, cross, norm, stretched
+from nig_gis.curves.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    Points,
+    Singles,
+    as_xy,
+    cross,
+    norm,
+    stretched,
+)
 from nig_gis.curves.borders import Borders
 from nig_gis.curves.neighbours import near_pairs, within
 from nig_gis.curves.outlines import edges_of
 from nig_gis.curves.paths import SMOOTH
 from nig_gis.curves.ruler import Ruler, Scales
 from nig_gis.curves.spans import MEAN, Spans
-from nig_gis.curves.spline import Frame, Spline
+from nig_gis.curves.spline import Skeleton, Spline
 from nig_gis.curves.strokes import Strokes
 from nig_gis.curves.topology import HAIR, Topology
 from nig_gis.kernels import kernel
@@ -26,14 +36,14 @@ class Start:
     """A control polygon with the input's map."""
 
     spans: Spans
-    frame: Frame
+    skeleton: Skeleton
     controls: Points
     places: Points  # of the junctions
     pinned: Flags  # the junctions that had to stay at home
 
     def spline(self, rigid: Flags) -> Spline:
         """Round each corner within a triangle that holds no other vertex, so that no curves meet."""
-        spline = self.frame.spline(self.controls, self.places)
+        spline = self.skeleton.spline(self.controls, self.places)
         knots, controls, rounding = spline.knots, spline.controls, spline.rounding
         pairs = near_pairs(knots, controls, knots[1:], rounding.nonzero()[0], 0.0)
         _shrink_to_fit(knots, controls, pairs, rounding)
@@ -42,15 +52,16 @@ class Start:
 
     def drawn_towards(self, target: Points, share: Floats, topology: Topology) -> "Start":
         """Move each control its `share` of the way to the target's, where the map allows."""
-        share = np.where(self.spans.vertex == MEAN, share, 0.0)
+        share = share * (self.spans.vertex == MEAN)
         for attempt in range(4):
             if not (moved := share > 0.01).any():
                 break
-            controls = self.controls + share * moved * (target - self.controls)
-            touched = _held(self.frame, moved) & ~self.pinned
-            frame = replace(self.frame, homes=self.places)
-            places = frame.settle(controls, moved, ~touched)
-            marked = conflicting_spans(frame, controls, places, topology, 0.3, moved)
+            controls = self.controls.copy()
+            controls[moved] += share[moved] * (target[moved] - controls[moved])
+            touched = _held(self.skeleton, moved) & ~self.pinned
+            skeleton = replace(self.skeleton, homes=self.places)
+            places = skeleton.settle(controls, moved, ~touched)
+            marked = conflicting_spans(skeleton, controls, places, topology, 0.3, moved)
             marked &= (
                 within(controls, np.full(len(share), 2.0), controls[moved])
                 if marked.any()
@@ -91,7 +102,7 @@ def start_curves(
 
     homes, attempt, changed = ruler.to_working(borders.homes), 0, None
     while True:
-        frame = Frame(
+        skeleton = Skeleton(
             spans.bounds,
             np.maximum(spans.lengths, 1e-12),
             strokes.following,
@@ -100,10 +111,10 @@ def start_curves(
         )
         movable = spans.vertex == MEAN
         controls = spans.means[0].copy()
-        pinned = borders.fixed | _held(frame, ~movable & ~rigid[spans.arc])
-        places = frame.settle(controls, movable, pinned)
-        marked = conflicting_spans(frame, controls, places, topology, 0.02 * attempt**2, changed)
-        marked |= _at_junctions_of(frame, marked & ~movable)
+        pinned = borders.fixed | _held(skeleton, ~movable & ~rigid.repeat(np.diff(spans.bounds)))
+        places = skeleton.settle(controls, movable, pinned)
+        marked = conflicting_spans(skeleton, controls, places, topology, 0.02 * attempt**2, changed)
+        marked |= _at_junctions_of(skeleton, marked & ~movable)
         marked &= movable
         if not marked.any():
             break
@@ -111,11 +122,11 @@ def start_curves(
         places = controls[marked]
         spans = spans.halved(marked) if attempt <= _HALVINGS else spans.made_exact(marked)
         changed = within(spans.means[0], spans.lengths + 1.0, places) if ruler.uniform else None
-    return Start(spans, frame, controls, places, pinned)
+    return Start(spans, skeleton, controls, places, pinned)
 
 
 def conflicting_spans(
-    frame: Frame,
+    skeleton: Skeleton,
     controls: Points,
     places: Points,
     topology: Topology,
@@ -126,11 +137,11 @@ def conflicting_spans(
 
     If only the `changed` spans differ from a polygon that kept it, they alone are looked at.
     """
-    bounds = frame.bounds + 2 * np.arange(len(frame.bounds))
+    bounds = skeleton.bounds + 2 * np.arange(len(skeleton.bounds))
     inner = np.ones(bounds[-1], np.bool_)
     inner[bounds[:-1]] = inner[bounds[1:] - 1] = False
     polygon = np.empty(bounds[-1], np.complex128)
-    polygon[inner], polygon[~inner] = controls, places[frame.junction].ravel()
+    polygon[inner], polygon[~inner] = controls, places[skeleton.junction].ravel()
     near = None
     if changed is not None and 0 < 20 * np.count_nonzero(changed) < len(changed):
         edges = edges_of(polygon, bounds)
@@ -141,17 +152,17 @@ def conflicting_spans(
     return marked[inner]
 
 
-def _held(frame: Frame, spans: Flags) -> Flags:
+def _held(skeleton: Skeleton, spans: Flags) -> Flags:
     """The junctions that any of the spans ends at."""
-    held = np.zeros(len(frame.homes), np.bool_)
-    held[frame.junction[spans[frame.end_spans]]] = True
+    held = np.zeros(len(skeleton.homes), np.bool_)
+    held[skeleton.junction[spans[skeleton.end_spans]]] = True
     return held
 
 
-def _at_junctions_of(frame: Frame, spans: Flags) -> Flags:
+def _at_junctions_of(skeleton: Skeleton, spans: Flags) -> Flags:
     """The spans that share a junction with any of these."""
     found = np.zeros(len(spans), np.bool_)
-    found[frame.end_spans[_held(frame, spans)[frame.junction]]] = True
+    found[skeleton.end_spans[_held(skeleton, spans)[skeleton.junction]]] = True
     return found
 
 
@@ -180,7 +191,7 @@ def _hairpins(
 
 
 @kernel
-def _shrink_to_fit(knots: Points, controls: Points, pairs: Ints, rounding: Floats) -> None:
+def _shrink_to_fit(knots: Points, controls: Points, pairs: Ints, rounding: Singles) -> None:
     for pair in range(len(pairs)):
         for side in range(2):
             slot, other = pairs[pair, side], pairs[pair, 1 - side]

@@ -22,6 +22,6 @@ class Strikes:
     def at(self, points: Points, reach: Floats | float = 0.0) -> Ints:
         count = np.zeros(len(points), np.int64)
         for attempt, places in enumerate(self.places):
-            radius = reach + np.full(len(points), 1.5 * 2.0 ** max(attempt - 5, 0))
+            radius = reach + np.full(len(points), 1.5 * 2.0 ** max(attempt - 7, 0))
             count += within(points, radius, places)
         return count

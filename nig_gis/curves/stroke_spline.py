@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nig_gis.curves.arrays import Floats, Ints, Points, times
+from nig_gis.curves.arrays import Floats, Ints, Offsets, Points, Singles, times
 from nig_gis.kernels import helper, kernel
 
 _BAND = 5  # a closed stroke, folded in half, couples each control to four others on either side
@@ -31,16 +31,17 @@ def smooth_strokes(
     bounds: Ints,
     junction: Ints,
     lengths: Floats,
-    paces: Floats,
-    scale: Floats,
-    weights: Floats,
-    stiffness: Floats,
-    data: Points,
+    paces: Singles,
+    scale: Singles,
+    weights: Singles,
+    stiffness: Singles,
+    means: Points,
+    aims: Offsets,
     places: Points,
     grip: Floats,
     controls: Points,
 ) -> None:
-    """Minimise ∫ weight·|curve − data|²/scale⁴ + |second derivative|² along each stroke.
+    """Minimise ∫ weight·|curve − mean − aim|²/scale⁴ + |second derivative|² along each stroke.
 
     The derivative is taken over `paces`, the spans' lengths on the curve as it last stood, so that
     it measures true bending: over their input `lengths`, a cusp would cost nothing.
@@ -55,7 +56,7 @@ def smooth_strokes(
     for stroke in range(start, stop):
         first_arc, last_arc = stroke_bounds[stroke], stroke_bounds[stroke + 1] - 1
         first, count = bounds[first_arc], bounds[last_arc + 1] - bounds[first_arc]
-        closed, origin = following[last_arc] >= 0, data[first]
+        closed, origin = following[last_arc] >= 0, means[first]
         if closed and count < 3:
             continue
         for row in range(4, count + 8):
@@ -84,7 +85,7 @@ def smooth_strokes(
                 known, a = times(places[junction[first_arc, 0]] - origin, a), 0.0
             if ends:
                 known, c = known + times(places[junction[last_arc, 1]] - origin, c), 0.0
-            weight = weights[span] * max(lengths[span], least) / scale[span] ** 4
+            weight = weights[span] * max(lengths[span], least) / np.float64(scale[span]) ** 4
             band[before, 0] += bend * a * a
             band[here, 0] += bend * b * b + weight
             band[after, 0] += bend * c * c
@@ -92,7 +93,7 @@ def smooth_strokes(
             _couple(band, here, after, bend * b * c)
             _couple(band, before, after, bend * a * c)
             side[before] -= times(known, bend * a)
-            side[here] += times(data[span] - origin, weight) - times(known, bend * b)
+            side[here] += times(means[span] - origin + aims[span], weight) - times(known, bend * b)
             side[after] -= times(known, bend * c)
         for arc in range(first_arc, last_arc + closed):
             span, at = bounds[arc + 1] - 1, junction[arc, 1]

@@ -52,7 +52,11 @@ class Subject:
 
     def shortest_rings(self, borders: Borders) -> Floats:
         """By arc: the length of the shortest ring on it. A line counts there and back."""
-        lengths = np.where(self.roles == SMOOTH, self.lengths * (2 - self.is_ring), np.inf)
+        lengths = self.lengths * (2 - self.is_ring)
+        # A sliver keeps its area only if both its sides are followed closely.
+        width = 2 * np.abs(self.areas) / self.lengths.clip(1e-300)
+        lengths = np.where(self.is_ring, np.minimum(lengths, 1.5 + 150 * width), lengths)
+        lengths = np.where(self.roles == SMOOTH, lengths, np.inf)
         shortest = np.full(len(borders.role), np.inf)
         np.minimum.at(shortest, borders.use_arc, lengths[borders.use_path])
         return shortest

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from pyproj import CRS
 
-from nig_gis.curves.arrays import Flags, Floats, Ints, Points, groups_of
+from nig_gis.curves.arrays import Flags, Floats, Ints, Offsets, Points, groups_of, stretched
 from nig_gis.curves.paths import Paths
 from nig_gis.curves.ruler import ground_scales, scaled
 from nig_gis.distances import in_degrees
+from nig_gis.kernels import kernel
 
 _MOST_EDGES = 40_000  # that are looked at
 _OFF_AXIS = 0.03  # radians: rounded or reprojected cell edges lean by less
@@ -22,14 +23,32 @@ class Grid:
     sides: tuple[float, float]  # along the axis, and across it
     on_ground: bool  # whether those are in ground metres, not in the layer's coordinates
 
-    def cells(self, edges: Points) -> tuple[Floats, Points]:
-        """Each edge's length in cells, and the vector from it to the nearest cell centres."""
-        turned = edges * self.axis.conjugate()
-        along, across = np.abs(turned.real) / self.sides[0], np.abs(turned.imag) / self.sides[1]
-        length = along + across
-        whole = np.rint(length)
-        length = np.where((whole > 0) & (np.abs(length - whole) < 0.2), whole, length)
-        return length, 0.5 * self.axis * np.where(along > across, 1j * self.sides[1], self.sides[0])
+    def cells(self, edges: Points, to_grid: Points) -> tuple[Floats, Offsets]:
+        """Each edge's length in cells, and the vector from it to the cell centres on its left.
+
+        `to_grid` scales the edges, all alike or one by one, into the grid's coordinates.
+        """
+        return _cells(edges, to_grid, self.axis, *self.sides)
+
+
+@kernel
+def _cells(
+    edges: Points, to_grid: Points, axis: complex, width: float, height: float
+) -> tuple[Floats, Offsets]:
+    lengths, posts = np.empty(len(edges)), np.empty(len(edges), np.complex64)
+    for at in range(len(edges)):
+        scale = to_grid[min(at, len(to_grid) - 1)]
+        turned = stretched(edges[at], scale) * axis.conjugate()
+        along, across = abs(turned.real) / width, abs(turned.imag) / height
+        whole = np.rint(along + across)
+        lengths[at] = whole if whole > 0 and abs(along + across - whole) < 0.2 else along + across
+        post = axis * (
+            complex(0, np.copysign(height, turned.real))
+            if along > across
+            else complex(-np.copysign(width, turned.imag), 0)
+        )
+        posts[at] = complex(0.5 * post.real / scale.real, 0.5 * post.imag / scale.imag)
+    return lengths, posts
 
 
 @dataclass(frozen=True)
@@ -49,16 +68,20 @@ class Survey:
         points = paths.points
         real = points[1:] != points[:-1]
         real[paths.bounds[1:-1] - 1] = False
-        first = real.nonzero()[0]
-        edges = points[first + 1] - points[first]
-        geographic = in_degrees(crs)
-        ground = (
-            scaled(edges, ground_scales(crs, points[first] + edges / 2)) if geographic else edges
+        first, geographic = real.nonzero()[0], in_degrees(crs)
+
+        def edges_at(index: Ints, on_ground: bool) -> Points:
+            edges = points[index + 1] - points[index]
+            return (
+                scaled(edges, ground_scales(crs, points[index] + edges / 2)) if on_ground else edges
+            )
+
+        some = first[:: len(first) // _MOST_EDGES | 1]
+        grid = _grid(edges_at(some, False), False) or (
+            _grid(edges_at(some, True), True) if geographic else None
         )
-        step = len(edges) // _MOST_EDGES | 1
-        grid = _grid(edges[::step], False) or (_grid(ground[::step], True) if geographic else None)
         if grid is None:
-            return cls(_typical_edge(paths, first, edges, np.abs(ground)), None)
+            return cls(_typical_edge(paths, first, np.abs(edges_at(first, geographic))), None)
         if not geographic or grid.on_ground:
             return cls(max(grid.sides), grid)
         sides = grid.axis * np.array([grid.sides[0], 1j * grid.sides[1]])
@@ -98,7 +121,7 @@ def _cell_side(lengths: Floats) -> float:
     return side if shown and (whole | (cells > 20)).mean() >= 0.95 else 0.0
 
 
-def _typical_edge(paths: Paths, first: Ints, edges: Points, lengths: Floats) -> float:
+def _typical_edge(paths: Paths, first: Ints, lengths: Floats) -> float:
     """The median edge, with none counting for more than a thirtieth of its path.
 
     The cap keeps shapes with few, long edges, such as buildings, recognisable.

@@ -8,7 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nig_gis.curves.arrays import Flags, Floats, Ints, Points, norm, stretched, times
+from nig_gis.curves.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    Offsets,
+    Points,
+    Singles,
+    norm,
+    stretched,
+    times,
+)
 from nig_gis.curves.neighbours import within
 from nig_gis.curves.ruler import Ruler, Scales
 from nig_gis.curves.shifts import shifts
@@ -19,9 +29,8 @@ from nig_gis.kernels import kernel, over_ranges
 
 _SPANS_SMOOTHED = 1.3
 _FARTHEST = 0.9  # tolerances from the input; the warp and the export need the rest
-_OVERSHOOT = (
-    1.4  # curves that would meet if they went this much farther have lost most of their gap
-)
+# Curves that would meet if they went this much farther have lost most of their gap.
+_OVERSHOOT = 1.4
 _FREE_ROUNDS, _CHECKED_ROUNDS = 2, 2
 _CRUSHED = 0.4  # of its length in the start curve: a span that keeps less is being erased
 _RETREATS = (0.4, 0.45, 0.5, 0.7, 1.0, 1.0)
@@ -35,18 +44,31 @@ class Referee:
     ruler: Ruler
     topology: Topology
 
-    def faults(self, fit: StrokeFit, scales: Scales, sweep: float) -> Flags:
-        start = fit.start
-        spline = fit.frame.spline(fit.controls, fit.places)
-        curves = (spline.at(np.arange(2 * len(spline.knots)) / 2), 2 * spline.bounds)
-        far = shifts(self.given, curves, fit.smooth, self.ruler, _FARTHEST)[1]
-        reach = 0.8 / np.minimum(scales.real, scales.imag).astype(np.float64)
-        faulty = within(fit.means, reach, far) | within(fit.controls, reach / 4, far)
+    def faults(self, fit: StrokeFit, sweep: float, changed: Flags | None = None) -> Flags:
+        """`sweep` is how far a curve may have passed beyond an island. If only the `changed` spans
+        have moved since the last look, and they include all its faults, they alone are looked at.
+        """
+        start, skeleton, arcs = fit.start, fit.skeleton, fit.smooth
+        if changed is not None:
+            arcs = arcs & np.logical_or.reduceat(changed, skeleton.bounds[:-1])
+        spline = skeleton.spline(fit.controls, fit.places)
+        far = shifts(self.given, (spline.halves(), 2 * spline.bounds), arcs, self.ruler, _FARTHEST)[
+            1
+        ]
         controls = start.controls + _OVERSHOOT * (fit.controls - start.controls)
         places = start.places + _OVERSHOOT * (fit.places - start.places)
-        return (
-            faulty | conflicting_spans(fit.frame, controls, places, self.topology, sweep)
-        ) & fit.movable
+        faulty = conflicting_spans(skeleton, controls, places, self.topology, sweep, changed)
+        return (faulty | self._near(fit, far)) & fit.movable
+
+    def _near(self, fit: StrokeFit, far: Points) -> Flags:
+        """The spans that could bring the curve nearer to these places, or that lie at them."""
+        if not len(far):
+            return np.zeros(len(fit.means), np.bool_)
+        scales = self.ruler.scales(fit.means)
+        tolerance = 1 / np.minimum(scales.real, scales.imag).astype(np.float64)
+        near = within(fit.means, 0.8 * tolerance, far) | within(fit.controls, 0.2 * tolerance, far)
+        lonely = far[~within(far, np.full(len(far), 0.8), fit.means[near])]
+        return near | within(fit.means, 1.15 * tolerance, lonely)
 
 
 def fit_targets(fit: StrokeFit, referee: Referee, radius: Floats) -> None:
@@ -54,36 +76,29 @@ def fit_targets(fit: StrokeFit, referee: Referee, radius: Floats) -> None:
     scales = referee.ruler.scales(fit.means)
     fit.smooth_over(_SPANS_SMOOTHED)
     # Next to fine detail, a curve has no room for wide sweeps.
-    fit.scale = np.minimum(fit.scale, fit.blurred(fit.scale**-2.0, 0.4) ** -0.5)
+    np.minimum(fit.scale, fit.blurred(fit.scale**-2.0, 0.4) ** -0.5, out=fit.scale)
     for round in range(_FREE_ROUNDS + _CHECKED_ROUNDS):
         fit.solve()
-        arrays = (
-            fit.entries,
-            fit.controls,
-            fit.leaves,
-            fit.means,
-            scales,
-            radius,
-            fit.weights,
-            fit.data,
-        )
-        over_ranges(_tighten, len(radius), *arrays, grain=1 << 16)
+        arrays = (fit.behind, fit.controls, fit.ahead, fit.means, scales, radius, fit.weights)
+        over_ranges(_tighten, len(radius), *arrays, grain=1 << 15)
         if round >= _FREE_ROUNDS:
             _blunt(fit)
-            if not (faulty := referee.faults(fit, scales, 0.3)).any():
+            if not (faulty := referee.faults(fit, 0.3)).any():
                 break
             fit.weights[faulty] *= 10
+        fit.aims[:] = 0
         fit.press()
     else:
         fit.solve()
         _blunt(fit)
     fit.press(last=True)
+    changed = None
     for share in _RETREATS:
-        faulty = referee.faults(fit, scales, share)
-        if not faulty.any():
+        if not (faulty := referee.faults(fit, share, changed)).any():
             break
-        nearby = np.maximum(2.5 * fit.blurred(faulty * 1.0, 0.6 * fit.scale), faulty * (share == 1))
-        fit.retreat(share * np.minimum(nearby, 1))
+        nearby = np.maximum(2.5 * fit.blurred(faulty, 0.6 * fit.scale), faulty * (share == 1))
+        changed = (nearby > 0.02) | faulty
+        fit.retreat(share * np.minimum(nearby, 1) * changed)
 
 
 def erased(fit: StrokeFit) -> Floats:
@@ -93,7 +108,7 @@ def erased(fit: StrokeFit) -> Floats:
     """
     before, after = (points - points[fit.previous] for points in (fit.start.controls, fit.controls))
     crushed = (after * before.conjugate()).real < _CRUSHED * np.abs(before) ** 2
-    return np.minimum(4 * fit.blurred(crushed * 1.0, 0.25 * fit.scale), 1)
+    return np.minimum(4 * fit.blurred(crushed, 0.25 * fit.scale), 1)
 
 
 def _blunt(fit: StrokeFit) -> None:
@@ -110,9 +125,11 @@ def _blunt(fit: StrokeFit) -> None:
     # Turns are counted from those of the start curve, which is simple, so a cusp opens the right way.
     drift = np.angle(edges[gap] * before.conjugate())
     turns = np.angle(before * before[previous].conjugate()) + drift - drift[previous]
-    speed = np.abs(edges[gap]) / fit.gaps[gap] + 1e-12
+    lengths = fit.skeleton.lengths
+    speed = 2 * np.abs(edges[gap]) / (lengths + lengths[previous])[gap] + 1e-6
+    turned = fit.blur_change(turns, width)
     lacking = edges * (
-        np.exp(1j * fit.blur_change(turns, width)) * (fit.blurred(speed, width) / speed) - 1
+        (np.cos(turned) + 1j * np.sin(turned)) * (fit.blurred(speed, width) / speed) - 1
     )
     shift = fit.blur_change(lacking.real, 2 * width) + 1j * fit.blur_change(lacking.imag, 2 * width)
     fit.controls -= shift * fit.movable
@@ -123,17 +140,17 @@ def _blunt(fit: StrokeFit) -> None:
 def _tighten(
     start: int,
     stop: int,
-    entries: Points,
+    behind: Offsets,
     controls: Points,
-    leaves: Points,
+    ahead: Offsets,
     means: Points,
     scales: Scales,
     radius: Floats,
-    weights: Floats,
-    data: Points,
+    weights: Singles,
 ) -> None:
     for span in range(start, stop):
-        middle = times(controls[span], 0.5) + times(entries[span] + leaves[span], 0.25)
-        strain = norm(stretched(middle - means[span], scales[span])) / radius[span]
+        offset = (
+            controls[span] - means[span] + times(np.complex128(ahead[span] - behind[span]), 0.25)
+        )
+        strain = norm(stretched(offset, scales[span])) / radius[span]
         weights[span] *= min(max(strain * strain * strain, 1.0), 12.0)
-        data[span] = means[span]

@@ -1,63 +1,31 @@
 """Fitting the stack of warp layers that takes the start curves to their targets."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from nig_gis.curves.anchors import Anchors
 from nig_gis.curves.arrays import (
-    NO_POINTS,
     Flags,
     Floats,
     Ints,
     Points,
-    as_xy,
     bounds_from,
-    groups_of,
+    cross,
+    dot,
+    norm,
+    ranges,
     sizes_of,
 )
-from nig_gis.curves.borders import Borders
 from nig_gis.curves.neighbours import within
-from nig_gis.curves.paths import LOCK
-from nig_gis.curves.ruler import Ruler
+from nig_gis.curves.paths import CARRY, SMOOTH
 from nig_gis.curves.spline import Spline
 from nig_gis.curves.stack import Stack
 from nig_gis.curves.warp import WarpLayer, fit_layer, through
+from nig_gis.kernels import kernel
 
-_CLOSE_ENOUGH = 0.014  # tolerances between a curve and its target
+_CLOSE_ENOUGH = 0.018  # tolerances between a curve and its target
+_SURROUNDINGS = 1.3  # tolerances round a miss, within which other curves are held in place
 _SWEEPS = 4
 _FINEST, _SHRINKAGE = 1 / 70, 0.68  # of the spacing within a sweep
-
-
-@dataclass(frozen=True)
-class Anchors:
-    """What no layer may move: the slots of locked arcs, and the fixed junctions."""
-
-    starts: Points
-    stops: Points
-
-    @classmethod
-    def of(cls, start: Spline, borders: Borders, ruler: Ruler) -> "Anchors":
-        fixed = ruler.to_working(borders.homes[borders.fixed])
-        slots = (borders.role == LOCK).repeat(sizes_of(start.bounds))
-        slots[start.bounds[1:] - 1] = False
-        at = slots.nonzero()[0]
-        starts = np.concatenate([start.knots[at], start.controls[at], fixed])
-        return cls(starts, np.concatenate([start.controls[at], start.knots[at + 1], fixed]))
-
-    def near(self, points: Points, reach: float) -> "Anchors":
-        chosen = within(self.starts, np.abs(self.stops - self.starts) + reach, points)
-        return Anchors(self.starts[chosen], self.stops[chosen])
-
-    def points(self, spacing: float) -> Points:
-        """Points that come within a quarter of `spacing` of every anchor."""
-        if not len(self.starts):
-            return NO_POINTS
-        steps = self.stops - self.starts
-        bounds = bounds_from((np.abs(steps) * (2.02 / spacing)).astype(np.int64) + 1)
-        own = groups_of(bounds)
-        return self.starts[own] + steps[own] * (
-            (np.arange(len(own)) - bounds[own] + 0.5) / sizes_of(bounds)[own]
-        )
 
 
 def slot_parameters(slots: Ints, counts: Ints) -> Floats:
@@ -69,33 +37,56 @@ def slot_parameters(slots: Ints, counts: Ints) -> Floats:
 
 
 def train(
-    start: Spline, target: Spline, smooth: Flags, anchors: Anchors, spacings: tuple[float, ...]
+    start: Spline, target: Spline, roles: Ints, anchors: Anchors, spacings: tuple[float, ...]
 ) -> tuple[Stack, Ints, Points]:
     """Fit layers with these spacings everywhere, then more wherever a curve still misses.
 
     Returns the layers, the samples a slot that resolve them, and the curves at every half slot.
     """
-    halves = np.arange(2 * len(start.knots)) / 2
-    points, goals = start.at(halves), target.at(halves)
-    pulls = smooth.repeat(sizes_of(start.bounds))
-    pulling = slice(None) if smooth.all() else pulls.repeat(2)
+    points, goals = start.halves(), target.halves()
+    sizes = sizes_of(start.bounds)
+    pulling = (roles != CARRY).repeat(2 * sizes) if (roles == CARRY).any() else slice(None)
+    slots = ranges(start.bounds[:-1], (sizes - 1) * (roles == SMOOTH))
     # Towards the poles a tolerance is many working units, which takes coarser layers first.
-    farthest = np.abs(as_xy(goals[pulling] - points[pulling])).max(initial=0)
+    farthest = _misses(points, goals, 2 * slots, 2 * slots + 2, slots, target.knots).max(initial=0)
     while farthest > 0.75 * spacings[0] + 0.5:
         spacings = (1.6 * spacings[0], *spacings)
     layers: list[WarpLayer] = []
-    for spacing in spacings if smooth.any() else ():
+    for spacing in spacings if len(slots) else ():
         layers.append(
             anchored_layer(points[pulling], goals[pulling], spacing, len(layers), anchors)
         )
         layers[-1].move(points)
 
-    pulls[start.bounds[1:] - 1] = False
-    density = np.full(len(pulls), 2, np.uint8)
-    stragglers = _Stragglers(start, target, pulls.nonzero()[0], points, goals)
-    local = stragglers.chase(layers, anchors, density)
-    Stack((), local).move(points)
-    return Stack(tuple(layers), local), density, points
+    density = np.full(len(start.knots), 2, np.uint8)
+    astray = slots[
+        _misses(points, goals, 2 * slots, 2 * slots + 2, slots, target.knots) > _CLOSE_ENOUGH
+    ]
+    if not len(astray):
+        return Stack(tuple(layers), ()), density, points
+    slots = slots[
+        within(points[2 * slots + 1], np.full(len(slots), _SURROUNDINGS), points[2 * astray + 1])
+    ]
+    stragglers = _Stragglers(start, target, slots, points, goals)
+    del goals
+    stack = Stack(tuple(layers), stragglers.chase(layers, anchors, density))
+    stack.move_locally(points)
+    return stack, density, points
+
+
+@kernel
+def _misses(
+    points: Points, goals: Points, starts: Ints, stops: Ints, slots: Ints, knots: Points
+) -> Floats:
+    """By slot, from its samples. Missing along the target matters less than missing across it."""
+    misses = np.zeros(len(slots))
+    for at in range(len(slots)):
+        chord = knots[slots[at] + 1] - knots[slots[at]]
+        for sample in range(starts[at], stops[at]):
+            miss = goals[sample] - points[sample]
+            misses[at] = max(misses[at], abs(cross(chord, miss)) + 0.25 * abs(dot(chord, miss)))
+        misses[at] /= norm(chord) + 1e-300
+    return misses
 
 
 def anchored_layer(
@@ -123,9 +114,7 @@ class _Stragglers:
         self.start, self.target, self.slots = start, target, slots
         self.bounds = 2 * np.arange(len(slots) + 1)
         self.points, self.goals = (each.reshape(-1, 2)[slots].ravel() for each in (halves, goals))
-        chords = target.knots[slots + 1] - target.knots[slots]
         self.lengths = np.abs(start.knots[slots + 1] - start.knots[slots])
-        self.across = chords.conjugate() / (np.abs(chords) + 1e-300)
         self.finest = self.lengths * np.maximum(start.rounding[slots], 0.2) / 5
 
     def chase(
@@ -162,12 +151,13 @@ class _Stragglers:
         return tuple(layers)
 
     def _misses(self) -> Floats:
-        """By slot. Missing along the target matters less than missing across it."""
-        miss = (self.goals - self.points) * self.across.repeat(sizes_of(self.bounds))
-        return (
-            np.maximum.reduceat(np.abs(miss.imag) + 0.25 * np.abs(miss.real), self.bounds[:-1])
-            if len(miss)
-            else np.empty(0)
+        return _misses(
+            self.points,
+            self.goals,
+            self.bounds[:-1],
+            self.bounds[1:],
+            self.slots,
+            self.target.knots,
         )
 
     def _around(self, chosen: Flags, reach: float) -> Flags:
@@ -182,8 +172,10 @@ class _Stragglers:
             self.goals[own],
             bounds_from(sizes[kept]),
         )
-        self.slots, self.lengths, self.across, self.finest = (
-            each[kept] for each in (self.slots, self.lengths, self.across, self.finest)
+        self.slots, self.lengths, self.finest = (
+            self.slots[kept],
+            self.lengths[kept],
+            self.finest[kept],
         )
 
     def _resolve(self, chosen: Flags, spacing: float, layers: list[WarpLayer]) -> None:

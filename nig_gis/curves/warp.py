@@ -38,7 +38,7 @@ class WarpLayer:
 
     def move(self, points: Points) -> None:
         """Send the points through the layer, in place."""
-        tiles, bounds, runs = _runs_by_tile(points, self.origin, self.spacing, 0)
+        tiles, bounds, runs = _runs_by_tile(points, NO_POINTS, self.origin, self.spacing, 0)
         grid = (self.origin, self.spacing, self.tiles, self.bounds, self.nodes, self.coefficients)
         over_ranges(_move, len(tiles), tiles, bounds, runs, points, *grid, grain=_TILES_PER_TASK)
 
@@ -65,9 +65,7 @@ def fit_layer(
 
     Everything within a quarter of a cell of a `locked` point stays exactly where it is.
     """
-    count = len(points)
-    everything = np.concatenate([points, locked]) if len(locked) else points
-    tiles, bounds, runs = _runs_by_tile(everything, origin, spacing, _HALO)
+    tiles, bounds, runs = _runs_by_tile(points, locked, origin, spacing, _HALO)
     limit = min(bound / INJECTIVE_BOUND, 1.0) * LARGEST
     pieces = over_ranges(
         _fit,
@@ -75,8 +73,9 @@ def fit_layer(
         tiles,
         bounds,
         runs,
-        everything,
-        goals[:count],
+        points,
+        locked,
+        goals,
         origin,
         spacing,
         steps,
@@ -90,11 +89,19 @@ def fit_layer(
 
 
 def _runs_by_tile(
-    points: Points, origin: complex, spacing: float, halo: int
+    points: Points, more: Points, origin: complex, spacing: float, halo: int
 ) -> tuple[Ints, Ints, Ints]:
-    """The tiles that hold points, and for each its (start, stop) runs of consecutive points."""
+    """The tiles that hold points, and for each its (start, stop) runs of consecutive points.
+
+    `more` points are numbered on from the last of `points`.
+    """
     found = over_ranges(_runs, len(points), points, origin, spacing, halo, grain=1 << 18)
-    runs = np.concatenate(found) if found else np.empty((0, 3), np.int64)
+    if len(more):
+        found.append(
+            _runs(0, len(more), more, origin, spacing, halo)
+            + np.array([len(points), len(points), 0])
+        )
+    runs = found[0] if len(found) == 1 else np.concatenate([np.empty((0, 3), np.int64), *found])
     runs = runs[runs[:, 2].argsort(kind="stable")]
     bounds = run_bounds(runs[:, 2])
     return runs[bounds[:-1], 2], bounds, runs
@@ -135,7 +142,9 @@ def _in_cells(point: complex, origin: complex, spacing: float) -> tuple[float, f
 
 
 @helper
-def _tile_points(key: int, runs: Ints, points: Points, origin: complex, spacing: float) -> tuple:
+def _tile_points(
+    key: int, runs: Ints, points: Points, more: Points, origin: complex, spacing: float
+) -> tuple:
     """The indices of a tile's points, in order, and their positions in the tile's patch."""
     count = 0
     for run in range(len(runs)):
@@ -146,7 +155,8 @@ def _tile_points(key: int, runs: Ints, points: Points, origin: complex, spacing:
     count = 0
     for run in range(len(runs)):
         for point in range(runs[run, 0], runs[run, 1]):
-            x, y = _in_cells(points[point], origin, spacing)
+            place = points[point] if point < len(points) else more[point - len(points)]
+            x, y = _in_cells(place, origin, spacing)
             index[count], cells[count, 0], cells[count, 1] = point, x - left, y - bottom
             count += 1
     return index, cells
@@ -195,7 +205,7 @@ def _move(
         if count == 0:
             continue
         own = runs[bounds[tile] : bounds[tile + 1]]
-        index, cells = _tile_points(tiles[tile], own, points, origin, spacing)
+        index, cells = _tile_points(tiles[tile], own, points, points, origin, spacing)
         lowest, weights = np.empty(len(index), np.int64), np.empty((len(index), 8))
         stencils(cells, _WIDTH, lowest, weights)
         evaluate(patch, _WIDTH, lowest, weights, cells)
@@ -225,6 +235,7 @@ def _fit(
     bounds: Ints,
     runs: Ints,
     points: Points,
+    locked: Points,
     goals: Points,
     origin: complex,
     spacing: float,
@@ -241,7 +252,7 @@ def _fit(
     stored = 0
     for tile in range(start, stop):
         own = runs[bounds[tile] : bounds[tile + 1]]
-        index, cells = _tile_points(tiles[tile], own, points, origin, spacing)
+        index, cells = _tile_points(tiles[tile], own, points, locked, origin, spacing)
         free = _first_at_least(index, len(goals))
         lowest, weights = np.empty(free, np.int64), np.empty((free, 8))
         stencils(cells[:free], _WIDTH, lowest, weights)

@@ -1,0 +1,184 @@
+"""Choosing the few samples of a curve that become vertices."""
+
+import numpy as np
+
+from nig_gis.curves.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    Points,
+    Singles,
+    cross,
+    dot,
+    norm,
+    stretched,
+    times,
+)
+from nig_gis.curves.network import Network
+from nig_gis.curves.paths import LOCK, SMOOTH
+from nig_gis.curves.ruler import Scales
+from nig_gis.curves.samples import Fineness, Samples
+from nig_gis.kernels import even_grain, helper, kernel, over_ranges
+
+
+def vertices(
+    network: Network,
+    arcs: Ints,
+    samples: Samples,
+    fineness: Fineness,
+    required: Floats,
+    freedom: Singles,
+) -> Samples:
+    """Thin the samples of these arcs, keeping those at the `required` parameters.
+
+    `freedom`, by slot, is the share by which vertices are set off the curve to straddle it.
+    """
+    keep = np.zeros(len(samples.points), np.bool_)
+    keep[samples.parameters.searchsorted(required)] = True
+    placed = np.empty_like(samples.points)
+    arrays = (
+        samples.parameters,
+        samples.points,
+        samples.bounds,
+        network.borders.role[arcs],
+        network.scales,
+    )
+    limits = (network.ruler.aspect, fineness.sag, fineness.longest, np.tan(0.52 * fineness.turn))
+    over_ranges(
+        _choose,
+        len(arcs),
+        *arrays,
+        *limits,
+        freedom,
+        keep,
+        placed,
+        grain=even_grain(len(arcs), len(keep)),
+    )
+    chosen = keep.nonzero()[0]
+    return Samples(samples.parameters[chosen], placed[chosen], chosen.searchsorted(samples.bounds))
+
+
+@helper
+def _unit(vector: complex) -> complex:
+    return times(vector, 1 / max(norm(vector), 1e-300))
+
+
+@kernel
+def _choose(
+    first_arc: int,
+    last_arc: int,
+    parameters: Floats,
+    points: Points,
+    bounds: Ints,
+    role: Ints,
+    scales: Scales,
+    aspect: complex,
+    sag: float,
+    longest: float,
+    lean: float,
+    freedom: Singles,
+    keep: Flags,
+    placed: Points,
+) -> None:
+    """Keep as few samples as the limits allow, and place each so that its edges straddle the curve."""
+    for arc in range(first_arc, last_arc):
+        first, last = bounds[arc], bounds[arc + 1] - 1
+        keep[first] = keep[last] = True
+        if role[arc] == LOCK or (role[arc] != SMOOTH and points[first] == points[first + 1]):
+            for at in range(first, last + 1):
+                placed[at] = points[at]
+            continue
+        smooth, start, previous, owed = role[arc] == SMOOTH, first, first, 0.0
+        while start < last:
+            scale = scales[int(parameters[start])]
+            stop = _reach(
+                points,
+                start,
+                first,
+                last,
+                scale,
+                aspect,
+                keep,
+                sag,
+                longest,
+                lean if smooth else 10.0,
+            )
+            keep[stop] = True
+            bulge = _bulge(points, start, stop, first, last) if smooth else 0.0
+            placed[start] = points[start]
+            if start > first and smooth:
+                across = points[stop] - points[previous]
+                span = norm(points[stop] - points[start]) + norm(points[start] - points[previous])
+                placed[start] += times(
+                    _unit(complex(across.imag, -across.real)),
+                    (bulge + owed) / span * freedom[int(parameters[start])],
+                )
+            previous, start, owed = start, stop, bulge
+        placed[last] = points[last]
+
+
+@helper
+def _tangent(points: Points, at: int, first: int, last: int, scale: complex) -> complex:
+    behind = _unit(stretched(points[at] - points[max(at - 1, first)], scale))
+    return behind + _unit(stretched(points[min(at + 1, last)] - points[at], scale))
+
+
+@helper
+def _aligned(one: complex, other: complex, lean: float) -> bool:
+    return abs(cross(one, other)) <= lean * dot(one, other)
+
+
+@helper
+def _reach(
+    points: Points,
+    start: int,
+    first: int,
+    last: int,
+    scale: complex,
+    aspect: complex,
+    keep: Flags,
+    sag: float,
+    longest: float,
+    lean: float,
+) -> int:
+    """The farthest sample that one edge can run to: each sample passed narrows the edge's slope."""
+    back = _unit(_tangent(points, start, first, last, scale)).conjugate()
+    high = lean if start > first else lean / 2
+    low, passed, stop = -high, 0.0, start + 1
+    for at in range(start + 1, last + 1):
+        ahead = stretched(points[at] - points[start], scale) * back
+        if at > start + 1:
+            if (
+                not (ahead.real > passed and low * ahead.real <= ahead.imag <= high * ahead.real)
+                or norm(ahead) > longest
+            ):
+                break
+            allowed = lean if at < last else lean / 2
+            fits = _aligned(ahead, _tangent(points, at, first, last, scale) * back, allowed)
+            if fits and scale != aspect:  # as a map in degrees shows it, too
+                plain = stretched(points[at] - points[start], aspect)
+                fits = _aligned(plain, _tangent(points, at, first, last, aspect), allowed)
+                fits = fits and _aligned(plain, _tangent(points, start, first, last, aspect), lean)
+            stop = at if fits else stop
+        if keep[at] or ahead.real <= 0:
+            break
+        passed = ahead.real
+        low, high = max(low, (ahead.imag - sag) / passed), min(high, (ahead.imag + sag) / passed)
+    return stop
+
+
+@helper
+def _bulge(points: Points, start: int, stop: int, first: int, last: int) -> float:
+    """The area between an edge and the curve to its right, taking the curve as parabolic."""
+    area = 0.0
+    for at in range(start, stop):
+        edge = points[at + 1] - points[at]
+        behind = points[at] - points[at - 1] if at > first else edge
+        ahead = points[at + 2] - points[at + 1] if at + 2 <= last else edge
+        length, before, after = norm(edge), norm(behind), norm(ahead)
+        if before > 0 and after > 0:
+            turn = cross(behind, edge) / (before * (before + length)) + cross(edge, ahead) / (
+                after * (after + length)
+            )
+            area += cross(points[at] - points[start], edge) / 2 + turn * length * length / 12
+    return area
