@@ -9,6 +9,7 @@ from pyproj import CRS
 
 from nig_gis.distances import in_degrees
 from nig_gis.errors import InputError, name_rows, require_choice
+from nig_gis.kernels import thread_map
 
 Geometries = NDArray[np.object_]
 
@@ -24,8 +25,10 @@ def repaired(
     require_choice("invalid", invalid, ("repair", "error"))
     geometries = np.array(geometries, dtype=object)
     _check_coordinates(geometries, crs, labels)
+    pieces = np.array_split(geometries, min(len(geometries) // 200 + 1, 16))
+    valid = np.concatenate(thread_map(shapely.is_valid, pieces))
     polygonal = shapely.get_dimensions(geometries) == 2
-    broken = np.flatnonzero(polygonal & ~shapely.is_valid(geometries)).tolist()
+    broken = np.flatnonzero(polygonal & ~valid).tolist()
     reasons = shapely.is_valid_reason(geometries[broken])
     if invalid == "error" and broken:
         raise InputError(

@@ -1,6 +1,7 @@
 """The public smoothing functions."""
 
 from collections.abc import Sequence
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -125,7 +126,7 @@ def smooth_geometries(
     distance = None if tolerance is None else parse_distance(tolerance, "tolerance", crs)
     along = _carried_layers(along)
     labels = range(len(geometries)) if labels is None else labels
-    with progress.task("Smoothing", STEPS + 2) as advance:
+    with progress.task("Smoothing", STEPS + 1) as advance:
         paths, repairs = layer_paths(geometries, crs, labels, invalid)
         survey = portion.survey if portion else Survey.of(paths, crs)
         ruler = Ruler.over(
@@ -134,11 +135,10 @@ def smooth_geometries(
         paths, roles, carried = with_others(paths, ruler, along, lock)
         advance(1)
         area_error = AREA_ERROR / (portion.turns if portion else 1) if preserve_area else np.inf
-        problem = Problem.of(
-            Subject(paths, roles, ruler, area_error), survey, portion, keep_corners=keep_corners
+        subject = Subject(paths, roles, ruler, area_error)
+        fitted = fit_outline(
+            partial(Problem.of, subject, survey, portion, bool(keep_corners)), advance
         )
-        advance(1)
-        fitted = fit_outline(problem, advance)
     if network != "outline":
         from nig_gis.curves.own_networks import with_own_networks
 

@@ -25,6 +25,7 @@ class Areas:
     shares: Floats  # of the input's arcs
     owed: Floats  # by path: what snapping took from it
     allowed: Floats  # by path: the error that it may keep, or infinity
+    sizes: Floats  # by path: its area, or infinity if that is free
     softness: Floats  # by arc
 
     @classmethod
@@ -39,21 +40,24 @@ class Areas:
         chords = (homes[:, 1] - homes[:, 0])[borders.use_arc] * borders.use_sign
         parts = shares[borders.use_arc] * borders.use_sign + (corners.conjugate() * chords).imag / 2
         owed = wanted - np.add.reduceat(parts, borders.use_bounds[:-1])
+        sizes = np.where(allowed < np.inf, np.abs(wanted), np.inf)
         # Inner borders give way first, so that an outline does not show where they meet it.
-        return cls(
-            borders,
-            homes,
-            shares,
-            owed,
-            allowed,
-            np.where(outer, 1.0, 6.0),
-        )
+        return cls(borders, homes, shares, owed, allowed, sizes, np.where(outer, 1.0, 6.0))
 
     def lacking(self, shares: Floats) -> Floats:
         """By path: the area that it lacks if the arcs have these shares."""
         borders = self.borders
         change = (self.shares - shares)[borders.use_arc] * borders.use_sign
         return np.add.reduceat(change, borders.use_bounds[:-1]) + self.owed
+
+    def misshapen(self, shares: Floats) -> Flags:
+        """The arcs of rings too far off their area, under these shares, for a push to mend them."""
+        return self.arcs_of(np.abs(self.lacking(shares)) > 0.3 * self.sizes)
+
+    def arcs_of(self, paths: Flags) -> Flags:
+        arcs = np.zeros(len(self.shares), np.bool_)
+        arcs[self.borders.use_arc[paths[self.borders.use_path]]] = True
+        return arcs
 
     def pushes(self, lacking: Floats, gain: Floats, slack: float) -> Floats:
         """By arc: the push to its right that makes up what is lacking, if one unit adds `gain`.
@@ -67,12 +71,12 @@ class Areas:
         )
 
 
-def error_scales(areas: Floats, part: Ints, is_hole: Flags, kept: Flags) -> Floats:
+def error_scales(areas: Floats, part: Ints, is_hole: Flags) -> Floats:
     """The area against which each ring's error counts: less if it bounds a thin polygon."""
     size = np.abs(areas)
     net = np.bincount(part, np.where(is_hole, -size, size))
     share = np.abs(net) / np.maximum(np.bincount(part, size), 1e-300)
-    return np.where(kept, size * share[part], np.inf)
+    return size * share[part]
 
 
 def ring_areas(points: Points, bounds: Ints) -> Floats:

@@ -35,10 +35,8 @@ def balanced(
     # One ring that cannot be balanced upsets its neighbours, which are not to blame.
     excess = np.abs(lacking) / areas.allowed.clip(1e-300)
     wrong &= ~(excess < 0.2 * np.nanmax(excess))
-    arcs = np.zeros(len(push), np.bool_)
-    arcs[borders.use_arc[wrong[borders.use_path]]] = True
     push[:] = 0
-    return points, arcs
+    return points, areas.arcs_of(wrong)
 
 
 @kernel

@@ -166,19 +166,25 @@ def _arcs(paths: Noded, cut: Flags, role: Ints, fixed: Flags, sharp: Flags) -> B
     key = np.where(backward, edge[stop - 1], edge[start])
 
     owner = np.empty(len(points), np.int64)
-    owner[key[::-1]] = np.arange(len(key))[::-1]
+    owner[key] = np.arange(len(key))
     owner = owner[key]
-    is_new = owner == np.arange(len(key))
-    index, bounds = oriented(start[is_new], (stop - start + 1)[is_new], backward[is_new])
+    # Arcs are ordered by where they lie, so that nothing later depends on the order of the rows.
+    own = (owner == np.arange(len(key))).nonzero()[0]
+    first = np.where(backward, stop - 1, start)[own]
+    near, far = points[first] + points[first + 1], points[start[own]] + points[stop[own]]
+    own = own[((near + 0.37 * far) * OBLIQUE).real.argsort()]
+    number = np.empty(len(key), np.int64)
+    number[own] = np.arange(len(own))
+    index, bounds = oriented(start[own], (stop - start + 1)[own], backward[own])
     ends = paths.vertex[index[np.column_stack([bounds[:-1], bounds[1:] - 1])]]
     return Borders(
         points=points[index],
         bounds=bounds,
-        role=role[key[is_new]].astype(np.int64),
+        role=role[key[own]].astype(np.int64),
         junction=(cut.cumsum() - 1)[ends],
         fixed=fixed[cut],
         sharp=sharp[cut],
-        use_arc=(is_new.cumsum() - 1)[owner],
+        use_arc=number[owner],
         use_backward=backward,
         use_bounds=start.searchsorted(paths.bounds),
     )

@@ -27,7 +27,7 @@ from nig_gis.curves.vertices import vertices
 
 _ROUNDS = 14
 _SLOTS_AT_ONCE = 400_000  # samples take far more memory than the vertices chosen from them
-_ROOM = 0.06  # tolerances of clearance that a vertex needs to move freely
+_ROOM = 0.06  # tolerances: a vertex with this much room has no need to mind its neighbours
 _HAIR = 1e-12  # tolerances
 
 
@@ -48,7 +48,7 @@ class Draughtsman:
         """`halves` are the curves at every half slot, if they are already known."""
         self.network, self.fineness = network, fineness
         self.required = network.required.nonzero()[0] + 0.5
-        self.freedom = np.ones(len(network.scale), np.float32)
+        self.give = network.scale.copy()  # by slot: how readily its vertices leave the curve
         slots = network.start.bounds
         cuts = np.unique(
             np.append(slots.searchsorted(np.arange(0, slots[-1], _SLOTS_AT_ONCE)), len(slots) - 1)
@@ -64,9 +64,7 @@ class Draughtsman:
             drawn = self.drawn
             working, lacking = drawn.points, np.zeros(len(push), np.bool_)
             if areas is not None:
-                working, lacking = balanced(
-                    drawn, borders, areas, network.scale * self.freedom, push
-                )
+                working, lacking = balanced(drawn, borders, areas, self.give, push)
             points = self._in_layer(working)
             broken = topology.conflicts(
                 points, drawn.bounds, _HAIR * size, 0.002 * attempt**2 * size
@@ -94,8 +92,8 @@ class Draughtsman:
             self.required.searchsorted(slots[arcs + 1]),
         )
         required = self.required[ranges(first, last - first)]
-        samples = Samples.of(network, arcs, self.fineness, required, halves)
-        return vertices(network, arcs, samples, self.fineness, required, self.freedom)
+        samples = Samples.of(network, arcs, self.fineness, self.give, required, halves)
+        return vertices(network, arcs, samples, self.fineness, required, self.give)
 
     def _mend(self, edges: Ints, broken: Flags, attempt: int) -> None:
         """Split the edges, and keep vertices closer to the curve round those that are broken."""
@@ -105,7 +103,7 @@ class Draughtsman:
         reach = (1 << attempt // 3) - 1
         first = np.maximum(low.astype(np.int64) - reach, slots[arc])[broken]
         last = np.minimum(high.astype(np.int64) + reach + 1, slots[arc + 1])[broken]
-        self.freedom[ranges(first, last - first)] *= 0.5
+        self.give[ranges(first, last - first)] *= 0.6
         self._mind_gaps(edges[broken], arc[broken])
 
         pieces = np.maximum(np.ceil(2 * (high - low) * (attempt > 1)), 2).astype(np.int64)
@@ -134,9 +132,7 @@ class Draughtsman:
         point, line = shapely.STRtree(lines).query(points, "dwithin", _ROOM)
         apart = (arc[point] != arc[line]) & (near[point] != drawn.bounds[arc[point] - 1])
         gaps = shapely.distance(points[point[apart]], lines[line[apart]])
-        np.minimum.at(
-            self.freedom, drawn.parameters[near[point[apart]]].astype(np.int64), gaps / _ROOM
-        )
+        np.minimum.at(self.give, drawn.parameters[near[point[apart]]].astype(np.int64), 3 * gaps)
 
     def _in_layer(self, working: Points) -> Points:
         """The drawing in the layer's coordinates, with all that is locked exactly as it came."""

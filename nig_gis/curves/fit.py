@@ -14,27 +14,34 @@ from nig_gis.curves.strikes import Strikes
 from nig_gis.curves.training import train
 from nig_gis.errors import InputError
 
-STEPS = 10  # of progress in one attempt
+STEPS = 11  # of progress in one attempt
 
 _SPACINGS = (1.5, 0.9, 0.5)  # of the broad layers, in tolerances
 _GRID_SPACINGS = (0.8, 0.38)
 _MOST_ATTEMPTS = 40
 
 
-def fit_outline(problem: Problem, advance: Callable[[float], None]) -> Fitted:
-    """Fit the network, again if need be, until its drawing keeps every promise."""
-    strikes = Strikes()
+def fit_outline(pose: Callable[[bool], Problem], advance: Callable[[float], None]) -> Fitted:
+    """Fit the network, again if need be, until its drawing keeps every promise.
+
+    `pose` makes the problem, with or without zipping up the seams between neighbours.
+    """
+    problem, strikes, zipped = pose(True), Strikes(), True
+    advance(1)
     for _ in range(_MOST_ATTEMPTS):
         fitted = _attempt(problem, strikes, advance)
         trouble = fitted.trouble()
         advance(1)
-        if not len(trouble):
+        if not len(trouble) and (fitted.keeps_areas() or not zipped):
             return fitted
+        if not len(trouble):  # zipping took area from a ring that is now locked
+            problem, zipped = pose(False), False
+            continue
         if strikes.places and len(fitted.drawing.trouble):  # smoothing less seldom parts hairlines
             strikes.places.append(fitted.drawing.trouble)
         strikes.places.append(trouble)
         del fitted
-    place = problem.subject.ruler.to_layer(trouble[:1])[0]
+    place = problem.subject.ruler.to_layer(strikes.places[-1][:1])[0]
     raise InputError(
         f"The layer cannot be smoothed near ({place.real}, {place.imag}): mend it there."
     )
@@ -56,7 +63,5 @@ def _attempt(problem: Problem, strikes: Strikes, advance: Callable[[float], None
 def trained(plan: Plan, spacings: tuple[float, ...]) -> tuple[Network, Points]:
     """The network with its layers, and its curves at every half slot."""
     network = plan.untrained
-    stack, density, halves = train(
-        network.start, plan.target, network.borders.role, network.anchors, spacings
-    )
+    stack, density, halves = train(network, plan.target, spacings)
     return replace(network, stack=stack, density=density), halves

@@ -55,6 +55,11 @@ class Fitted:
         """The places, in the working plane, where the drawing breaks a promise."""
         return np.concatenate([self.drawing.trouble, self.measures[2]])
 
+    def keeps_areas(self) -> bool:
+        subject = self.subject
+        error = np.abs(self.measures[1] - subject.areas)
+        return bool((error <= 1.2 * subject.allowed_errors).all())
+
     def geometries(self) -> Geometries:
         index, bounds = self.chain
         paths = self.subject.paths

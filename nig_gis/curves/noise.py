@@ -8,8 +8,9 @@ import numpy as np
 from nig_gis.curves.anchors import Anchors
 from nig_gis.curves.arrays import Points, as_points, as_xy
 from nig_gis.curves.network import Network
+from nig_gis.curves.spline import slot_parameters
 from nig_gis.curves.spline_grid import INJECTIVE_BOUND
-from nig_gis.curves.training import anchored_layer, slot_parameters
+from nig_gis.curves.training import anchored_layer
 from nig_gis.curves.warp import LARGEST, WarpLayer, fit_layer
 
 # A field of independent coefficients with deviation 1 has this deviation, and its correlation
@@ -42,7 +43,7 @@ def with_noise(network: Network, sigma: float, length: float, seed: int) -> Netw
     goals, layers = points.copy(), []
     for _ in range(count):
         # Fitting to the deviation itself puts that value on every node near a curve.
-        origin = -spacing * complex(*random.uniform(1, 2, 2))
+        origin = -spacing * complex(*generator.uniform(1, 2, 2))
         even = fit_layer(
             goals,
             goals + deviation,
@@ -51,7 +52,7 @@ def with_noise(network: Network, sigma: float, length: float, seed: int) -> Netw
             bound=INJECTIVE_BOUND,
             steps=np.ones(1),
         )
-        drawn = even.coefficients * random.standard_normal(even.coefficients.shape)
+        drawn = even.coefficients * generator.standard_normal(even.coefficients.shape)
         layers.append(
             replace(even, coefficients=np.rint(drawn).clip(-LARGEST, LARGEST).astype(np.int16))
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nig_gis.curves.areas import Areas
-from nig_gis.curves.arrays import Flags, Floats, Ints, Points, sizes_of
+from nig_gis.curves.arrays import Flags, Floats, Ints, Points, Singles, sizes_of
 from nig_gis.curves.borders import Borders, cut_into_arcs
 from nig_gis.curves.cell_targets import fit_cell_targets
 from nig_gis.curves.neighbours import within
@@ -48,14 +48,15 @@ def plan_curves(problem: Problem, strikes: Strikes, advance: Callable[[float], N
     advance(1)
 
     smooth, shortest = borders.role == SMOOTH, subject.shortest_rings(borders)
+    areas = subject.areas_along(borders)
     spans, posts = _spans(problem, outlines, shortest, smooth, strikes)
     start = start_curves(
-        spans, borders, strokes, topology, subject.ruler, on_grid=problem.grid is not None
+        spans, borders, strokes, topology, areas, subject.ruler, on_grid=problem.grid is not None
     )
     del spans
     advance(1)
 
-    areas, (means, edge) = subject.areas_along(borders), start.spans.means
+    means, edge = start.spans.means
     fit = StrokeFit(start, borders, strokes, areas, shortest * _SCALE_OF_RING)
     share = _by_locks(fit, borders)
     if problem.grid:
@@ -63,12 +64,18 @@ def plan_curves(problem: Problem, strikes: Strikes, advance: Callable[[float], N
     else:
         fit_targets(fit, _referee(problem, borders, topology), _CORRIDOR * 0.6 ** strikes.at(means))
         share = np.maximum(share, erased(fit))
-    controls, places = fit.controls, fit.places
+    controls, places, scale = fit.controls, fit.places, start.spans.scale
+    if not problem.grid:  # graded, so that pushes in proportion to it leave no steps
+        lengths = np.add.reduceat(start.spans.lengths, start.spans.bounds[:-1]).clip(1e-9)
+        lengths = np.minimum(lengths, 4 * subject.narrowest_rings(borders))
+        scale = np.minimum(
+            1 / fit.blurred(1 / scale, 0.4), lengths.repeat(sizes_of(start.spans.bounds))
+        )
     del fit
     start = start.drawn_towards(controls, share, topology)
     advance(2)
     return Plan(
-        _untrained(problem, borders, start, path_starts),
+        _untrained(problem, borders, start, scale, path_starts),
         start.skeleton.spline(controls, places),
         topology,
         areas,
@@ -92,13 +99,15 @@ def _spans(
     return spans, posts
 
 
-def _untrained(problem: Problem, borders: Borders, start: Start, path_starts: Ints) -> Network:
+def _untrained(
+    problem: Problem, borders: Borders, start: Start, scale: Singles, path_starts: Ints
+) -> Network:
     spans, ruler, rigid = start.spans, problem.subject.ruler, borders.role != SMOOTH
     spline = start.spline(rigid)
     spanned = np.ones(len(spline.knots), np.bool_)
     spanned[spline.bounds[1:] - 1] = False
-    scale, required = np.zeros(len(spanned), np.float32), np.zeros(len(spanned), np.bool_)
-    scale[spanned], required[spanned] = spans.scale, (spans.vertex >= 0) & rigid[spans.arc]
+    scales, required = np.zeros(len(spanned), np.float32), np.zeros(len(spanned), np.bool_)
+    scales[spanned], required[spanned] = scale, (spans.vertex >= 0) & rigid[spans.arc]
     source = offsets = np.empty(0)
     if problem.subject.paths.has_ordinates:
         noded = problem.noded
@@ -110,7 +119,7 @@ def _untrained(problem: Problem, borders: Borders, start: Start, path_starts: In
         spline,
         Stack((), ()),
         np.empty(0, np.uint8),
-        scale,
+        scales,
         required,
         source,
         offsets,
@@ -133,9 +142,11 @@ def _in_strokes(
     topology = Topology.of(borders, subject.is_ring)
     outlines = Outlines.of(subject.ruler.to_working(borders.points), borders.bounds)
     if problem.grid is None:
-        depth = np.minimum(_CUT_DEPTH, subject.shortest_rings(borders) * _CUT_DEPTH_OF_RING) * (
-            borders.role == SMOOTH
+        depth = np.minimum(
+            subject.shortest_rings(borders) * _CUT_DEPTH_OF_RING,
+            2 * subject.narrowest_rings(borders),
         )
+        depth = np.minimum(depth, _CUT_DEPTH) * (borders.role == SMOOTH)
         depth = depth.repeat(sizes_of(borders.bounds)) * (strikes.at(outlines.points) == 0)
         outlines = trimmed(outlines, depth, subject.ruler, topology)
     strokes, order, flip = strokes_of(borders, outlines, topology, subject.outer_arcs(borders))

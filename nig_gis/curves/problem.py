@@ -48,7 +48,12 @@ class Problem:
 
     @classmethod
     def of(
-        cls, subject: Subject, survey: Survey, portion: Portion | None, *, keep_corners: bool
+        cls,
+        subject: Subject,
+        survey: Survey,
+        portion: Portion | None,
+        keep_corners: bool,
+        zipped: bool,
     ) -> "Problem":
         paths, ruler = subject.paths, subject.ruler
         limits.check_tolerance(
@@ -61,7 +66,7 @@ class Problem:
         detail, size = finest_size(survey, ruler, subject.working)
         # A turn must not change its neighbours' far sides, where their own neighbours are absent.
         active = portion.is_due(paths.row) if portion else np.ones(len(paths.part), np.bool_)
-        noded = node(paths, subject.roles, _EXACT * size, _SEAM * size, active)
+        noded = node(paths, subject.roles, _EXACT * size, _SEAM * size * zipped, active)
         points, bounds, smooth = noded.points, noded.bounds, subject.roles == SMOOTH
         locked = world_edges(points) if in_degrees(ruler.crs) else np.zeros(len(points), np.bool_)
         if portion is None:

@@ -9,6 +9,7 @@ from nig_gis.curves.arrays import (
     Floats,
     Ints,
     Points,
+    Singles,
     bounds_from,
     dot,
     norm,
@@ -19,8 +20,8 @@ from nig_gis.curves.arrays import (
 from nig_gis.curves.network import Network
 from nig_gis.curves.paths import SMOOTH
 from nig_gis.curves.ruler import Scales
-from nig_gis.curves.training import slot_parameters
-from nig_gis.kernels import even_grain, kernel, over_ranges
+from nig_gis.curves.spline import slot_parameters
+from nig_gis.kernels import even_grain, helper, kernel, over_ranges
 
 _ROUNDS = 9
 _SHORTEST = 2e-5  # tolerances: a bend this small is left as it is
@@ -50,6 +51,7 @@ class Samples:
         network: Network,
         arcs: Ints,
         fineness: Fineness,
+        give: Singles,
         required: Floats,
         halves: Points | None,
     ) -> "Samples":
@@ -73,7 +75,7 @@ class Samples:
             between = between[2 * between != np.floor(2 * between)]
             samples = samples.joined(between, network.at(between))
         return samples.joined(
-            *samples._finer(network, fineness, network.borders.role[arcs] == SMOOTH, _ROUNDS)
+            *samples._finer(network, fineness, give, network.borders.role[arcs] == SMOOTH, _ROUNDS)
         )
 
     @classmethod
@@ -115,12 +117,12 @@ class Samples:
         return merged
 
     def _finer(
-        self, network: Network, fineness: Fineness, bends: Flags, rounds: int
+        self, network: Network, fineness: Fineness, give: Singles, bends: Flags, rounds: int
     ) -> tuple[Floats, Points]:
         """The samples to add. Each round looks only at the stretches that the last one changed."""
         coarse = np.zeros(len(self.points), np.bool_)
         limits = (network.ruler.aspect, fineness.sag, fineness.longest, np.cos(fineness.turn))
-        arrays = (self.parameters, self.points, self.bounds, bends, network.scales)
+        arrays = (self.parameters, self.points, self.bounds, bends, network.scales, give)
         over_ranges(
             _mark_coarse,
             len(bends),
@@ -140,9 +142,15 @@ class Samples:
         stretches = Samples(self.parameters[near], self.points[near], bounds).joined(
             parameters, points
         )
-        more = stretches._finer(network, fineness, bends[arc], rounds - 1)
+        more = stretches._finer(network, fineness, give, bends[arc], rounds - 1)
         both = Samples(parameters, points, bounds[:1]).joined(*more)
         return both.parameters, both.points
+
+
+@helper
+def sag_at(sag: float, give: float) -> float:
+    """Small features, slivers and crowded places are drawn more finely."""
+    return min(sag, max(0.04 * give, 2e-5))
 
 
 @kernel
@@ -199,6 +207,7 @@ def _mark_coarse(
     bounds: Ints,
     bends: Flags,
     scales: Scales,
+    give: Singles,
     aspect: complex,
     sag: float,
     longest: float,
@@ -216,7 +225,9 @@ def _mark_coarse(
             if min(length, before_length) > 0 and max(length, before_length) > _SHORTEST:
                 cosine = dot(edge, before) / (length * before_length)
                 # An arc of length l that turns by θ sags by l·θ/8, and θ² is about 2 − 2·cos θ.
-                sagging = (2 - 2 * cosine) / (4 * sag * (length + before_length)) ** 2
+                sagging = (2 - 2 * cosine) / (
+                    4 * sag_at(sag, give[int(parameters[at])]) * (length + before_length)
+                ) ** 2
                 one, other = (
                     stretched(points[at] - points[at - 1], aspect),
                     stretched(points[at + 1] - points[at], aspect),

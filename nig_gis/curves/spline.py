@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nig_gis.curves.arrays import Flags, Floats, Ints, Points, Singles, times
+from nig_gis.curves.arrays import Flags, Floats, Ints, Points, Singles, ranges, times
 from nig_gis.kernels import helper, kernel, over_ranges
 
 
@@ -107,6 +107,15 @@ class Skeleton:
             self.homes,
         )
 
+    def polygon(self, controls: Points, places: Points) -> tuple[Points, Ints, Flags]:
+        """The control polygon of each arc, its bounds, and which of its points are controls."""
+        bounds = self.bounds + 2 * np.arange(len(self.bounds))
+        inner = np.ones(bounds[-1], np.bool_)
+        inner[bounds[:-1]] = inner[bounds[1:] - 1] = False
+        polygon = np.empty(bounds[-1], np.complex128)
+        polygon[inner], polygon[~inner] = controls, places[self.junction].ravel()
+        return polygon, bounds, inner
+
     def spline(self, controls: Points, places: Points) -> Spline:
         slots = self.bounds + np.arange(len(self.bounds))
         knots, padded = np.empty((2, slots[-1]), np.complex128)
@@ -169,3 +178,10 @@ def _lay_out(
                 knots[span + arc] = knot_between(controls, lengths, span - 1, span)
         knots[first + arc] = places[junction[arc, 0]]
         knots[last + arc] = padded[last + arc] = places[junction[arc, 1]]
+
+
+def slot_parameters(slots: Ints, counts: Ints) -> Floats:
+    """`counts` evenly spaced parameters in each of the slots."""
+    return slots.repeat(counts) + ranges(np.zeros(len(slots), np.int64), counts) / counts.repeat(
+        counts
+    )

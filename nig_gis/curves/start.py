@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nig_gis.curves.areas import Areas, swept
 from nig_gis.curves.arrays import (
     Flags,
     Floats,
@@ -80,6 +81,7 @@ def start_curves(
     borders: Borders,
     strokes: Strokes,
     topology: Topology,
+    areas: Areas | None,
     ruler: Ruler,
     *,
     on_grid: bool,
@@ -115,6 +117,10 @@ def start_curves(
         places = skeleton.settle(controls, movable, pinned)
         marked = conflicting_spans(skeleton, controls, places, topology, 0.02 * attempt**2, changed)
         marked |= _at_junctions_of(skeleton, marked & ~movable)
+        if areas is not None and not on_grid and attempt < _HALVINGS:
+            marked |= areas.misshapen(
+                swept(*skeleton.polygon(controls, places)[:2], areas.homes)
+            ).repeat(np.diff(spans.bounds))
         marked &= movable
         if not marked.any():
             break
@@ -137,11 +143,7 @@ def conflicting_spans(
 
     If only the `changed` spans differ from a polygon that kept it, they alone are looked at.
     """
-    bounds = skeleton.bounds + 2 * np.arange(len(skeleton.bounds))
-    inner = np.ones(bounds[-1], np.bool_)
-    inner[bounds[:-1]] = inner[bounds[1:] - 1] = False
-    polygon = np.empty(bounds[-1], np.complex128)
-    polygon[inner], polygon[~inner] = controls, places[skeleton.junction].ravel()
+    polygon, bounds, inner = skeleton.polygon(controls, places)
     near = None
     if changed is not None and 0 < 20 * np.count_nonzero(changed) < len(changed):
         edges = edges_of(polygon, bounds)

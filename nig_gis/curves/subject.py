@@ -45,6 +45,12 @@ class Subject:
         edges = self.ruler.measured(edges_of(self.working, self.paths.bounds), self.working)
         return np.add.reduceat(np.abs(edges), self.paths.bounds[:-1])
 
+    @cached_property
+    def allowed_errors(self) -> Floats:
+        """By path: the error in area that it may keep."""
+        scales = error_scales(self.areas, self.paths.part, self.paths.is_hole).clip(1e-300)
+        return np.where(self.is_ring & (self.roles == SMOOTH), self.area_error, np.inf) * scales
+
     def outer_arcs(self, borders: Borders) -> Flags:
         """The arcs that have a polygon on one side only."""
         counted = ((self.paths.dimension == 2) & (self.roles == SMOOTH))[borders.use_path]
@@ -52,22 +58,25 @@ class Subject:
 
     def shortest_rings(self, borders: Borders) -> Floats:
         """By arc: the length of the shortest ring on it. A line counts there and back."""
-        lengths = self.lengths * (2 - self.is_ring)
-        # A sliver keeps its area only if both its sides are followed closely.
-        width = 2 * np.abs(self.areas) / self.lengths.clip(1e-300)
-        lengths = np.where(self.is_ring, np.minimum(lengths, 1.5 + 150 * width), lengths)
-        lengths = np.where(self.roles == SMOOTH, lengths, np.inf)
-        shortest = np.full(len(borders.role), np.inf)
-        np.minimum.at(shortest, borders.use_arc, lengths[borders.use_path])
-        return shortest
+        return self._least(borders, self.lengths * (2 - self.is_ring))
+
+    def narrowest_rings(self, borders: Borders) -> Floats:
+        """By arc: the mean width of the thinnest ring on it."""
+        return self._least(
+            borders,
+            np.where(self.is_ring, 2 * np.abs(self.areas) / self.lengths.clip(1e-300), np.inf),
+        )
+
+    def _least(self, borders: Borders, values: Floats) -> Floats:
+        least = np.full(len(borders.role), np.inf)
+        np.minimum.at(
+            least, borders.use_arc, np.where(self.roles == SMOOTH, values, np.inf)[borders.use_path]
+        )
+        return least
 
     def areas_along(self, borders: Borders) -> Areas | None:
         """The areas to keep, if any are."""
         if self.area_error == np.inf:
             return None
-        kept = self.is_ring & (self.roles == SMOOTH)
-        allowed = self.area_error * error_scales(
-            self.areas, self.paths.part, self.paths.is_hole, kept
-        )
         working = self.ruler.to_working(borders.points)
-        return Areas.of(borders, working, self.areas, allowed, self.outer_arcs(borders))
+        return Areas.of(borders, working, self.areas, self.allowed_errors, self.outer_arcs(borders))

@@ -8,6 +8,7 @@ from nig_gis.curves.arrays import (
     Floats,
     Ints,
     Points,
+    Singles,
     bounds_from,
     cross,
     dot,
@@ -16,33 +17,28 @@ from nig_gis.curves.arrays import (
     sizes_of,
 )
 from nig_gis.curves.neighbours import within
+from nig_gis.curves.network import Network
 from nig_gis.curves.paths import CARRY, SMOOTH
-from nig_gis.curves.spline import Spline
+from nig_gis.curves.spline import Spline, slot_parameters
 from nig_gis.curves.stack import Stack
 from nig_gis.curves.warp import WarpLayer, fit_layer, through
 from nig_gis.kernels import kernel
 
 _CLOSE_ENOUGH = 0.018  # tolerances between a curve and its target
+_CLOSE_OF_SCALE, _CLOSEST = 0.04, 0.003  # for features far smaller than the tolerance
 _SURROUNDINGS = 1.3  # tolerances round a miss, within which other curves are held in place
 _SWEEPS = 4
 _FINEST, _SHRINKAGE = 1 / 70, 0.68  # of the spacing within a sweep
 
 
-def slot_parameters(slots: Ints, counts: Ints) -> Floats:
-    """`counts` evenly spaced parameters in each of the slots."""
-    bounds = bounds_from(counts)
-    return slots.repeat(counts) + (
-        np.arange(bounds[-1]) - bounds[:-1].repeat(counts)
-    ) / counts.repeat(counts)
-
-
 def train(
-    start: Spline, target: Spline, roles: Ints, anchors: Anchors, spacings: tuple[float, ...]
+    network: Network, target: Spline, spacings: tuple[float, ...]
 ) -> tuple[Stack, Ints, Points]:
     """Fit layers with these spacings everywhere, then more wherever a curve still misses.
 
     Returns the layers, the samples a slot that resolve them, and the curves at every half slot.
     """
+    start, roles, anchors = network.start, network.borders.role, network.anchors
     points, goals = start.halves(), target.halves()
     sizes = sizes_of(start.bounds)
     pulling = (roles != CARRY).repeat(2 * sizes) if (roles == CARRY).any() else slice(None)
@@ -59,15 +55,16 @@ def train(
         layers[-1].move(points)
 
     density = np.full(len(start.knots), 2, np.uint8)
+    enough = np.clip(_CLOSE_OF_SCALE * network.scale, _CLOSEST, _CLOSE_ENOUGH)
     astray = slots[
-        _misses(points, goals, 2 * slots, 2 * slots + 2, slots, target.knots) > _CLOSE_ENOUGH
+        _misses(points, goals, 2 * slots, 2 * slots + 2, slots, target.knots) > enough[slots]
     ]
     if not len(astray):
         return Stack(tuple(layers), ()), density, points
     slots = slots[
         within(points[2 * slots + 1], np.full(len(slots), _SURROUNDINGS), points[2 * astray + 1])
     ]
-    stragglers = _Stragglers(start, target, slots, points, goals)
+    stragglers = _Stragglers(start, target, slots, points, goals, enough)
     del goals
     stack = Stack(tuple(layers), stragglers.chase(layers, anchors, density))
     stack.move_locally(points)
@@ -109,9 +106,16 @@ class _Stragglers:
     """The slots that miss their targets, and those around them, with samples of both curves."""
 
     def __init__(
-        self, start: Spline, target: Spline, slots: Ints, halves: Points, goals: Points
+        self,
+        start: Spline,
+        target: Spline,
+        slots: Ints,
+        halves: Points,
+        goals: Points,
+        enough: Singles,
     ) -> None:
         self.start, self.target, self.slots = start, target, slots
+        self.enough = enough  # by slot of the whole network
         self.bounds = 2 * np.arange(len(slots) + 1)
         self.points, self.goals = (each.reshape(-1, 2)[slots].ravel() for each in (halves, goals))
         self.lengths = np.abs(start.knots[slots + 1] - start.knots[slots])
@@ -125,15 +129,15 @@ class _Stragglers:
         before = np.inf
         for _ in range(_SWEEPS):
             miss = self._misses()
-            total = miss[miss > _CLOSE_ENOUGH].sum()
+            total = miss[miss > self.enough[self.slots]].sum()
             if not 0 < total < 0.8 * before:
                 break
-            self._keep(self._around(miss > _CLOSE_ENOUGH, 1.2))
+            self._keep(self._around(miss > self.enough[self.slots], 1.2))
             anchors, before = anchors.near(self.points, 3.0), total
             spacing = float(np.clip(2 * miss.max(), 0.35, 0.7))
             while spacing > _FINEST:
                 miss = self._misses()
-                wanting = (miss > _CLOSE_ENOUGH) & (spacing > self.finest)
+                wanting = (miss > self.enough[self.slots]) & (spacing > self.finest)
                 if not wanting.any():
                     break
                 chosen = self._around(wanting, 3 * spacing)

@@ -17,7 +17,7 @@ from nig_gis.curves.arrays import (
 from nig_gis.curves.network import Network
 from nig_gis.curves.paths import LOCK, SMOOTH
 from nig_gis.curves.ruler import Scales
-from nig_gis.curves.samples import Fineness, Samples
+from nig_gis.curves.samples import Fineness, Samples, sag_at
 from nig_gis.kernels import even_grain, helper, kernel, over_ranges
 
 
@@ -27,11 +27,11 @@ def vertices(
     samples: Samples,
     fineness: Fineness,
     required: Floats,
-    freedom: Singles,
+    give: Singles,
 ) -> Samples:
     """Thin the samples of these arcs, keeping those at the `required` parameters.
 
-    `freedom`, by slot, is the share by which vertices are set off the curve to straddle it.
+    Vertices are set off the curve to straddle it, but less where a slot's `give` is below its scale.
     """
     keep = np.zeros(len(samples.points), np.bool_)
     keep[samples.parameters.searchsorted(required)] = True
@@ -49,7 +49,8 @@ def vertices(
         len(arcs),
         *arrays,
         *limits,
-        freedom,
+        give,
+        network.scale,
         keep,
         placed,
         grain=even_grain(len(arcs), len(keep)),
@@ -76,7 +77,8 @@ def _choose(
     sag: float,
     longest: float,
     lean: float,
-    freedom: Singles,
+    give: Singles,
+    full_give: Singles,
     keep: Flags,
     placed: Points,
 ) -> None:
@@ -90,7 +92,8 @@ def _choose(
             continue
         smooth, start, previous, owed = role[arc] == SMOOTH, first, first, 0.0
         while start < last:
-            scale = scales[int(parameters[start])]
+            slot = int(parameters[start])
+            scale = scales[slot]
             stop = _reach(
                 points,
                 start,
@@ -99,7 +102,7 @@ def _choose(
                 scale,
                 aspect,
                 keep,
-                sag,
+                sag_at(sag, give[slot]),
                 longest,
                 lean if smooth else 10.0,
             )
@@ -108,11 +111,17 @@ def _choose(
             placed[start] = points[start]
             if start > first and smooth:
                 across = points[stop] - points[previous]
-                span = norm(points[stop] - points[start]) + norm(points[start] - points[previous])
-                placed[start] += times(
-                    _unit(complex(across.imag, -across.real)),
-                    (bulge + owed) / span * freedom[int(parameters[start])],
+                before, after = (
+                    norm(points[start] - points[previous]),
+                    norm(points[stop] - points[start]),
                 )
+                most = 0.04 * min(before, after)  # more would put a kink in the shorter edge
+                offset = (
+                    min(max((bulge + owed) / (before + after), -most), most)
+                    * give[slot]
+                    / full_give[slot]
+                )
+                placed[start] += times(_unit(complex(across.imag, -across.real)), offset)
             previous, start, owed = start, stop, bulge
         placed[last] = points[last]
 
