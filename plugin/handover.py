@@ -151,7 +151,7 @@ def as_multi(table: Table, wkb_type: Any) -> Table:
 
 
 def move_raster(source: Path, target: Path) -> None:
-    """Put a GeoTIFF and its attribute table in place of any earlier one, whole or not at all."""
+    """Put a GeoTIFF and its side files in place of any earlier one, whole or not at all."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".nig-gis-", dir=target.parent) as beside:
         arrived = {
@@ -164,6 +164,16 @@ def move_raster(source: Path, target: Path) -> None:
             Path(f"{target}{stale}").unlink(missing_ok=True)
         for ending, path in arrived.items():
             path.replace(f"{target}{ending}")
+    _move_style(source.with_suffix(".qml"), target.with_suffix(".qml"))
+
+
+def _move_style(source: Path, target: Path) -> None:
+    """Replace or remove a style that the engine wrote earlier, but never one of the user's."""
+    if target.exists() and b"<!-- nig-gis default style -->" not in target.read_bytes():
+        return
+    target.unlink(missing_ok=True)
+    if source.exists():
+        shutil.move(source, target)
 
 
 def substitute_key(table: Table) -> str:

@@ -13,7 +13,7 @@ from qgis.core import (
     QgsProcessingParameters,
 )
 
-from . import engine, handover
+from . import engine, handover, styles
 from .child import stop_if_cancelled
 from .handover import Table
 from .loading import Stack, Style
@@ -157,7 +157,7 @@ class Job:
             self.tool.parameterDefinition(name), self.parameters.get(name), self.context, True
         )
 
-    def deliver_raster(self, name: str, path: Path, style: Style | None) -> None:
+    def deliver_raster(self, name: str, path: Path) -> None:
         """Move a raster to the output `name`, if that was asked for.
 
         The engine writes elsewhere first, or its side files could replace files of the user's.
@@ -165,6 +165,7 @@ class Job:
         target = self.tool.parameterAsOutputLayer(self.parameters, name, self.context)
         if not target:
             return
+        style = styles.from_file(path.with_suffix(".qml"))
         try:
             handover.move_raster(path, Path(target))
         except OSError as error:

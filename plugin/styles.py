@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from qgis.core import (
@@ -10,16 +11,12 @@ from qgis.core import (
     QgsCategorizedSymbolRenderer,
     QgsExpression,
     QgsFillSymbol,
-    QgsGradientColorRamp,
-    QgsGradientStop,
     QgsMapLayer,
     QgsMarkerSymbol,
     QgsPalLayerSettings,
     QgsReadWriteContext,
     QgsRendererCategory,
-    QgsSingleBandPseudoColorRenderer,
     QgsSingleSymbolRenderer,
-    QgsStyle,
     QgsSymbol,
     QgsTextFormat,
     QgsVectorLayerSimpleLabeling,
@@ -96,27 +93,13 @@ def _label(layer: Any, expression: str) -> None:
     layer.setLabelsEnabled(True)
 
 
-def probability(layer: Any) -> None:
-    """The first band on a ramp from 0 to 1."""
-    _ramp(layer, QgsStyle.defaultStyle().colorRamp("Viridis"), 1)
-
-
-def likelihood(layer: Any) -> None:
-    """A ramp up to the likeliest cell, clear where the probability is nil so the map shows."""
-    stops = [
-        QgsGradientStop(0.15, QColor(254, 204, 92, 200)),
-        QgsGradientStop(0.6, QColor("#f0602a")),
-    ]
-    ramp = QgsGradientColorRamp(QColor(255, 255, 178, 0), QColor("#a50f26"), stops=stops)
-    _ramp(layer, ramp, layer.dataProvider().bandStatistics(1).maximumValue)
-
-
-def _ramp(layer: Any, ramp: Any, top: float) -> None:
-    renderer = QgsSingleBandPseudoColorRenderer(layer.dataProvider(), 1)
-    renderer.setClassificationMin(0)
-    renderer.setClassificationMax(top)
-    renderer.createShader(ramp)
-    layer.setRenderer(renderer)
+def from_file(path: Path) -> Style | None:
+    """The style that the engine wrote, if any: Processing loads none by itself."""
+    if not path.exists():
+        return None
+    document = QDomDocument()
+    document.setContent(path.read_text("utf-8"))
+    return lambda layer: layer.importNamedStyle(document)
 
 
 def region(layer: Any) -> None:

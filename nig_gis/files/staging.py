@@ -5,7 +5,7 @@ import re
 import shutil
 import signal
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -29,17 +29,23 @@ def safe_name(text: object) -> str:
 
 
 @contextmanager
-def staged(path: str | os.PathLike[str], *, overwrite: bool) -> Iterator[Path]:
+def staged(
+    path: str | os.PathLike[str],
+    *,
+    overwrite: bool,
+    prepare: Callable[[Path, Path], list[Path]] = lambda new, path: [],
+) -> Iterator[Path]:
     """Yield a temporary path of the same name; all that is written beside it appears together.
 
     Nothing appears if the block raises. The file at `path` appears last, so where it exists, its
-    sidecars do too.
+    sidecars do too. `prepare` gets the finished temporary path and its destination, and returns
+    the files of an earlier result that must leave as the new ones appear.
     """
     refuse_existing(Path(path), overwrite)
     with scratch_folder(path := _followed(Path(path))) as folder:
         (new := folder / "new").mkdir()
         yield new / path.name
-        _publish(new, path, overwrite)
+        _publish(new, path, overwrite, prepare(new / path.name, path))
 
 
 @contextmanager
@@ -86,7 +92,7 @@ def _inherit_permissions(old: Path, new: Path) -> None:
         shutil.copymode(old, new)
 
 
-def _publish(new: Path, path: Path, overwrite: bool) -> None:
+def _publish(new: Path, path: Path, overwrite: bool, outdated: list[Path]) -> None:
     written = sorted(new.iterdir(), key=lambda file: file.name == path.name)
     moves = [(file, path.with_name(file.name)) for file in written]
     for file, target in moves:
@@ -95,10 +101,10 @@ def _publish(new: Path, path: Path, overwrite: bool) -> None:
         _inherit_permissions(target, file)
     # The old main file leaves first, so that it is never seen with a new sidecar.
     targets = [target for _, target in reversed(moves)]
-    stale = [sidecar for target in targets for sidecar in _sidecars(target)]
-    old = [file for file in dict.fromkeys(targets + stale) if os.path.lexists(file)]
+    stale = [sidecar for target in targets + outdated for sidecar in _sidecars(target)]
+    old = [file for file in dict.fromkeys(targets + outdated + stale) if os.path.lexists(file)]
     for file in old:
-        refuse_existing(file, overwrite or file.name.endswith(RASTER_SIDECARS))
+        refuse_existing(file, overwrite or file.name.endswith((*RASTER_SIDECARS, ".qml")))
     if len(moves) == 1 and written[0].is_file():
         old = [file for file in old if file != targets[0]]
     with _interrupts_held():

@@ -24,8 +24,10 @@ from nig_gis.zones.grid import MOST_STREAMED, Grid, check_size
 from nig_gis.zones.legend import touching, writable, write_attribute_table, zone_colours
 from nig_gis.zones.painter import Painter
 from nig_gis.zones.scene import NO_ZONE
+from nig_gis.zones.style import write_style
 
 MOST_BANDS = 4096
+LABEL_BANDS = ("probability", "inside")
 
 _TILE = 256
 _VALUES_PER_WINDOW = 3 << 20
@@ -77,7 +79,7 @@ def write_raster(
     windows = painter.grid.windows(down * _TILE, tiles // down * _TILE)
     files = [(path, painter.titles, encoding.dtype)]
     if not painter.titles:
-        chances = companion(path, "probability"), ["probability", "inside"], encoding.dtype
+        chances = companion(path, "probability"), list(LABEL_BANDS), encoding.dtype
         files = [(path, ["zone"], "int32"), chances]
     pairs = []
     with ExitStack() as stack:
@@ -89,6 +91,7 @@ def write_raster(
                 output.write(values, window=(window[:2], window[2:]))
             pairs.append(touches)
             advance(1)
+    write_style(files[-1][0])
     if not painter.titles:
         colours = zone_colours(classes.table["label"].tolist(), np.concatenate(pairs))
         write_attribute_table(path, classes.table, classes.titles, colours)

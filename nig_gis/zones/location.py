@@ -23,8 +23,10 @@ from nig_gis.zones.classes import Classes
 from nig_gis.zones.dataset import georeferenced
 from nig_gis.zones.geotiff import companion, created, raster_path
 from nig_gis.zones.grid import Bounds, Grid, check_size, choose_grid, extent, grid_of, open_raster
+from nig_gis.zones.leftovers import beside_raster
 from nig_gis.zones.likelihood import Mask, likelihood, support
 from nig_gis.zones.statements import GRAMMAR, Gazetteer, parse
+from nig_gis.zones.style import HEAT, write_style
 
 MOST_CELLS = 100_000_000
 
@@ -83,9 +85,10 @@ class Location:
 
     def write(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write the probabilities to NAME.tif, with NAME_point.gpkg and NAME_region.gpkg."""
-        with staged(raster_path(path), overwrite=overwrite) as temporary:
+        with staged(raster_path(path), overwrite=overwrite, prepare=beside_raster) as temporary:
             with created(self._grid, temporary, ["probability"], "float32", "zstd") as out:
                 out.write(self.probability.values, 1)
+            write_style(temporary, HEAT, float(self.probability.max()))
             for kind, row in self.to_layer().groupby("kind"):
                 write_layer(row, companion(temporary, str(kind), ".gpkg"))
         return Path(path)

@@ -164,7 +164,8 @@ class Zones:
         """Stream a raster to NAME.tif, and write the table to NAME_zones.gpkg.
 
         With labels, NAME.tif holds the zone ids and an attribute table, and NAME_probability.tif
-        the other two bands. The files appear together, or not at all.
+        the other two bands. The files appear together, or not at all, and those of an earlier
+        result leave with that.
 
         Parameters
         ----------
@@ -181,7 +182,7 @@ class Zones:
         """
         from nig_gis.files import write_layer
         from nig_gis.files.staging import refuse_existing, staged
-        from nig_gis.zones import geotiff
+        from nig_gis.zones import geotiff, leftovers
         from nig_gis.zones.per_feature import FeatureZones
 
         if per_feature:
@@ -193,7 +194,7 @@ class Zones:
         geotiff.check_writable(painter, self._classes)
         refuse_existing(geotiff.companion(path, "zones", ".gpkg"), overwrite)
         refuse_existing(geotiff.companion(path, "probability"), overwrite or bool(painter.titles))
-        with staged(path, overwrite=overwrite) as temporary:
+        with staged(path, overwrite=overwrite, prepare=leftovers.beside_raster) as temporary:
             write_layer(storable(self.table), geotiff.companion(temporary, "zones", ".gpkg"))
             geotiff.write_raster(painter, self._classes, temporary, encoding, client)
         return path

@@ -74,6 +74,7 @@ class FeatureZones(Mapping[Any, Zones]):
         from nig_gis.files import write_layer
         from nig_gis.files.staging import refuse_existing, staged
         from nig_gis.zones.geotiff import Encoding
+        from nig_gis.zones.leftovers import beside_table
 
         if options.get("bands", "auto") == "auto":
             options["bands"] = "faces"
@@ -84,7 +85,7 @@ class FeatureZones(Mapping[Any, Zones]):
         for name in names:
             refuse_existing(folder / name, overwrite)
         with (
-            staged(folder / TABLE_FILE, overwrite=overwrite) as table,
+            staged(folder / TABLE_FILE, overwrite=overwrite, prepare=beside_table) as table,
             progress.task("Zones", len(self)) as advance,
         ):
             paths = [table.absolute().with_name(name) for name in names]

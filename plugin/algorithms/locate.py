@@ -80,7 +80,7 @@ class Locate(EngineTool):
         job.option("level", self.parameterAsDouble(job.parameters, "LEVEL", job.context))
         job.run(polygons, "-o", job.folder / "at.tif")
 
-        job.deliver_raster("OUTPUT", job.folder / "at.tif", styles.likelihood)
+        job.deliver_raster("OUTPUT", job.folder / "at.tif")
         region = handover.read(job.folder / "at_region.gpkg")
         job.deliver(
             "REGION", handover.as_multi(region, QgsWkbTypes.Type.MultiPolygon), styles.region

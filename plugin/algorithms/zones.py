@@ -80,10 +80,8 @@ class Zones(EngineTool):
         job.run(source, "-o", raster)
 
         if probability.exists():
-            job.deliver_raster("PROBABILITY", probability, styles.probability)
-            job.deliver_raster("OUTPUT", raster, None)  # its attribute table holds its style
-        else:
-            job.deliver_raster("OUTPUT", raster, styles.probability)
+            job.deliver_raster("PROBABILITY", probability)
+        job.deliver_raster("OUTPUT", raster)
         if job.wants("POLYGONS"):
             zones = handover.as_multi(handover.read(polygons), QgsWkbTypes.Type.MultiPolygon)
             job.deliver("POLYGONS", zones, styles.by_face(zones.fields.names()))

@@ -57,7 +57,9 @@ def test_per_feature_writes_to_the_same_folder_each_time():
     options = ["--per-feature", "--feature-column", "name", "--overwrite"]
     for _ in range(2):
         run("zones", "block.gpkg", "-o", "each", *options)
-        assert sorted(os.listdir("each")) == sorted([*block()["name"] + ".tif", "zones.gpkg"])
+        assert sorted(os.listdir("each")) == sorted(
+            [*block()["name"] + ".tif", *block()["name"] + ".qml", "zones.gpkg"]
+        )
 
 
 def test_a_batch_goes_on_past_a_bad_file(folder):
@@ -180,7 +182,7 @@ def test_a_cluster_takes_lazy_rasters_features_and_batches(client):
     zones, address = softmax_zones(block()), client.scheduler.address
     assert zones.raster(chunks=50).compute(scheduler=client).identical(zones.raster())
     run("zones", "block.gpkg", "-o", "each", "--per-feature", "--scheduler", address)
-    assert len(os.listdir("each")) == 7
+    assert len(os.listdir("each")) == 13
     signatures = client.run(lambda: len(import_module("nig_gis.zones.sweep").sweep.signatures))
     assert max(signatures.values()) == 1  # Workers use the kernel that is already in the cache.
     run("zones", "*.gpkg", "-o", "batch", "--scheduler", address)

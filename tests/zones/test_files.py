@@ -11,7 +11,8 @@ import shapely
 from nig_gis import progress, softmax_zones
 from tests.zones.shapes import PENTAGON, block, placed
 
-LABEL_FILES = ["z.tif", "z.tif.aux.xml", "z_probability.tif", "z_zones.gpkg"]
+LABEL_FILES = ["z.tif", "z.tif.aux.xml", "z_probability.qml", "z_probability.tif", "z_zones.gpkg"]
+BAND_FILES = ["z.qml", "z.tif", "z_zones.gpkg"]
 AWKWARD = ["<b>&amp;</F>", "../../up", "a\x01b\"'{0}", "Töölö 東", "CON", "töölö 東"]
 
 
@@ -54,7 +55,7 @@ def test_label_files_hold_the_raster_and_neighbours_differ_in_colour(tmp_path):
 def test_bands_are_named_and_read_as_0_to_1(tmp_path, dtype, compress):
     zones = softmax_zones(placed(shapely.Polygon(PENTAGON)), names={"W": "Heliport Facade"})
     zones.write(tmp_path / "z.tif", dtype=dtype, compress=compress, max_distance=2)
-    assert names_in(tmp_path) == ["z.tif", "z_zones.gpkg"]
+    assert names_in(tmp_path) == BAND_FILES
     with rasterio.open(tmp_path / "z.tif") as bands:
         assert bands.descriptions[0] == "interior" and "Heliport Facade" in bands.descriptions
         values = (bands.read(masked=True) * bands.scales[0]).filled(np.nan)
@@ -90,6 +91,32 @@ def test_per_feature_files_stay_in_their_folder_and_apart(tmp_path):
     (folder / "notes.txt").write_text("mine")
     softmax_zones(layer, per_feature=True).write(folder, overwrite=True)
     assert (folder / "notes.txt").exists()
+
+
+def test_an_overwrite_leaves_one_result(tmp_path):
+    zones = softmax_zones(block())
+    for bands, files in [("labels", LABEL_FILES), ("compass", BAND_FILES)] * 2:
+        zones.write(tmp_path / "z.tif", bands=bands, resolution=2, overwrite=True)
+        assert names_in(tmp_path) == files
+        if bands == "labels":
+            (tmp_path / "z_probability.tif.ovr").touch()
+
+
+def test_an_overwrite_keeps_files_that_are_the_users(tmp_path):
+    zones = softmax_zones(block())
+    zones.write(tmp_path / "z_probability.tif", bands="compass", resolution=2)
+    (tmp_path / "z.qml").write_text("mine")
+    for overwrite in False, True:
+        zones.write(tmp_path / "z.tif", bands="faces", resolution=2, overwrite=overwrite)
+        assert (tmp_path / "z.qml").read_text() == "mine"
+        assert {"z_probability.tif", "z_probability.qml"} <= set(names_in(tmp_path))
+
+
+def test_an_overwritten_folder_loses_the_rasters_of_features_that_are_gone(tmp_path):
+    softmax_zones(block(), per_feature=True).write(tmp_path, bands="labels", resolution=2)
+    (tmp_path / "mine.tif").touch()
+    softmax_zones(block()[:1], per_feature=True).write(tmp_path, resolution=2, overwrite=True)
+    assert names_in(tmp_path) == ["0.qml", "0.tif", "mine.tif", "zones.gpkg"]
 
 
 @pytest.mark.parametrize("existing", ["z.tif", "z_probability.tif", "z_zones.gpkg"])

@@ -125,8 +125,24 @@ def check_only_the_chosen_files_are_written(folder):
     run(ZONES, INPUT=str(source), OUTPUT=target, BANDS="labels")
     assert source.read_bytes() == (SAMPLES / "land_classes.gpkg").read_bytes()
     run(ZONES, INPUT=str(source), OUTPUT=target, BANDS="compass")
-    assert {path.name for path in Path(folder).iterdir()} == {"site.tif", "site_zones.gpkg"}
+    names = {path.name for path in Path(folder).iterdir()}
+    assert names == {"site.tif", "site.qml", "site_zones.gpkg"}
     assert "ending in .tif" in error_of(ZONES, INPUT=str(source), OUTPUT=f"{folder}/site.png")
+
+
+def check_rasters_open_styled_as_plain_files(folder):
+    source, target = load("pentagon.geojson"), f"{folder}/plain.tif"
+    run(ZONES, INPUT=source, OUTPUT=target, BANDS="faces")
+    assert_on_ramp(QgsRasterLayer(target), 1)
+    run(ZONES, INPUT=source, OUTPUT=target, BANDS="labels", PROBABILITY=f"{folder}/p.tif")
+    labels = QgsRasterLayer(target)
+    assert isinstance(labels.renderer(), QgsPalettedRasterRenderer)
+    chances = QgsRasterLayer(f"{folder}/p.tif")
+    assert_on_ramp(chances, 1)
+    chances.setOpacity(0.5)
+    chances.saveNamedStyle(f"{folder}/p.qml")
+    run(ZONES, INPUT=source, OUTPUT=target, BANDS="labels", PROBABILITY=f"{folder}/p.tif")
+    assert QgsRasterLayer(f"{folder}/p.tif").opacity() == 0.5
 
 
 def check_a_wide_layer_is_told_which_parameter_to_set(folder):
