@@ -1,6 +1,6 @@
 """From polygons to faces: the stretches of outline that are classes, and the walls behind them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -33,6 +33,7 @@ from nig_gis.zones.scene import (
 Indices = NDArray[np.intp]
 
 _MITRE_LIMIT = np.radians(150)
+_LEAST_PATCH = 1e-3  # As a share of the feature's size.
 _STRAIGHT = 1e-7  # A turn this small is rounding error.
 
 
@@ -70,6 +71,12 @@ class Faces:
             self.scene, steepness, member, cutoff=1.0, span=2 * size + 16 * inset, inset=inset
         )
 
+    def face_partition(self, inset: float) -> Field:
+        """As `partition`, with faces carried `inset` deep and no label below that."""
+        stop = self.scene.shape_stop[:1]
+        scene = self.scene._replace(edges=self.scene.edges[: stop[0]], shape_stop=stop)
+        return replace(self.partition(inset), scene=scene)
+
 
 def find_faces(features: Geometries, *, merge: bool) -> Faces:
     """Find the faces of valid polygonal features; without `merge`, every edge is one."""
@@ -85,7 +92,8 @@ def find_faces(features: Geometries, *, merge: bool) -> Faces:
     edges, marks, owner, scale = rings.edges[edge], marks[edge], owner[edge], scale[edge]
     face = np.cumsum(marks >= BREAK) - 1
     walls, start, turn = _walls(edges, marks, ring)
-    patches, patched = _patches(edges, walls[np.cumsum(marks >= BEND) - 1, SLACK], scale)
+    slack = walls[np.cumsum(marks >= BEND) - 1, SLACK]
+    patches, patched = _patches(edges, slack, scale, _LEAST_PATCH * size[owner])
     convex = len(plain) == len(size) == 1 and len(walls) == face[-1] + 1 and turn.min() > -_STRAIGHT
     plain_corner = plain[ring[start]] & (marks[start] < NEW_OWNER) & (turn > _STRAIGHT)
     corner = (turn >= CORNER) | plain_corner | convex
@@ -153,13 +161,14 @@ def _walls(edges: Floats, marks: Marks, ring: Indices) -> tuple[Floats, Indices,
     return walls, start, np.angle(heading[before] / heading)
 
 
-def _patches(edges: Floats, slack: Floats, size: Floats) -> tuple[Floats, Indices]:
+def _patches(edges: Floats, slack: Floats, size: Floats, least: Floats) -> tuple[Floats, Indices]:
     """Patches for the edges that a wall only approximates, and which edges those are.
 
-    Thinning can leave another face's wall nearer to an edge than its own is.
+    Thinning can leave another face's wall nearer to an edge than its own is. That wall may stray
+    farther than the edge's own does, so a patch reaches at least `least`.
     """
     patched = np.flatnonzero(slack > _STRAIGHT * size)
-    return as_patches(edges[patched], slack[patched]), patched
+    return as_patches(edges[patched], np.maximum(slack, least)[patched]), patched
 
 
 def _with_ends(

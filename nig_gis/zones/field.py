@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -66,15 +67,38 @@ class Field:
         over_ranges(self._fill_points, len(rows), xy, rows, results, grain=grain)
         return results
 
+    def border_between(self, near: Floats, far: Floats, label: Ints) -> Floats:
+        """The share of each way from `near` to `far` at which the label stops being `label`.
+
+        For a scene without features. All the halvings share one culling, which is most of the work.
+        """
+        count, way = len(near), far - near
+        points = np.column_stack([near + way / 2, np.arange(count)])
+        segments, margin = np.column_stack([way, label]), float(np.abs(way).max()) / 2
+        places = Places(points, (0.0,) * 6, (1, count), (0, 1, 0, count), 1, segments, margin)
+        results, shares = blank_results((1, count), ranks=1), np.empty(count)
+        self._sweeper(_whole_scene(self.scene), POINTS_PER_TILE)(places, results)
+        shares[points[:, 2].astype(np.intp)] = results.probability[0, 0]
+        return shares
+
     def fill_window(
         self, transform: tuple[float, ...], shape: tuple[int, int], window: Window, results: Results
     ) -> None:
         """Evaluate the cells of a window, on the calling thread."""
+        self.window_filler(transform, shape)(window, results)
+
+    def window_filler(
+        self, transform: tuple[float, ...], shape: tuple[int, int]
+    ) -> Callable[[Window, Results], None]:
+        """`fill_window` for one grid and the calling thread, set up once for many windows."""
         cell = math.hypot(transform[0], transform[3])
         # Large tiles spread the cost of culling, and small ones let it cull more.
-        side = 32 if self.reach > 32 * cell else 16
+        side = 32 if self.reach > 32 * cell else 8 if self.inset else 16
         lists = self._kept.lists = self._kept.lists or _whole_scene(self.scene)
-        self._sweep(Places(_NO_POINTS, transform, shape, window, side), results, lists, side * side)
+        run = self._sweeper(lists, side * side)
+        return lambda window, results: run(
+            Places(_NO_POINTS, transform, shape, window, side, _NO_POINTS, 0.0), results
+        )
 
     def _fill_points(
         self, start: int, stop: int, xy: Floats, rows: np.ndarray, results: Results
@@ -82,13 +106,13 @@ class Field:
         points = np.column_stack([xy[rows[start:stop]], rows[start:stop]])
         shape = 1, stop - start
         part = blank_results(shape, ranks=len(results.zone), bands=len(results.bands))
-        places = Places(points, (0.0,) * 6, shape, (0, 1, 0, stop - start), 1)
-        self._sweep(places, part, _whole_scene(self.scene), POINTS_PER_TILE)
+        places = Places(points, (0.0,) * 6, shape, (0, 1, 0, stop - start), 1, _NO_POINTS, 0.0)
+        self._sweeper(_whole_scene(self.scene), POINTS_PER_TILE)(places, part)
         order = points[:, 2].astype(np.intp)
         for whole, values in zip(results[:4], part[:4], strict=True):
             whole[..., order] = values
 
-    def _sweep(self, places: Places, results: Results, lists: Lists, size: int) -> None:
+    def _sweeper(self, lists: Lists, size: int) -> Callable[[Places, Results], None]:
         # Arrays reach Dask workers read-only, for which numba would compile everything again.
         scene = Scene._make(np.require(array, requirements=["C", "W", "A"]) for array in self.scene)
         group = np.require(self.group, requirements=["C", "W", "A"])
@@ -103,11 +127,17 @@ class Field:
         query = Query(steepness, group, self.shared, *map(float, settings))
         found = np.empty((max(len(scene.edges), len(scene.walls)), 3))
         stack = np.empty((MAX_DEPTH + 2, 5), np.int64)
-        groups = max(int(self.group.max()) + 1, len(results.bands))
-        rows = 256
-        while rows:
-            tile = _blank_tile(2 * rows, size, groups)
-            rows = sweep(scene, query, places, results, lists, tile, found, stack)
+        groups = int(self.group.max()) + 1
+        tile = _blank_tile(512, size, groups)
+
+        def run(places: Places, results: Results) -> None:
+            nonlocal tile
+            if len(results.bands) > len(tile.row_of_group):
+                tile = _blank_tile(len(tile.member), size, len(results.bands))
+            while rows := sweep(scene, query, places, results, lists, tile, found, stack):
+                tile = _blank_tile(2 * rows, size, len(tile.row_of_group))
+
+        return run
 
 
 def blank_results(

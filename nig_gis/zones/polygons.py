@@ -12,18 +12,19 @@ from affine import Affine
 
 from nig_gis import progress
 from nig_gis.errors import InputError, LimitError, require_choice
-from nig_gis.geometries import Geometries
+from nig_gis.kernels import thread_count, thread_map
 from nig_gis.zones.classes import Classes
 from nig_gis.zones.compass import POINTS, compass_points, read_point
 from nig_gis.zones.contours import STEPS, frames, trace_borders
-from nig_gis.zones.faces import Faces
 from nig_gis.zones.grid import Bounds, Grid, extent
+from nig_gis.zones.pieces import cut_area, dissolved, in_threads, without_shards
 
 MOST_NODES = 200_000_000
 
 _DEFAULT_NODES = 100_000_000
 _FEWEST_STEPS_ACROSS = 500
-_LATTICES_AT_ONCE = 256
+_LATTICES_PER_THREAD = 512
+_MOST_STRIPS = 16
 
 
 def zone_polygons(
@@ -48,18 +49,23 @@ def zone_polygons(
         cuts = [shapely.boundary(frames(lattices, grid))]
         for step in np.unique(lattices[:, 2]):
             alike = lattices[lattices[:, 2] == step]
-            label_at = partial(_face_at, classes.faces, grid, 2 * step * grid.cell)
-            for start in range(0, len(alike), _LATTICES_AT_ONCE):
-                batch = alike[start : start + _LATTICES_AT_ONCE]
-                cuts.append(trace_borders(label_at, batch, grid))
+            # Faces are carried into the features, so that their borders cut the walls.
+            trace = partial(
+                trace_borders, classes.faces.face_partition(2 * step * grid.cell), grid=grid
+            )
+            for start in range(0, len(alike), at_once := _LATTICES_PER_THREAD * thread_count()):
+                batch = alike[start : start + at_once]
+                cuts += thread_map(trace, np.array_split(batch, min(len(batch), thread_count())))
                 advance(len(batch))
-        pieces, member = _pieces(classes.faces, np.concatenate(cuts), area)
+        pieces, member = cut_area(classes.faces, np.concatenate(cuts), area, _seams(lattices, grid))
+        member, pieces = dissolved(pieces, member)
+        pieces, member = without_shards(pieces, member, classes, grid.cell)
         names = np.array(["interior", *compass_points(directions)])
         direction = classes.direction(directions)[member]
         kept = np.isin(names[direction], sides or names)
         pieces, member, direction = pieces[kept], member[kept], direction[kept]
         key = classes.zone[member] if by == "zone" else classes.feature[member] * 9 + direction
-        keys, geometry = _dissolved(pieces, key)
+        keys, geometry = dissolved(pieces, key)
         advance(len(lattices) / 2)
     if by == "zone":
         table = pd.DataFrame(classes.table).drop(columns="geometry").iloc[keys]
@@ -68,7 +74,7 @@ def zone_polygons(
         feature = classes.features.labels[keys // 9]
         table = pd.DataFrame({"feature": feature, "kind": kind, "label": names[keys % 9]})
     geometry = classes.plane.unproject(geometry)
-    broken = ~shapely.is_valid(geometry)
+    broken = ~in_threads(shapely.is_valid, geometry)
     geometry[broken] = shapely.make_valid(
         geometry[broken], method="structure", keep_collapsed=False
     )
@@ -141,30 +147,8 @@ def _lattices(classes: Classes, grid: Grid, area: shapely.Geometry, exact: bool)
     return np.concatenate([*leaves, level])
 
 
-def _face_at(faces: Faces, grid: Grid, inset: float, places: np.ndarray) -> np.ndarray:
-    """Each place's face, carried `inset` deep so that borders cut the walls; deeper, one label."""
-    xy = grid.centres(places[..., 0], places[..., 1])
-    member = faces.partition(inset).at_points(xy, ranks=1).zone[0, 0]
-    return np.maximum(member, len(faces.size) - 1).reshape(places.shape[:-1])
-
-
-def _pieces(
-    faces: Faces, borders: Geometries, area: shapely.Geometry
-) -> tuple[Geometries, np.ndarray]:
-    """Cut the area along every border and wall, and give each piece's member."""
-    walls = shapely.boundary(np.r_[faces.outline.shapes, faces.outline.polygons, [area]])
-    network = shapely.union_all(shapely.geometrycollections(np.r_[borders, walls]))
-    pieces = shapely.get_parts(shapely.polygonize(shapely.get_parts(network)))
-    xy = shapely.get_coordinates(shapely.point_on_surface(pieces))
-    wanted = shapely.contains_xy(area, *xy.T)
-    field = faces.partition()
-    return pieces[wanted], field.at_points(xy[wanted], ranks=1).zone[0, 0]
-
-
-def _dissolved(pieces: Geometries, key: np.ndarray) -> tuple[np.ndarray, Geometries]:
-    if not len(pieces):
-        return key, pieces
-    order = np.argsort(key, kind="stable")
-    keys, index = np.unique(key[order], return_inverse=True)
-    bundles = shapely.geometrycollections(pieces[order], indices=index)
-    return keys, shapely.coverage_union_all(bundles[:, None], axis=1)
+def _seams(lattices: np.ndarray, grid: Grid) -> np.ndarray:
+    """The x of lines that run along frames alone, and part the lattices into even shares."""
+    width, shares = STEPS * lattices[:, 2].max(), min(_MOST_STRIPS, len(lattices) // 128 + 1)
+    columns = np.unique(np.quantile(lattices[:, 1], np.arange(1, shares) / shares) // width) * width
+    return grid.centres(0 * columns, columns)[:, 0]

@@ -35,16 +35,20 @@ POINTS_PER_TILE = 256
 _NUDGE_X, _NUDGE_Y, _PADDING = 0.00414213562, 0.00732050807, 1.02
 _FEW_POINTS = 32
 _CROWDED = 48
+_BISECTIONS = 9
 
 
 class Places(NamedTuple):
     """A window of a grid or, where there are `points`, those."""
 
-    points: Floats  # Rows of x, y and anything else; the sweep reorders them.
+    points: Floats  # Rows of x, y and a row number; the sweep reorders them.
     transform: tuple[float, ...]  # a, b, c, d, e, f from column and row to x, y
     shape: tuple[int, int]
     window: tuple[int, int, int, int]  # top, bottom, left, right
     side: int  # Of a tile, in cells.
+    # To bisect segments, whose middles are the points: rows of dx, dy and the label at the start.
+    segments: Floats
+    margin: float  # How far the segments reach from the points, in x or y.
 
 
 class Results(NamedTuple):
@@ -77,7 +81,7 @@ def sweep(
         node = stack[pending, 1], stack[pending, 2], stack[pending, 3], stack[pending, 4]
         top, bottom, left, right = node
         if len(places.points):
-            box = _bound_points(places.points, left, right)
+            box = _bound_points(places.points, left, right, places.margin)
         elif _overlaps(node, places.window):
             box = _bound_cells(places.transform, node)
         else:
@@ -94,8 +98,12 @@ def sweep(
         if rows > len(tile.member):
             return rows
         count = _load(places, node, lists, depth, tile)
-        groups = weigh(scene, query, lists, depth, tile, count)
-        _store(query, places, results, node, tile, count, groups)
+        for turn in range(_BISECTIONS if len(places.segments) else 1):
+            groups = weigh(scene, query, lists, depth, tile, count)
+            if len(places.segments):
+                _halve(places, results, left, tile, count, turn)
+            else:
+                _store(query, places, results, node, tile, count, groups)
     return 0
 
 
@@ -118,14 +126,19 @@ def _overlaps(a: Node, b: Node) -> bool:
 
 
 @helper
-def _bound_points(points: Floats, start: int, stop: int) -> Box:
+def _bound_points(points: Floats, start: int, stop: int, margin: float) -> Box:
     """The centre, half width and half height of the points."""
     west = south = math.inf
     east = north = -math.inf
     for i in range(start, stop):
         west, east = smaller(points[i, 0], west), larger(points[i, 0], east)
         south, north = smaller(points[i, 1], south), larger(points[i, 1], north)
-    return (west + east) / 2, (south + north) / 2, (east - west) / 2, (north - south) / 2
+    return (
+        (west + east) / 2,
+        (south + north) / 2,
+        (east - west) / 2 + margin,
+        (north - south) / 2 + margin,
+    )
 
 
 @helper
@@ -202,6 +215,18 @@ def _load(places: Places, node: Node, lists: Lists, depth: int, tile: Tile) -> i
             tile.values[np.uint64(X + start + i)] = first_x + a * i
             tile.values[np.uint64(Y + start + i)] = first_y + d * i
     return (bottom - top) * width
+
+
+@helper
+def _halve(places: Places, results: Results, left: int, tile: Tile, count: int, turn: int) -> None:
+    """Move each point towards the change of label; its probability is its share of the way."""
+    stride, shares = 0.25 / (1 << turn), results.probability[0, 0]
+    for i in range(count):
+        row = int(places.points[left + i, 2])
+        move = stride if tile.labels[PICK + i] == places.segments[row, 2] else -stride
+        tile.values[X + i] += move * places.segments[row, 0]
+        tile.values[Y + i] += move * places.segments[row, 1]
+        shares[left + i] = move + (shares[left + i] if turn else 0.5)
 
 
 @helper

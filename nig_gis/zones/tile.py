@@ -78,7 +78,8 @@ def weigh(scene: Scene, query: Query, lists: Lists, depth: int, tile: Tile, coun
     _mitred_distance(scene, lists, depth, tile, count)
     features = _score_features(scene, query, lists, depth, tile, count)
     members = _score_faces(scene, query, lists, depth, tile, count, features)
-    groups = _sum_masses(query, tile, count, features, members)
+    # A scene without its features can only label, so it has no masses to sum.
+    groups = _sum_masses(query, tile, count, features, members * (len(scene.shape_stop) > 1))
     values, labels = tile.values, tile.labels
     inset, max_distance = f32(query.inset), f32(query.max_distance)
     for i in range(count):

@@ -55,6 +55,18 @@ def test_real_parcels_have_no_gap_or_overlap(real_data):
     assert polygons.area.sum() == pytest.approx(shapely.box(*polygons.total_bounds).area)
 
 
+def test_real_buildings_leave_no_shards_and_strips_meet_exactly(real_data):
+    zones = softmax_zones(gpd.read_file(real_data / "buildings.gpkg"))
+    polygons = zones.polygons()
+    assert polygons.is_valid.all() and polygons.is_valid_coverage()
+    assert polygons.area.sum() == pytest.approx(shapely.box(*polygons.total_bounds).area, rel=1e-9)
+    parts = polygons.explode()
+    apart = parts.distance(zones.table.geometry[parts["zone"]], align=False) > 0.01
+    assert (apart & (parts.area < 3)).sum() < len(polygons) / 1000
+    xy = np.random.default_rng(0).uniform(*polygons.total_bounds.reshape(2, 2), (20_000, 2))
+    assert disagreement(zones, polygons, xy) < 2e-3
+
+
 def test_corner_cases_and_refusals():
     zones = softmax_zones(placed(shapely.box(0, 0, 30, 10)))
     assert zones.polygons(side="NE").empty

@@ -76,6 +76,22 @@ def test_a_face_wins_just_outside_its_own_edges(zones, along, widths):
     assert (other <= own).all()
 
 
+def test_a_face_keeps_the_ground_before_its_short_edges(zones):
+    faces, interiors = faces_of(zones), zones.table.query("kind == 'interior'")
+    size = (4 * interiors.area / interiors.length).set_axis(interiors["feature"])
+    xy, row = shapely.get_coordinates(faces.geometry, return_index=True)
+    step, rows = np.diff(xy, axis=0), faces.iloc[row[1:]]
+    length, offset = np.hypot(*step.T), 1e-4 * size[rows["feature"]].to_numpy()
+    edge = np.flatnonzero((row[1:] == row[:-1]) & (length > offset))
+    outward = step[edge, ::-1] * [-1, 1] * (offset / np.maximum(length, offset))[edge, None]
+    found = zones.classify(xy[edge] + step[edge] / 2 + outward)
+    zone = rows["zone"].to_numpy()[edge]
+    lost = found["zone"] != zone
+    points, shapes = found.geometry[lost], zones.table.geometry
+    own, other = (points.distance(shapes[z[lost]], align=False) for z in (zone, found["zone"]))
+    assert (other <= own).all()
+
+
 @pytest.mark.parametrize("steepness", [1e-300, 1e-9, 1e6, 1e300])
 def test_probabilities_are_finite_and_sum_to_one_at_any_steepness(layer, steepness):
     part = layer.iloc[:40] if len(layer) > 300 else layer.iloc[-1:]
