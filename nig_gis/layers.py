@@ -10,7 +10,7 @@ import shapely
 from pyproj import CRS
 
 from nig_gis.errors import InputError
-from nig_gis.geometries import Geometries, repaired, single_parts  # noqa: F401
+from nig_gis.geometries import Geometries, repaired
 
 
 def as_frame(layer: Any, name: str = "layer") -> gpd.GeoDataFrame:

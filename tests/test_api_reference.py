@@ -1,0 +1,56 @@
+"""docs/api.md lists every public name, with the signature that the code has."""
+
+import inspect
+import math
+import re
+from pathlib import Path
+
+import nig_gis
+import nig_gis.files
+import nig_gis.nn
+from nig_gis.curves.ring import RingCurve
+
+PAGE = Path(__file__).parents[1] / "docs" / "api.md"
+
+
+def signature(function, *, bound=False):
+    """The parameters and their defaults, without annotations."""
+    parameters = list(inspect.signature(function).parameters.values())[bound:]
+    plain = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
+    return str(inspect.Signature(plain)).replace("'", '"').replace(repr(math.tau), "2π")
+
+
+def members(kind):
+    # A torch module's `forward` is what a call runs, and `opaque` only guides the optimiser.
+    fields = getattr(kind, "__dataclass_fields__", {})
+    for name in dict.fromkeys([*fields, *vars(kind)]):
+        member = vars(kind).get(name)
+        if name.startswith("_") or name in ("forward", "opaque"):
+            continue
+        if inspect.isfunction(member):
+            yield f"{kind.__name__}.{name}{signature(member, bound=True)}"
+        elif isinstance(member, classmethod):
+            yield f"{kind.__name__}.{name}{signature(getattr(kind, name))}"
+        else:
+            yield f"{kind.__name__}.{name}"
+
+
+def public_entries():
+    made_by_users = (nig_gis.LinearSoftmax, *(getattr(nig_gis.nn, n) for n in nig_gis.nn.__all__))
+    for module in nig_gis, nig_gis.files, nig_gis.nn:
+        for name in module.__all__:
+            value = getattr(module, name)
+            if inspect.isclass(value) and value not in made_by_users:
+                yield f"{module.__name__}.{name}"
+            elif inspect.isclass(value) and value.__init__.__module__.startswith("torch"):
+                yield f"{module.__name__}.{name}()"
+            else:
+                yield f"{module.__name__}.{name}{signature(value)}"
+            if inspect.isclass(value):
+                yield from members(value)
+    yield from members(RingCurve)
+
+
+def test_the_tables_hold_exactly_the_public_names_and_their_signatures():
+    listed = re.findall(r"^\| `([^`]+)` \| \S.* \|$", PAGE.read_text("utf-8"), re.MULTILINE)
+    assert sorted(listed) == sorted(public_entries())
