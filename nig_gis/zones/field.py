@@ -93,7 +93,7 @@ class Field:
         """`fill_window` for one grid and the calling thread, set up once for many windows."""
         cell = math.hypot(transform[0], transform[3])
         # Large tiles spread the cost of culling, and small ones let it cull more.
-        side = 32 if self.reach > 32 * cell else 8 if self.inset else 16
+        side = 32 if self.reach > 32 * cell else 16
         lists = self._kept.lists = self._kept.lists or _whole_scene(self.scene)
         run = self._sweeper(lists, side * side)
         return lambda window, results: run(
