@@ -50,25 +50,27 @@ class Areas:
         change = (self.shares - shares)[borders.use_arc] * borders.use_sign
         return np.add.reduceat(change, borders.use_bounds[:-1]) + self.owed
 
-    def misshapen(self, shares: Floats) -> Flags:
-        """The arcs of rings too far off their area, under these shares, for a push to mend them."""
-        return self.arcs_of(np.abs(self.lacking(shares)) > 0.3 * self.sizes)
+    def misshapen(self, points: Points, bounds: Ints, share: float) -> Flags:
+        """The arcs of the rings whose area is off by more than `share` on these polylines."""
+        return self.arcs_of(
+            np.abs(self.lacking(swept(points, bounds, self.homes))) > share * self.sizes
+        )
 
     def arcs_of(self, paths: Flags) -> Flags:
         arcs = np.zeros(len(self.shares), np.bool_)
         arcs[self.borders.use_arc[paths[self.borders.use_path]]] = True
         return arcs
 
-    def pushes(self, lacking: Floats, gain: Floats, slack: float) -> Floats:
+    def pushes(self, lacking: Floats, gain: Floats, *, roughly: bool = False) -> Floats:
         """By arc: the push to its right that makes up what is lacking, if one unit adds `gain`.
 
-        Each path may be left with `slack` times its allowed error.
+        Done `roughly`, it may leave what a barely visible push can make up later.
         """
-        borders = self.borders
+        borders, left = self.borders, 0.6 * self.allowed
+        if roughly:
+            left = np.maximum(left, 2e-3 * np.sqrt(self.sizes))
         uses = (borders.use_arc, borders.use_sign, borders.use_bounds)
-        return self.softness * _pressures(
-            *uses, gain * self.softness, lacking.copy(), slack * self.allowed
-        )
+        return self.softness * _pressures(*uses, gain * self.softness, lacking.copy(), left)
 
 
 def error_scales(areas: Floats, part: Ints, is_hole: Flags) -> Floats:

@@ -10,7 +10,7 @@ from nig_gis.curves.samples import Samples
 from nig_gis.kernels import even_grain, kernel, over_ranges
 
 _STEPS = 10
-_HARDEST = 0.4  # of the local scale
+_HARDEST = 0.6  # of the local scale
 
 
 def balanced(
@@ -30,7 +30,7 @@ def balanced(
         lacking = areas.lacking(swept(points, bounds, areas.homes))
         if not (wrong := np.abs(lacking) > areas.allowed).any():
             return points, np.zeros(len(push), np.bool_)
-        step = (push + areas.pushes(lacking, gain, 0.6)).clip(-_HARDEST, _HARDEST) - push
+        step = (push + areas.pushes(lacking, gain)).clip(-_HARDEST, _HARDEST) - push
         push += step
     # One ring that cannot be balanced upsets its neighbours, which are not to blame.
     excess = np.abs(lacking) / areas.allowed.clip(1e-300)

@@ -20,7 +20,7 @@ from nig_gis.curves.arrays import (
 )
 from nig_gis.curves.balance import balanced
 from nig_gis.curves.network import Network
-from nig_gis.curves.paths import LOCK
+from nig_gis.curves.paths import LOCK, SMOOTH
 from nig_gis.curves.samples import Fineness, Samples
 from nig_gis.curves.topology import Topology
 from nig_gis.curves.vertices import vertices
@@ -28,6 +28,7 @@ from nig_gis.curves.vertices import vertices
 _ROUNDS = 14
 _SLOTS_AT_ONCE = 400_000  # samples take far more memory than the vertices chosen from them
 _ROOM = 0.06  # tolerances: a vertex with this much room has no need to mind its neighbours
+_SMALL_RING = 6.0  # square tolerances
 _HAIR = 1e-12  # tolerances
 
 
@@ -58,8 +59,10 @@ class Draughtsman:
         )
 
     def finish(self, topology: Topology, areas: Areas | None) -> Drawing:
-        network, borders, size = self.network, self.network.borders, self.network.ruler.size
+        borders, size = self.network.borders, self.network.ruler.size
         push, fewest = np.zeros(len(borders.role)), np.inf
+        if areas is not None:
+            self._resolve_pushes(areas, push)
         for attempt in range(_ROUNDS):
             drawn = self.drawn
             working, lacking = drawn.points, np.zeros(len(push), np.bool_)
@@ -85,6 +88,19 @@ class Draughtsman:
             self._mend(edges, broken[edges], attempt)
         return Drawing(drawn.parameters, points, drawn.bounds, working[edges])
 
+    def _resolve_pushes(self, areas: Areas, push: Floats) -> None:
+        """Give more vertices to the rings that have too few to keep their area near the curve."""
+        drawn, borders = self.drawn, self.network.borders
+        moved = np.abs(balanced(drawn, borders, areas, self.give, push)[0] - drawn.points)
+        far = np.maximum.reduceat(moved, drawn.bounds[:-1]) > 0.6 * self.fineness.sag
+        rings = np.logical_or.reduceat(far[borders.use_arc], borders.use_bounds[:-1])
+        arcs = (
+            areas.arcs_of(rings & (areas.sizes < _SMALL_RING)) | far & (sizes_of(drawn.bounds) < 12)
+        ) & (borders.role == SMOOTH)
+        if arcs.any():
+            edges = ranges(drawn.bounds[:-1][arcs], sizes_of(drawn.bounds)[arcs] - 1)
+            self._split(edges, 2)
+
     def _trace(self, arcs: Ints, halves: Points | None = None) -> Samples:
         network, slots = self.network, self.network.start.bounds
         first, last = (
@@ -106,14 +122,20 @@ class Draughtsman:
         self.give[ranges(first, last - first)] *= 0.6
         self._mind_gaps(edges[broken], arc[broken])
 
-        pieces = np.maximum(np.ceil(2 * (high - low) * (attempt > 1)), 2).astype(np.int64)
+        self._split(
+            edges, np.maximum(np.ceil(2 * (high - low) * (attempt > 1)), 2).astype(np.int64)
+        )
+
+    def _split(self, edges: Ints, pieces: Ints | int) -> None:
+        drawn, pieces = self.drawn, np.broadcast_to(pieces, len(edges))
+        low, high = drawn.parameters[edges], drawn.parameters[edges + 1]
         bounds = bounds_from(pieces)
         edge = groups_of(bounds)
         added = (
             low[edge] + (high - low)[edge] * (np.arange(len(edge)) - bounds[edge]) / pieces[edge]
         )
         self.required = np.unique(np.concatenate([self.required, added, high]))
-        arcs = np.unique(arc)
+        arcs = np.unique(drawn.bounds.searchsorted(edges, "right") - 1)
         self.drawn = drawn.replaced(arcs, self._trace(arcs))
 
     def _mind_gaps(self, edges: Ints, arc: Ints) -> None:

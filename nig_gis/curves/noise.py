@@ -36,10 +36,7 @@ def with_noise(network: Network, sigma: float, length: float, seed: int) -> Netw
     largest = stretch.max() * sigma / _FIELD_DEVIATION
     count = math.ceil((largest / (_COEFFICIENT_DEVIATION * spacing)) ** 2)
     deviation = as_points(stretch).repeat(density) * (sigma / _FIELD_DEVIATION / math.sqrt(count))
-    anchors, random = (
-        network.anchors,
-        np.random.default_rng(seed),
-    )
+    anchors, generator = network.anchors, np.random.default_rng(seed)
     goals, layers = points.copy(), []
     for _ in range(count):
         # Fitting to the deviation itself puts that value on every node near a curve.

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nig_gis.curves.areas import Areas
 from nig_gis.curves.arrays import (
     Flags,
     Floats,
@@ -25,6 +26,7 @@ from nig_gis.curves.topology import HAIR, Topology
 from nig_gis.kernels import even_grain, kernel, over_ranges
 
 _DETOUR = 1.9  # a stretch this many times longer than its chord is a spike or a notch
+_MOST_AREA_CUT = 0.15  # of a ring
 _TIP = -0.45  # the cosine of a turn that makes a point of two edges
 
 
@@ -75,8 +77,10 @@ def running(lengths: Floats) -> Floats:
     return total
 
 
-def trimmed(outlines: Outlines, depth: Floats, ruler: Ruler, topology: Topology) -> Outlines:
-    """Cut off detours up to `depth` tolerances deep, given by point, where the map allows."""
+def trimmed(
+    outlines: Outlines, depth: Floats, ruler: Ruler, topology: Topology, areas: Areas | None
+) -> Outlines:
+    """Cut off detours up to `depth` tolerances deep, given by point, where the map and the areas allow."""
     outlines, depth = _with_points_near_tips(outlines, depth, ruler)
     points, bounds = outlines.points, outlines.bounds
     stop, gain, cut = np.zeros(len(points), np.int64), np.zeros(len(points)), np.zeros(len(points))
@@ -102,6 +106,10 @@ def trimmed(outlines: Outlines, depth: Floats, ruler: Ruler, topology: Topology)
         kept = keep.nonzero()[0]
         at, kept_bounds = kept.searchsorted(starts), kept.searchsorted(bounds)
         marked = topology.conflicts(points[kept], kept_bounds, HAIR, reach)[at]
+        if areas is not None:
+            marked |= areas.misshapen(points[kept], kept_bounds, _MOST_AREA_CUT)[
+                kept_bounds.searchsorted(at, "right") - 1
+            ]
         if not marked.any():
             depths = np.zeros(len(kept))
             depths[at] = cut[starts]

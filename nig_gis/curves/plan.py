@@ -60,16 +60,18 @@ def plan_curves(problem: Problem, strikes: Strikes, advance: Callable[[float], N
     fit = StrokeFit(start, borders, strokes, areas, shortest * _SCALE_OF_RING)
     share = _by_locks(fit, borders)
     if problem.grid:
-        fit_cell_targets(fit, posts[edge])
+        fit_cell_targets(fit, posts[edge], problem.cell, subject.outer_arcs(borders))
     else:
         fit_targets(fit, _referee(problem, borders, topology), _CORRIDOR * 0.6 ** strikes.at(means))
         share = np.maximum(share, erased(fit))
     controls, places, scale = fit.controls, fit.places, start.spans.scale
-    if not problem.grid:  # graded, so that pushes in proportion to it leave no steps
+    if problem.grid:
+        scale = scale * np.float32(min(*map(abs, problem.cell), 1))
+    else:  # graded, so that pushes in proportion to it leave no steps
         lengths = np.add.reduceat(start.spans.lengths, start.spans.bounds[:-1]).clip(1e-9)
         lengths = np.minimum(lengths, 4 * subject.narrowest_rings(borders))
         scale = np.minimum(
-            1 / fit.blurred(1 / scale, 0.4), lengths.repeat(sizes_of(start.spans.bounds))
+            np.exp(fit.blurred(np.log(scale), 0.3)), lengths.repeat(sizes_of(start.spans.bounds))
         )
     del fit
     start = start.drawn_towards(controls, share, topology)
@@ -94,7 +96,7 @@ def _spans(
         np.minimum(span, shortest * _SPAN_OF_RING),
         whole=problem.grid is not None,
     )
-    for earlier in range(min(len(strikes.places), STRIKES_TO_LOCK)):
+    for earlier in range(min(len(strikes.places), STRIKES_TO_LOCK - 1)):
         spans = spans.halved((strikes.at(spans.means[0]) > earlier) & smooth[spans.arc])
     return spans, posts
 
@@ -131,7 +133,7 @@ def _locked(problem: Problem, strikes: Strikes) -> Flags:
         return problem.locked
     points = problem.subject.ruler.to_working(problem.noded.points)
     half = edges_of(points, problem.noded.bounds) / 2
-    return problem.locked | (strikes.at(points + half, np.abs(half)) >= STRIKES_TO_LOCK)
+    return problem.locked | (strikes.at(points + half, 0.3, np.abs(half)) >= STRIKES_TO_LOCK)
 
 
 def _in_strokes(
@@ -148,7 +150,7 @@ def _in_strokes(
         )
         depth = np.minimum(depth, _CUT_DEPTH) * (borders.role == SMOOTH)
         depth = depth.repeat(sizes_of(borders.bounds)) * (strikes.at(outlines.points) == 0)
-        outlines = trimmed(outlines, depth, subject.ruler, topology)
+        outlines = trimmed(outlines, depth, subject.ruler, topology, subject.areas_along(borders))
     strokes, order, flip = strokes_of(borders, outlines, topology, subject.outer_arcs(borders))
     borders = borders.rearranged(order, flip)
     return (

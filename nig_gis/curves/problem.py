@@ -1,6 +1,7 @@
 """A smoothing job made ready: its paths, noded, with their roles and the scale to work at."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from nig_gis.curves.cuts import Rectangle, frame_of, world_edges
 from nig_gis.curves.noding import Noded, node
 from nig_gis.curves.outlines import Outlines, edges_of
 from nig_gis.curves.paths import SMOOTH
-from nig_gis.curves.ruler import Ruler
+from nig_gis.curves.ruler import Ruler, scaled
 from nig_gis.curves.subject import Subject
 from nig_gis.curves.survey import Grid, Survey, surveyed_corners
 from nig_gis.distances import Distance, in_degrees
@@ -94,6 +95,17 @@ class Problem:
             )
             corners &= smooth.repeat(sizes_of(bounds))
         return cls(subject, noded, locked, corners, survey.grid if 0.75 < detail < 1.03 else None)
+
+    @property
+    def cell(self) -> tuple[complex, complex]:
+        """The two sides of a cell of the grid, in the working plane."""
+        grid, ruler = cast(Grid, self.grid), self.subject.ruler
+        size = ruler.tolerance.value * (1 + 1j) if grid.on_ground else ruler.unit
+        side, other = scaled(
+            grid.axis * np.array([grid.sides[0], 1j * grid.sides[1]]),
+            1 / size.real + 1j / size.imag,
+        )
+        return complex(side), complex(other)
 
     def measure(self, outlines: Outlines) -> tuple[Floats, Points]:
         """Each edge's length in tolerances or cells, and its way to the cell centres on its left."""

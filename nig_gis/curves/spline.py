@@ -19,9 +19,11 @@ class Spline:
     controls: Points
     rounding: Singles  # the share of each corner's triangle that is rounded: 1 is a B-spline
 
-    def halves(self) -> Points:
-        """The points at every half slot."""
-        points = np.empty(2 * len(self.knots), np.complex128)
+    def halves(self, more: Floats | None = None) -> Points:
+        """The points at every half slot, then at any `more` parameters."""
+        points = np.empty(2 * len(self.knots) + (0 if more is None else len(more)), np.complex128)
+        if more is not None:
+            points[2 * len(self.knots) :] = self.at(more)
         over_ranges(
             _halves,
             len(self.knots),

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nig_gis.curves.areas import Areas, swept
+from nig_gis.curves.areas import Areas
 from nig_gis.curves.arrays import (
     Flags,
     Floats,
@@ -30,6 +30,7 @@ from nig_gis.kernels import kernel
 _HAIRPIN = 0.56  # a stretch whose chord is under this share of its length needs shorter spans
 _SHORTEST_AT_HAIRPINS = 0.09
 _HALVINGS = 5
+_MISSHAPEN = 0.35  # of a ring's area: more than a push can mend
 
 
 @dataclass(frozen=True)
@@ -118,9 +119,8 @@ def start_curves(
         marked = conflicting_spans(skeleton, controls, places, topology, 0.02 * attempt**2, changed)
         marked |= _at_junctions_of(skeleton, marked & ~movable)
         if areas is not None and not on_grid and attempt < _HALVINGS:
-            marked |= areas.misshapen(
-                swept(*skeleton.polygon(controls, places)[:2], areas.homes)
-            ).repeat(np.diff(spans.bounds))
+            polygon, bounds, _ = skeleton.polygon(controls, places)
+            marked |= areas.misshapen(polygon, bounds, _MISSHAPEN).repeat(np.diff(spans.bounds))
         marked &= movable
         if not marked.any():
             break

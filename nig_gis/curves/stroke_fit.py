@@ -28,7 +28,6 @@ from nig_gis.kernels import even_grain, kernel, over_ranges
 
 _FIXED_GRIP = 100.0
 _CROSSING_GRIP = 2.0
-_AREA_SLACK = 5.0  # the export balances what is left
 
 
 class StrokeFit:
@@ -106,7 +105,7 @@ class StrokeFit:
         if self.areas is None:
             return
         lacking = self.areas.lacking(self._shares)
-        step = self.areas.pushes(lacking, self._gain * self.smooth, _AREA_SLACK) * self.smooth
+        step = self.areas.pushes(lacking, self._gain * self.smooth, roughly=True) * self.smooth
         self._push += step
         if last:
             self.aims[:] = 0

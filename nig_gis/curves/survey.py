@@ -24,7 +24,7 @@ class Grid:
     on_ground: bool  # whether those are in ground metres, not in the layer's coordinates
 
     def cells(self, edges: Points, to_grid: Points) -> tuple[Floats, Offsets]:
-        """Each edge's length in cells, and the vector from it to the cell centres on its left.
+        """Each edge's length in cells, and the way, in cells, to the centres on its left.
 
         `to_grid` scales the edges, all alike or one by one, into the grid's coordinates.
         """
@@ -42,12 +42,11 @@ def _cells(
         along, across = abs(turned.real) / width, abs(turned.imag) / height
         whole = np.rint(along + across)
         lengths[at] = whole if whole > 0 and abs(along + across - whole) < 0.2 else along + across
-        post = axis * (
-            complex(0, np.copysign(height, turned.real))
+        posts[at] = (
+            complex(0, np.copysign(0.5, turned.real))
             if along > across
-            else complex(-np.copysign(width, turned.imag), 0)
+            else -np.copysign(0.5, turned.imag)
         )
-        posts[at] = complex(0.5 * post.real / scale.real, 0.5 * post.imag / scale.imag)
     return lengths, posts
 
 

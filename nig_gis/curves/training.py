@@ -39,9 +39,13 @@ def train(
     Returns the layers, the samples a slot that resolve them, and the curves at every half slot.
     """
     start, roles, anchors = network.start, network.borders.role, network.anchors
-    points, goals = start.halves(), target.halves()
-    sizes = sizes_of(start.bounds)
-    pulling = (roles != CARRY).repeat(2 * sizes) if (roles == CARRY).any() else slice(None)
+    # Where arcs meet, a layer is pulled several ways, so it gets a sample close to the junction.
+    meeting = ((roles == SMOOTH) & ~network.borders.lone_loops).nonzero()[0]
+    ends = np.column_stack([start.bounds[meeting] + 0.25, start.bounds[meeting + 1] - 1.25]).ravel()
+    points, goals = start.halves(ends), target.halves(ends)
+    sizes, pulling = sizes_of(start.bounds), slice(None)
+    if (roles == CARRY).any():
+        pulling = np.append((roles != CARRY).repeat(2 * sizes), np.ones(len(ends), np.bool_))
     slots = ranges(start.bounds[:-1], (sizes - 1) * (roles == SMOOTH))
     # Towards the poles a tolerance is many working units, which takes coarser layers first.
     farthest = _misses(points, goals, 2 * slots, 2 * slots + 2, slots, target.knots).max(initial=0)
@@ -55,6 +59,8 @@ def train(
         layers[-1].move(points)
 
     density = np.full(len(start.knots), 2, np.uint8)
+    points, goals = points[: 2 * len(density)], goals[: 2 * len(density)]
+    density[ends.astype(np.int64)] = 4
     enough = np.clip(_CLOSE_OF_SCALE * network.scale, _CLOSEST, _CLOSE_ENOUGH)
     astray = slots[
         _misses(points, goals, 2 * slots, 2 * slots + 2, slots, target.knots) > enough[slots]
@@ -143,7 +149,7 @@ class _Stragglers:
                 chosen = self._around(wanting, 3 * spacing)
                 self._resolve(chosen, spacing, [*broad, *layers])
                 own = chosen.repeat(sizes_of(self.bounds))
-                density[self.slots] = sizes_of(self.bounds)
+                density[self.slots] = np.maximum(density[self.slots], sizes_of(self.bounds))
                 locks = anchors.near(self.points[own], 4 * spacing)
                 layers.append(
                     anchored_layer(

@@ -20,6 +20,10 @@ from nig_gis.curves.ruler import Scales
 from nig_gis.curves.samples import Fineness, Samples, sag_at
 from nig_gis.kernels import even_grain, helper, kernel, over_ranges
 
+_SHORT_ARC = (
+    6  # slots: it keeps a middle vertex, without which it could do nothing for its rings' areas
+)
+
 
 def vertices(
     network: Network,
@@ -91,6 +95,8 @@ def _choose(
                 placed[at] = points[at]
             continue
         smooth, start, previous, owed = role[arc] == SMOOTH, first, first, 0.0
+        if smooth and parameters[last] - parameters[first] < _SHORT_ARC:
+            keep[(first + last) // 2] = True
         while start < last:
             slot = int(parameters[start])
             scale = scales[slot]
