@@ -34,7 +34,7 @@ class Distance:
     value: float
     on_ground: bool
 
-    def in_layer_units(self, crs: CRS | None, at: NDArray[np.float64]) -> float:
+    def in_layer_units(self, crs: CRS | None, at: NDArray[np.floating]) -> float:
         """The length in a projected layer's own unit, near the point `at`."""
         if not self.on_ground:
             return self.value
@@ -80,7 +80,7 @@ def unit_name(crs: CRS | None) -> str:
     return {"metre": "m", "foot": "ft", "US survey foot": "ft"}.get(name, name)
 
 
-def ground_scale(crs: CRS | None, xy: NDArray[np.float64]) -> NDArray[np.float64]:
+def ground_scale(crs: CRS | None, xy: NDArray[np.floating]) -> NDArray[np.float64]:
     """Ground metres per layer unit along x and along y, as an (n, 2) array, at the points."""
     if crs is None or (geod := crs.get_geod()) is None:
         raise InputError("The layer has no CRS that ties it to the ground: set its CRS.")

@@ -27,7 +27,8 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call; leaving out its Python wrapper saves time."""
-    return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    options: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(error_model="numpy", **options)(function)
 
 
 def thread_count() -> int:
@@ -58,7 +59,7 @@ def over_ranges(function: Callable[..., Any], count: int, *args: Any, grain: int
 
 
 def even_grain(count: int, work: int) -> int:
-    """A grain for `count` groups that hold `work` items in all: worth a thread, yet shared evenly."""
+    """A grain for `count` groups of `work` items in all: worth a thread, yet shared evenly."""
     return count // min(work // 20_000 + 1, 64) + 1
 
 

@@ -1,6 +1,7 @@
 """Keeping each ring's area, by pushing arcs sideways as little as will do."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -61,16 +62,27 @@ class Areas:
         arcs[self.borders.use_arc[paths[self.borders.use_path]]] = True
         return arcs
 
-    def pushes(self, lacking: Floats, gain: Floats, *, roughly: bool = False) -> Floats:
+    def pushes(self, lacking: Floats, gain: Floats, slack: float = 0.0, steps: int = 400) -> Floats:
         """By arc: the push to its right that makes up what is lacking, if one unit adds `gain`.
 
-        Done `roughly`, it may leave what a barely visible push can make up later.
+        A ring may be left lacking `slack` times the root of its area, for a later push to make up.
         """
         borders, left = self.borders, 0.6 * self.allowed
-        if roughly:
-            left = np.maximum(left, 2e-3 * np.sqrt(self.sizes))
-        uses = (borders.use_arc, borders.use_sign, borders.use_bounds)
-        return self.softness * _pressures(*uses, gain * self.softness, lacking.copy(), left)
+        if slack:
+            left = np.maximum(left, slack * np.sqrt(self.sizes))
+        arcs, use_arc = self._in_ring_order
+        uses = (use_arc, borders.use_sign, borders.use_bounds)
+        pushes = np.empty(len(gain))
+        pushes[arcs] = _pressures(*uses, (gain * self.softness)[arcs], lacking.copy(), left, steps)
+        return pushes * self.softness
+
+    @cached_property
+    def _in_ring_order(self) -> tuple[Ints, Ints]:
+        """The arcs in the order of their last use, which suits the cache, and each use's arc."""
+        use_arc, last = self.borders.use_arc, np.empty(len(self.shares), np.int64)
+        last[use_arc] = np.arange(len(use_arc))
+        is_last = last[use_arc] == np.arange(len(use_arc))
+        return use_arc[is_last], (is_last.cumsum() - 1)[last[use_arc]].astype(np.uint32)
 
 
 def error_scales(areas: Floats, part: Ints, is_hole: Flags) -> Floats:
@@ -99,9 +111,15 @@ def swept(points: Points, bounds: Ints, homes: Points) -> Floats:
 
 @kernel
 def _pressures(
-    arc: Ints, sign: Floats, bounds: Ints, gain: Floats, lacking: Floats, allowed: Floats
+    arc: Ints,
+    sign: Floats,
+    bounds: Ints,
+    gain: Floats,
+    lacking: Floats,
+    allowed: Floats,
+    steps: int,
 ) -> Floats:
-    """Give each ring a pressure, by conjugate gradients, and return the net pressure on each arc."""
+    """Find each ring's pressure by conjugate gradients, and return the net one on each arc."""
     rings = len(lacking)
     inverse, direction, effect = np.zeros(rings), np.zeros(rings), np.zeros(rings)
     leak = np.zeros(rings)
@@ -115,7 +133,7 @@ def _pressures(
         leak[ring] = min(_LEAK * allowed[ring], 0.02 * total)
         inverse[ring] = 1 / (total + leak[ring]) if total > 0 and allowed[ring] < np.inf else 0.0
     previous = np.inf
-    for _ in range(400):
+    for _ in range(steps):
         size, done = 0.0, True
         for ring in range(rings):
             size += lacking[ring] ** 2 * inverse[ring]

@@ -3,17 +3,20 @@
 A ragged array is flat data plus `bounds`, with group g at data[bounds[g]:bounds[g + 1]].
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from nig_gis.kernels import helper
 
-Points = NDArray[np.complex128]
-Floats = NDArray[np.float64]
-Singles = NDArray[np.float32]
-Offsets = NDArray[np.complex64]  # short vectors, for which single precision is plenty
-Ints = NDArray[np.int64]
+Points = NDArray[np.complexfloating[Any, Any]]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+# The same in single precision, which is plenty for weights, local sizes and short vectors.
+Offsets = Points
+Singles = Floats
 
 NO_POINTS: Points = np.empty(0, np.complex128)
 

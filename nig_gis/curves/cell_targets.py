@@ -7,11 +7,22 @@ The figures here were fitted to scenes with known boundaries, a water mask and a
 
 import numpy as np
 
-from nig_gis.curves.arrays import Flags, Floats, Offsets, Points, Singles, cross, dot, norm, times
+from nig_gis.curves.arrays import (
+    Flags,
+    Floats,
+    Offsets,
+    Points,
+    Singles,
+    cross,
+    dot,
+    norm,
+    offset_from,
+    times,
+)
 from nig_gis.curves.stroke_fit import StrokeFit
 from nig_gis.kernels import helper, kernel, over_ranges
 
-_ROUNDS, _MOST_ROUNDS = 6, 12
+_ROUNDS, _MOST_ROUNDS = 6, 8
 _PAST_A_CENTRE = 8e-4  # of the spans: rounds go on while more than these graze or pass one
 _STIFFENING_ROUNDS = 3
 _SPECKLE_GAIN = 0.35
@@ -22,6 +33,8 @@ _TOO_NEAR = 0.82
 _HELD_AT = 0.77
 # In cells. An edge that lies across the curve says nothing more than its neighbours.
 _LEAST_ROOM = 0.31
+_FARTHEST = 0.75
+_FARTHEST_CORNER = 0.94  # tolerances
 
 
 def fit_cell_targets(
@@ -73,6 +86,56 @@ def fit_cell_targets(
             fit.weights[:] = 1
         fit.press()
     fit.press(last=True)
+    _draw_back_far_corners(fit, posts, cell)
+
+
+def _draw_back_far_corners(fit: StrokeFit, posts: Offsets, cell: tuple[complex, complex]) -> None:
+    for _ in range(4):
+        far = np.empty(len(posts), np.bool_)
+        arrays = (
+            fit.behind,
+            fit.controls,
+            fit.ahead,
+            fit.means,
+            fit.skeleton.lengths,
+            posts,
+            *cell,
+        )
+        over_ranges(_mark_far_corners, len(posts), *arrays, far, grain=1 << 16)
+        if not far.any():
+            break
+        fit.retreat(0.25 * np.minimum(3 * fit.blurred(far, 1.0), 1))
+        fit.settle()
+
+
+@kernel
+def _mark_far_corners(
+    start: int,
+    stop: int,
+    behind: Offsets,
+    controls: Points,
+    ahead: Offsets,
+    means: Points,
+    lengths: Floats,
+    posts: Offsets,
+    side: complex,
+    other: complex,
+    far: Flags,
+) -> None:
+    """Mark the spans whose curve and cell edge have an end nearly a tolerance from the other."""
+    for span in range(start, stop):
+        half = times(times(side, posts[span].imag) - times(other, posts[span].real), lengths[span])
+        corner = controls[span] - means[span]
+        entry, leave = corner - behind[span], corner + ahead[span]
+        gaps = (
+            offset_from(half, entry, leave),
+            offset_from(-half, entry, leave),
+            offset_from(entry, -half, half),
+            offset_from(leave, -half, half),
+        )
+        far[span] = (
+            max(norm(gaps[0]), norm(gaps[1]), norm(gaps[2]), norm(gaps[3])) > _FARTHEST_CORNER
+        )
 
 
 @helper
@@ -116,9 +179,11 @@ def _review(
         slide = offset - times(normal, stray)
         room = room if room > _LEAST_ROOM else 1e3
         strain = abs(stray) / (_TOO_NEAR * room)
-        past += abs(stray) > 0.93 * room
-        factor = min(1.65 * strain * strain * np.sqrt(strain), 30.0) if strain > 1 else 1.0
-        weights[span] = max(weights[span] * (0.6 if abs(stray) < _HELD_AT * room else factor), 1.0)
+        past += abs(stray) > 0.95 * room
+        # A curve that slid far along itself would take its junctions out of the tolerance.
+        strain = max(strain, norm(offset) / _FARTHEST)
+        factor = min(2.2 * strain**6, 30.0) if strain > 1 else 1.0
+        weights[span] = max(weights[span] * (0.6 if strain < _HELD_AT / _TOO_NEAR else factor), 1.0)
         # Only the offset across the curve is evidence, so the aim slides part of the way along it.
         held = min(max(stray, -_HELD_AT * room), _HELD_AT * room) * (1 - 1 / weights[span])
         aim = times(normal, held) + times(slide, min(0.6, 0.3 / (norm(slide) + 1e-9)))

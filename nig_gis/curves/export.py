@@ -29,6 +29,7 @@ _ROUNDS = 14
 _SLOTS_AT_ONCE = 400_000  # samples take far more memory than the vertices chosen from them
 _ROOM = 0.06  # tolerances: a vertex with this much room has no need to mind its neighbours
 _SMALL_RING = 6.0  # square tolerances
+_TIP = 0.012  # tolerances
 _HAIR = 1e-12  # tolerances
 
 
@@ -85,7 +86,8 @@ class Draughtsman:
                 or (attempt > 3 and len(edges) > 4 * fewest + 100)
             ):
                 break
-            self._mend(edges, broken[edges], attempt)
+            if not (attempt >= 3 and attempt % 2 and self._snip(edges[broken[edges]])):
+                self._mend(edges, broken[edges], attempt)
         return Drawing(drawn.parameters, points, drawn.bounds, working[edges])
 
     def _resolve_pushes(self, areas: Areas, push: Floats) -> None:
@@ -138,8 +140,30 @@ class Draughtsman:
         arcs = np.unique(drawn.bounds.searchsorted(edges, "right") - 1)
         self.drawn = drawn.replaced(arcs, self._trace(arcs))
 
+    def _snip(self, edges: Ints) -> bool:
+        """Cut off any tips, too small to see, at which an arc is pinched onto itself."""
+        drawn = self.drawn
+        arc = drawn.bounds.searchsorted(edges, "right") - 1
+        pinched = (arc[1:] == arc[:-1]) & (np.diff(edges) < 60)
+        keep = np.ones(len(drawn.points), np.bool_)
+        for first, last, own in zip(
+            edges[:-1][pinched], edges[1:][pinched], arc[1:][pinched], strict=True
+        ):
+            around = np.arange(
+                max(first - 60, drawn.bounds[own]), min(last + 60, drawn.bounds[own + 1])
+            )
+            outside = around[np.abs(drawn.points[around] - drawn.points[first + 1]) > _TIP]
+            at = outside.searchsorted(first + 1)
+            if 0 < at < len(outside) and outside[at] > last:
+                keep[outside[at - 1] + 2 : outside[at] - 1] = False
+        kept = keep.nonzero()[0]
+        self.drawn = Samples(
+            drawn.parameters[kept], drawn.points[kept], kept.searchsorted(drawn.bounds)
+        )
+        return not keep.all()
+
     def _mind_gaps(self, edges: Ints, arc: Ints) -> None:
-        """Let the vertices round these edges leave their curve in proportion to the room they have."""
+        """Let vertices round these edges leave their curve in proportion to the room they have."""
         drawn = self.drawn
         first, last = (
             np.maximum(edges - 24, drawn.bounds[arc]),

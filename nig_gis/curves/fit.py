@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from nig_gis.curves.arrays import Points
 from nig_gis.curves.export import Draughtsman
@@ -26,38 +27,43 @@ def fit_outline(pose: Callable[[bool], Problem], advance: Callable[[float], None
 
     `pose` makes the problem, with or without zipping up the seams between neighbours.
     """
-    problem, strikes, zipped = pose(True), Strikes(), True
-    advance(1)
+    strikes, zipped = Strikes(), True
     for _ in range(_MOST_ATTEMPTS):
-        fitted = _attempt(problem, strikes, advance)
+        fitted = _attempt(partial(pose, zipped), strikes, advance)
         trouble = fitted.trouble()
         advance(1)
         if not len(trouble) and (fitted.keeps_areas() or not zipped):
             return fitted
         if not len(trouble):  # zipping took area from a ring that is now locked
-            problem, zipped = pose(False), False
+            zipped = False
             continue
         if strikes.places and len(fitted.drawing.trouble):  # smoothing less seldom parts hairlines
             strikes.places.append(fitted.drawing.trouble)
         strikes.places.append(trouble)
+        place = fitted.subject.ruler.to_layer(trouble[:1])[0]
         del fitted
-    place = problem.subject.ruler.to_layer(strikes.places[-1][:1])[0]
     raise InputError(
         f"The layer cannot be smoothed near ({place.real}, {place.imag}): mend it there."
     )
 
 
-def _attempt(problem: Problem, strikes: Strikes, advance: Callable[[float], None]) -> Fitted:
+def _attempt(
+    pose: Callable[[], Problem], strikes: Strikes, advance: Callable[[float], None]
+) -> Fitted:
+    problem = pose()
+    advance(1)
+    subject, spacings = problem.subject, _GRID_SPACINGS if problem.grid else _SPACINGS
     plan = plan_curves(problem, strikes, advance)
+    del problem  # large arrays go as soon as they have served, to keep the peak down
     topology, areas = plan.topology, plan.areas
-    network, halves = trained(plan, _GRID_SPACINGS if problem.grid else _SPACINGS)
-    del plan  # large arrays go as soon as they have served, to keep the peak down
+    network, halves = trained(plan, spacings)
+    del plan
     advance(3)
     draughtsman = Draughtsman(network, DEFAULT_FINENESS, halves)
     del halves
     drawing = draughtsman.finish(topology, areas)
     advance(2)
-    return Fitted(problem.subject, network, drawing)
+    return Fitted(subject, network, drawing)
 
 
 def trained(plan: Plan, spacings: tuple[float, ...]) -> tuple[Network, Points]:

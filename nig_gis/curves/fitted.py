@@ -32,16 +32,17 @@ class Fitted:
         areas = None if network.noise else subject.areas_along(network.borders)
         return cls(subject, network, Draughtsman(network, fineness).finish(topology, areas))
 
-    @cached_property
+    @property
     def chain(self) -> tuple[Ints, Ints]:
         """The drawing's vertices in the order of the paths, and each path's bounds."""
         return self.network.borders.chained(self.drawing.bounds)
 
     @cached_property
     def measures(self) -> tuple[Floats, Floats, Points]:
-        """Each path's largest shift in tolerances, its signed area, and the places that moved too far."""
+        """Each path's largest shift in tolerances and signed area, and what moved too far."""
         subject, (index, bounds) = self.subject, self.chain
-        after = (subject.ruler.to_working(self.drawing.points[index]), bounds)
+        after = (subject.ruler.to_working(self.drawing.points)[index], bounds)
+        del index
         moved, too_far = shifts(
             (subject.working, subject.paths.bounds),
             after,

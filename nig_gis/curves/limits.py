@@ -23,7 +23,8 @@ def check_tolerance(tolerance: float, unit: str, length: float, extent: float) -
         raise LimitError(
             f"A tolerance of {tolerance:g} {unit} is too small for this layer (its boundaries may"
             f" be {MOST_TOLERANCES_OF_BORDER:,} tolerances long, and its extent"
-            f" {MOST_TOLERANCES_ACROSS:,}): use a tolerance of {1.06 * excess * tolerance:.2g} or more."
+            f" {MOST_TOLERANCES_ACROSS:,}):"
+            f" use a tolerance of {1.06 * excess * tolerance:.2g} or more."
         )
 
 

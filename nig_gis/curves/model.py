@@ -148,7 +148,8 @@ class Curves:
         )
         if (name := self._fitted.network.own.name) != "outline":
             own, total = (int(counts.sum()) for counts in self._ring_networks)
-            line += f"; {own:,} of {total:,} rings took the {name} network and {total - own:,} the outline network"
+            line += f"; {own:,} of {total:,} rings took the {name} network"
+            line += f" and {total - own:,} the outline network"
         if self.repairs:
             line += (
                 f"; invalid input in {name_rows(self._inputs.labels[row] for row in self.repairs)}"
@@ -214,7 +215,8 @@ class Curves:
                 self._fitted.subject.ruler.crs
             )
             raise InputError(
-                f"correlation_length must be at least 2 × sigma and a quarter of the tolerance: use {shortest} or more."
+                f"correlation_length must be at least 2 × sigma and a quarter of the tolerance:"
+                f" use {shortest} or more."
             )
         network = with_noise(self._fitted.network, size, length, seed)
         return Curves(self._inputs, self._redrawn(network, DEFAULT_FINENESS))
@@ -234,7 +236,7 @@ class Curves:
     def _in_tolerances(self, given: float | str, name: str) -> float:
         subject = self._fitted.subject
         return subject.ruler.in_tolerances(
-            parse_distance(given, name, subject.ruler.crs), subject.working
+            parse_distance(given, name, subject.ruler.crs), self._fitted.network.start.knots
         )
 
     def _check_density(self, name: str, size: float, vertices: float, power: float = 1) -> None:
@@ -261,7 +263,7 @@ class Curves:
     def _moved(self) -> Geometries:
         return self._filled(self._fitted)
 
-    def _by_row(self, values: Floats) -> Floats:
+    def _by_row(self, values: Any) -> Any:
         return np.bincount(self._fitted.subject.paths.row, values, self._rows)[: self._rows]
 
     @cached_property

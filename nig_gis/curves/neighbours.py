@@ -9,7 +9,7 @@ _LEAF = 8
 
 
 @helper
-def hashed(a: int, b: int, bits: int) -> int:
+def hashed(a: int, b: int, bits: int) -> np.int64:
     mixed = np.uint64(a) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(32)) ^ np.uint64(b)) * np.uint64(0xD6E8FEB86659FD93)
     mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)

@@ -22,7 +22,7 @@ _MOST_STRETCH = 4.0
 
 
 def with_noise(network: Network, sigma: float, length: float, seed: int) -> Network:
-    """Add layers that move each point by `sigma` along each axis; both lengths are in tolerances."""
+    """Add layers that move each point by `sigma` along each axis. Lengths are in tolerances."""
     spacing = length / _CELLS_PER_LENGTH
     slots = np.arange(len(network.density))
     density = np.maximum(

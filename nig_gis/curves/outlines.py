@@ -80,7 +80,7 @@ def running(lengths: Floats) -> Floats:
 def trimmed(
     outlines: Outlines, depth: Floats, ruler: Ruler, topology: Topology, areas: Areas | None
 ) -> Outlines:
-    """Cut off detours up to `depth` tolerances deep, given by point, where the map and the areas allow."""
+    """Cut off detours up to `depth` tolerances deep, by point, where map and areas allow."""
     outlines, depth = _with_points_near_tips(outlines, depth, ruler)
     points, bounds = outlines.points, outlines.bounds
     stop, gain, cut = np.zeros(len(points), np.int64), np.zeros(len(points)), np.zeros(len(points))

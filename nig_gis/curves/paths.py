@@ -117,7 +117,7 @@ class Paths:
         table = np.column_stack([as_xy(points), extra]).astype("<f8")
         has = np.column_stack([shapely.has_z(self.parts), shapely.has_m(self.parts)])
         first = np.searchsorted(self.part, np.arange(len(parts) + 1))
-        for part in has.any(axis=1).nonzero()[0]:
+        for part in np.flatnonzero(has.any(axis=1)):
             z, m = has[part].tolist()
             blocks = [
                 table[bounds[path] : bounds[path + 1], [True, True, z, m]]

@@ -51,9 +51,16 @@ def plan_curves(problem: Problem, strikes: Strikes, advance: Callable[[float], N
     areas = subject.areas_along(borders)
     spans, posts = _spans(problem, outlines, shortest, smooth, strikes)
     start = start_curves(
-        spans, borders, strokes, topology, areas, subject.ruler, on_grid=problem.grid is not None
+        spans,
+        borders,
+        strokes,
+        topology,
+        areas,
+        subject.ruler,
+        on_grid=problem.grid is not None,
+        on_lattice=problem.on_lattice(outlines),
     )
-    del spans
+    del spans, outlines
     advance(1)
 
     means, edge = start.spans.means
@@ -64,15 +71,7 @@ def plan_curves(problem: Problem, strikes: Strikes, advance: Callable[[float], N
     else:
         fit_targets(fit, _referee(problem, borders, topology), _CORRIDOR * 0.6 ** strikes.at(means))
         share = np.maximum(share, erased(fit))
-    controls, places, scale = fit.controls, fit.places, start.spans.scale
-    if problem.grid:
-        scale = scale * np.float32(min(*map(abs, problem.cell), 1))
-    else:  # graded, so that pushes in proportion to it leave no steps
-        lengths = np.add.reduceat(start.spans.lengths, start.spans.bounds[:-1]).clip(1e-9)
-        lengths = np.minimum(lengths, 4 * subject.narrowest_rings(borders))
-        scale = np.minimum(
-            np.exp(fit.blurred(np.log(scale), 0.3)), lengths.repeat(sizes_of(start.spans.bounds))
-        )
+    controls, places, scale = fit.controls, fit.places, _detail(problem, borders, fit)
     del fit
     start = start.drawn_towards(controls, share, topology)
     advance(2)
@@ -101,6 +100,18 @@ def _spans(
     return spans, posts
 
 
+def _detail(problem: Problem, borders: Borders, fit: StrokeFit) -> Singles:
+    """By span: the size of its detail, graded so that pushes in proportion to it leave no steps."""
+    spans = fit.start.spans
+    if problem.grid:
+        return spans.scale * np.float32(min(*map(abs, problem.cell), 1))
+    lengths = np.add.reduceat(spans.lengths, spans.bounds[:-1]).clip(1e-9)
+    largest = np.minimum(lengths, 4 * problem.subject.narrowest_rings(borders))
+    return np.minimum(
+        np.exp(fit.blurred(np.log(spans.scale), 0.3)), largest.repeat(sizes_of(spans.bounds))
+    )
+
+
 def _untrained(
     problem: Problem, borders: Borders, start: Start, scale: Singles, path_starts: Ints
 ) -> Network:
@@ -110,7 +121,8 @@ def _untrained(
     spanned[spline.bounds[1:] - 1] = False
     scales, required = np.zeros(len(spanned), np.float32), np.zeros(len(spanned), np.bool_)
     scales[spanned], required[spanned] = scale, (spans.vertex >= 0) & rigid[spans.arc]
-    source = offsets = np.empty(0)
+    source: Floats = np.empty(0)
+    offsets = source
     if problem.subject.paths.has_ordinates:
         noded = problem.noded
         along = running(np.abs(edges_of(ruler.to_working(noded.points), noded.bounds)))

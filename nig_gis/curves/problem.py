@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from nig_gis.curves import limits
-from nig_gis.curves.arrays import NO_POINTS, Flags, Floats, Ints, Points, as_xy, sizes_of
+from nig_gis.curves.arrays import NO_POINTS, Flags, Floats, Ints, Points, as_points, as_xy, sizes_of
 from nig_gis.curves.cuts import Rectangle, frame_of, world_edges
 from nig_gis.curves.noding import Noded, node
 from nig_gis.curves.outlines import Outlines, edges_of
@@ -56,15 +56,16 @@ class Problem:
         keep_corners: bool,
         zipped: bool,
     ) -> "Problem":
-        paths, ruler = subject.paths, subject.ruler
+        paths, ruler, working = subject.paths, subject.ruler, subject.working
         limits.check_tolerance(
             ruler.tolerance.value,
             ruler.unit_name,
             subject.lengths.sum(),
-            as_xy(subject.working).max(),
+            as_xy(working).max(),
         )
 
-        detail, size = finest_size(survey, ruler, subject.working)
+        detail, size = finest_size(survey, ruler, working)
+        del working
         # A turn must not change its neighbours' far sides, where their own neighbours are absent.
         active = portion.is_due(paths.row) if portion else np.ones(len(paths.part), np.bool_)
         noded = node(paths, subject.roles, _EXACT * size, _SEAM * size * zipped, active)
@@ -107,8 +108,20 @@ class Problem:
         )
         return complex(side), complex(other)
 
+    def on_lattice(self, outlines: Outlines) -> bool:
+        """Whether every edge runs along the cells of the grid, so that none can be near another."""
+        if self.grid is None:
+            return False
+        (side, other), points = self.cell, outlines.points
+        to_cells = np.linalg.inv([[side.real, side.imag], [other.real, other.imag]])
+        cells = as_xy(points - points[0]) @ to_cells
+        if np.abs(cells - np.rint(cells)).max() > 1e-2:
+            return False
+        steps = edges_of(as_points(np.rint(cells)), outlines.bounds)
+        return not (steps.real * steps.imag).any() and bool((self.subject.roles == SMOOTH).all())
+
     def measure(self, outlines: Outlines) -> tuple[Floats, Points]:
-        """Each edge's length in tolerances or cells, and its way to the cell centres on its left."""
+        """Each edge's length in tolerances or cells, and on a grid its way to the next centres."""
         ruler, edges = self.subject.ruler, edges_of(outlines.points, outlines.bounds)
         if self.grid is None:
             return np.abs(ruler.measured(edges, outlines.points)), NO_POINTS

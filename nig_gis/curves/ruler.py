@@ -4,14 +4,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from pyproj import CRS
 
 from nig_gis.curves.arrays import Points, as_points, as_xy
 from nig_gis.curves.neighbours import first_equal
 from nig_gis.distances import Distance, ground_scale, in_degrees, unit_name
 
-Scales = NDArray[np.complex128]  # a factor along x as the real part, and along y as the imaginary
+Scales = Points  # a factor along x as the real part, and along y as the imaginary
 
 _SCALE_CELLS = 1024
 _LEAST_WIDTH = 0.01  # of a degree of longitude at the poles, against one of latitude

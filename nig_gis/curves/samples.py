@@ -178,7 +178,7 @@ def _merge(
 
 @kernel
 def _stretches(intervals: Ints, bounds: Ints) -> tuple[Ints, Ints, Ints]:
-    """The samples of these intervals and their neighbours, as runs, with each run's bounds and arc."""
+    """The samples in and beside these intervals, as runs, with the runs' bounds and arcs."""
     near = np.empty(4 * len(intervals), np.int64)
     starts, arcs = np.empty(len(intervals) + 1, np.int64), np.empty(len(intervals), np.int64)
     count = runs = arc = 0

@@ -96,6 +96,17 @@ class Skeleton:
         """The first and last span of each arc."""
         return np.column_stack([self.bounds[:-1], self.bounds[1:] - 1])
 
+    def junctions_of(self, spans: Flags) -> Flags:
+        """The junctions that any of the spans ends at."""
+        found = np.zeros(len(self.homes), np.bool_)
+        found[self.junction[spans[self.end_spans]]] = True
+        return found
+
+    def spans_at(self, junctions: Flags) -> Flags:
+        found = np.zeros(len(self.lengths), np.bool_)
+        found[self.end_spans[junctions[self.junction]]] = True
+        return found
+
     def settle(self, controls: Points, movable: Flags, pinned: Flags) -> Points:
         """Place the junctions, and nudge controls so that each stroke passes straight through."""
         return _settle(
@@ -144,21 +155,40 @@ def _settle(
     junction: Ints,
     homes: Points,
 ) -> Points:
-    places, strokes = homes.copy(), np.zeros(len(homes), np.int64)
-    for sweep in range(4):  # an arc with one control is nudged from both ends
-        for arc in range(len(following)):
-            at = junction[arc, 1]
-            if following[arc] >= 0 and not pinned[at]:
-                knot = knot_between(controls, lengths, bounds[arc + 1] - 1, bounds[following[arc]])
-                earlier = strokes[at] == sweep + 1
-                places[at] = times(places[at] + knot, 0.5) if earlier else knot
-                strokes[at] = sweep + 1
-        for arc in range(len(following)):
-            before, after = bounds[arc + 1] - 1, bounds[following[arc]]
-            if following[arc] >= 0 and movable[before] and movable[after]:
-                nudge = places[junction[arc, 1]] - knot_between(controls, lengths, before, after)
-                controls[before] += nudge
-                controls[after] += nudge
+    places, first = homes.copy(), np.empty(len(homes), np.int32)
+    first[:] = -1
+    held, count = np.empty((len(following), 2), np.int32), 0  # arcs whose strokes must be nudged
+    for arc in range(len(following)):
+        at = junction[arc, 1]
+        if following[arc] >= 0:
+            if pinned[at] or first[at] >= 0:
+                held[count, 0], held[count, 1] = arc, arc if pinned[at] else first[at]
+                count += 1
+            first[at] = arc
+    for _ in range(4):  # an arc with one control is nudged from both ends
+        for pair in held[:count]:
+            at = junction[pair[0], 1]
+            if not pinned[at]:
+                places[at] = 0
+                for arc in pair:
+                    places[at] += times(
+                        knot_between(
+                            controls, lengths, bounds[arc + 1] - 1, bounds[following[arc]]
+                        ),
+                        0.5,
+                    )
+            first[at] = -1
+            for arc in pair:
+                before, after = bounds[arc + 1] - 1, bounds[following[arc]]
+                if movable[before] and movable[after]:
+                    nudge = places[at] - knot_between(controls, lengths, before, after)
+                    controls[before] += nudge
+                    controls[after] += nudge
+    for arc in range(len(following)):
+        if first[junction[arc, 1]] == arc:
+            places[junction[arc, 1]] = knot_between(
+                controls, lengths, bounds[arc + 1] - 1, bounds[following[arc]]
+            )
     return places
 
 

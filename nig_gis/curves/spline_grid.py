@@ -22,10 +22,12 @@ Floats = NDArray[np.floating]
 # (Choi and Lee, 2000).
 INJECTIVE_BOUND = 0.48
 
+_intrinsic: Any = intrinsic  # callers leave out the first argument, which its type does not say
+
 
 @kernel
 def stencils(cells: Floats, width: int, lowest: NDArray[np.int64], weights: Floats) -> None:
-    """Fill `lowest` (n,) with each point's first node and `weights` (n, 8) with its x and y weights.
+    """Fill `lowest` (n,) with each point's first node, and `weights` (n, 8) along x then y.
 
     `cells` is (n, 2), and must lie in [0, width − 3) by [0, rows − 3).
     """
@@ -99,7 +101,7 @@ class _Stencil:
         return self.builder.shuffle_vector(vector, vector, mask)
 
 
-@intrinsic
+@_intrinsic
 def _gather(typing: Any, patch: Any, first: Any, stride: Any, weights: Any, point: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         stencil = _Stencil(context, builder, signature, args)
@@ -114,7 +116,7 @@ def _gather(typing: Any, patch: Any, first: Any, stride: Any, weights: Any, poin
     return types.UniTuple(patch.dtype, 2)(patch, index, index, weights, index), build
 
 
-@intrinsic
+@_intrinsic
 def _scatter(
     typing: Any, patch: Any, first: Any, stride: Any, weights: Any, point: Any, x: Any, y: Any
 ) -> Any:

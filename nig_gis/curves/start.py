@@ -6,6 +6,7 @@ import numpy as np
 
 from nig_gis.curves.areas import Areas
 from nig_gis.curves.arrays import (
+    NO_POINTS,
     Flags,
     Floats,
     Ints,
@@ -42,12 +43,16 @@ class Start:
     controls: Points
     places: Points  # of the junctions
     pinned: Flags  # the junctions that had to stay at home
+    doubtful: Points | None  # the only places where curves can be close, if those are known
 
     def spline(self, rigid: Flags) -> Spline:
-        """Round each corner within a triangle that holds no other vertex, so that no curves meet."""
+        """Round each corner within a triangle that holds no other vertex, so curves never meet."""
         spline = self.skeleton.spline(self.controls, self.places)
         knots, controls, rounding = spline.knots, spline.controls, spline.rounding
-        pairs = near_pairs(knots, controls, knots[1:], rounding.nonzero()[0], 0.0)
+        checked = rounding > 0
+        if self.doubtful is not None:
+            checked &= within(controls, np.full(len(controls), 3.0), self.doubtful)
+        pairs = near_pairs(knots, controls, knots[1:], checked.nonzero()[0], 0.0)
         _shrink_to_fit(knots, controls, pairs, rounding)
         rounding[rigid.repeat(np.diff(spline.bounds))] = 0
         return spline
@@ -60,20 +65,17 @@ class Start:
                 break
             controls = self.controls.copy()
             controls[moved] += share[moved] * (target[moved] - controls[moved])
-            touched = _held(self.skeleton, moved) & ~self.pinned
+            touched = self.skeleton.junctions_of(moved) & ~self.pinned
             skeleton = replace(self.skeleton, homes=self.places)
             places = skeleton.settle(controls, moved, ~touched)
             marked = conflicting_spans(skeleton, controls, places, topology, 0.3, moved)
-            marked &= (
-                within(controls, np.full(len(share), 2.0), controls[moved])
-                if marked.any()
-                else False
-            )
+            if marked.any():  # locked lines elsewhere may cross each other, as they always did
+                marked &= within(controls, np.full(len(share), 2.0), controls[moved])
             if not marked.any():
-                return replace(self, controls=controls, places=places)
-            share[
-                within(self.controls, np.full(len(share), 0.7 * 2**attempt), controls[marked])
-            ] = 0
+                doubtful = None if self.doubtful is None else controls[moved]
+                return replace(self, controls=controls, places=places, doubtful=doubtful)
+            nearby = within(self.controls, np.full(len(share), 0.7 * 2**attempt), controls[marked])
+            share[nearby] = 0
         return self
 
 
@@ -86,6 +88,7 @@ def start_curves(
     ruler: Ruler,
     *,
     on_grid: bool,
+    on_lattice: bool,
 ) -> Start:
     """Build the start curves, with shorter spans at hairpins and wherever the map would break.
 
@@ -114,10 +117,14 @@ def start_curves(
         )
         movable = spans.vertex == MEAN
         controls = spans.means[0].copy()
-        pinned = borders.fixed | _held(skeleton, ~movable & ~rigid.repeat(np.diff(spans.bounds)))
+        pinned = borders.fixed | skeleton.junctions_of(
+            ~movable & ~rigid.repeat(np.diff(spans.bounds))
+        )
         places = skeleton.settle(controls, movable, pinned)
+        if on_lattice:  # the middles of cell edges always keep the map
+            return Start(spans, skeleton, controls, places, pinned, NO_POINTS)
         marked = conflicting_spans(skeleton, controls, places, topology, 0.02 * attempt**2, changed)
-        marked |= _at_junctions_of(skeleton, marked & ~movable)
+        marked |= skeleton.spans_at(skeleton.junctions_of(marked & ~movable))
         if areas is not None and not on_grid and attempt < _HALVINGS:
             polygon, bounds, _ = skeleton.polygon(controls, places)
             marked |= areas.misshapen(polygon, bounds, _MISSHAPEN).repeat(np.diff(spans.bounds))
@@ -128,7 +135,7 @@ def start_curves(
         places = controls[marked]
         spans = spans.halved(marked) if attempt <= _HALVINGS else spans.made_exact(marked)
         changed = within(spans.means[0], spans.lengths + 1.0, places) if ruler.uniform else None
-    return Start(spans, skeleton, controls, places, pinned)
+    return Start(spans, skeleton, controls, places, pinned, None)
 
 
 def conflicting_spans(
@@ -152,20 +159,6 @@ def conflicting_spans(
     marked = topology.conflicts(polygon, bounds, HAIR, reach, near)
     marked[1:] |= marked[:-1].copy()
     return marked[inner]
-
-
-def _held(skeleton: Skeleton, spans: Flags) -> Flags:
-    """The junctions that any of the spans ends at."""
-    held = np.zeros(len(skeleton.homes), np.bool_)
-    held[skeleton.junction[spans[skeleton.end_spans]]] = True
-    return held
-
-
-def _at_junctions_of(skeleton: Skeleton, spans: Flags) -> Flags:
-    """The spans that share a junction with any of these."""
-    found = np.zeros(len(spans), np.bool_)
-    found[skeleton.end_spans[_held(skeleton, spans)[skeleton.junction]]] = True
-    return found
 
 
 @kernel

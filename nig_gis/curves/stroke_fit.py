@@ -105,7 +105,10 @@ class StrokeFit:
         if self.areas is None:
             return
         lacking = self.areas.lacking(self._shares)
-        step = self.areas.pushes(lacking, self._gain * self.smooth, roughly=True) * self.smooth
+        step = (
+            self.areas.pushes(lacking, self._gain * self.smooth, 2e-3, 60 if last else 14)
+            * self.smooth
+        )
         self._push += step
         if last:
             self.aims[:] = 0

@@ -119,7 +119,7 @@ def smooth_strokes(
 
 @helper
 def _solve(band: Floats, side: Points, count: int) -> None:
-    """Solve in place by LDLᵀ. `band[row, k]` couples a row to the one k before it, from row 4 on."""
+    """Solve in place by LDLᵀ. `band[row, k]` couples a row, from 4 on, to the one k before."""
     for row in range(4):
         side[row] = 0
         for offset in range(_BAND):

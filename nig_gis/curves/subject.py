@@ -23,7 +23,7 @@ class Subject:
     ruler: Ruler
     area_error: float  # that a ring may keep, as a share of its area; infinite if areas are free
 
-    @cached_property
+    @property
     def working(self) -> Points:
         return self.ruler.to_working(self.paths.points)
 
@@ -42,7 +42,8 @@ class Subject:
     @cached_property
     def lengths(self) -> Floats:
         """The length of each path, in tolerances."""
-        edges = self.ruler.measured(edges_of(self.working, self.paths.bounds), self.working)
+        working = self.working
+        edges = self.ruler.measured(edges_of(working, self.paths.bounds), working)
         return np.add.reduceat(np.abs(edges), self.paths.bounds[:-1])
 
     @cached_property

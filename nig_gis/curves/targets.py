@@ -122,7 +122,7 @@ def _blunt(fit: StrokeFit) -> None:
     gap = np.where(previous[gap] == spans, gap, spans)
     before, edges = (points - points[previous] for points in (fit.start.controls, fit.controls))
     before = before[gap]
-    # Turns are counted from those of the start curve, which is simple, so a cusp opens the right way.
+    # Turns count from those of the start curve, which is simple, so a cusp opens the right way.
     drift = np.angle(edges[gap] * before.conjugate())
     turns = np.angle(before * before[previous].conjugate()) + drift - drift[previous]
     lengths = fit.skeleton.lengths

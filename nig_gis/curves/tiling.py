@@ -1,6 +1,7 @@
 """Dividing a partitioned layer into compact tiles, and finding which tiles each row concerns."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import shapely
@@ -27,7 +28,7 @@ class Tiling:
     def over(
         cls, sample: Floats, weights: Floats, bounds: Floats, reach: Floats, count: int
     ) -> "Tiling":
-        """Cut the bounds into `count` rectangles that hold equal weights of the sampled vertices."""
+        """Cut the bounds into `count` rectangles with equal weights of the sampled vertices."""
         extent = bounds[2:] - bounds[:2]
         cell = np.maximum(reach, extent / _MOST_CELLS)
         tiling = cls(bounds[:2], cell, np.zeros((extent // cell).astype(np.int64) + 1, np.int32))
@@ -92,13 +93,13 @@ class Tiling:
                 groups.setdefault((own, *others), []).append(row)
         return groups
 
-    def _cells(self, xy: Floats) -> Ints:
+    def _cells(self, xy: Floats) -> Any:
         return np.ravel_multi_index(
             ((xy - self.origin) // self.cell).astype(np.int64).T, self.tile.shape, mode="clip"
         )
 
 
-def _bisect(load: Floats, tile: Ints, first: int, count: int) -> None:
+def _bisect(load: Floats | Ints, tile: Ints, first: int, count: int) -> None:
     """Number the cells of `tile`, in place, from `first`."""
     if count == 1 or load.size == 1:
         tile[:] = first

@@ -43,7 +43,8 @@ def train(
     meeting = ((roles == SMOOTH) & ~network.borders.lone_loops).nonzero()[0]
     ends = np.column_stack([start.bounds[meeting] + 0.25, start.bounds[meeting + 1] - 1.25]).ravel()
     points, goals = start.halves(ends), target.halves(ends)
-    sizes, pulling = sizes_of(start.bounds), slice(None)
+    sizes = sizes_of(start.bounds)
+    pulling: slice | Flags = slice(None)
     if (roles == CARRY).any():
         pulling = np.append((roles != CARRY).repeat(2 * sizes), np.ones(len(ends), np.bool_))
     slots = ranges(start.bounds[:-1], (sizes - 1) * (roles == SMOOTH))
@@ -122,7 +123,7 @@ class _Stragglers:
     ) -> None:
         self.start, self.target, self.slots = start, target, slots
         self.enough = enough  # by slot of the whole network
-        self.bounds = 2 * np.arange(len(slots) + 1)
+        self.bounds: Ints = 2 * np.arange(len(slots) + 1)
         self.points, self.goals = (each.reshape(-1, 2)[slots].ravel() for each in (halves, goals))
         self.lengths = np.abs(start.knots[slots + 1] - start.knots[slots])
         self.finest = self.lengths * np.maximum(start.rounding[slots], 0.2) / 5

@@ -35,7 +35,7 @@ def vertices(
 ) -> Samples:
     """Thin the samples of these arcs, keeping those at the `required` parameters.
 
-    Vertices are set off the curve to straddle it, but less where a slot's `give` is below its scale.
+    Vertices are set off the curve to straddle it, less so where `give` is below a slot's scale.
     """
     keep = np.zeros(len(samples.points), np.bool_)
     keep[samples.parameters.searchsorted(required)] = True
@@ -86,7 +86,7 @@ def _choose(
     keep: Flags,
     placed: Points,
 ) -> None:
-    """Keep as few samples as the limits allow, and place each so that its edges straddle the curve."""
+    """Keep as few samples as the limits allow, placed so that the edges straddle the curve."""
     for arc in range(first_arc, last_arc):
         first, last = bounds[arc], bounds[arc + 1] - 1
         keep[first] = keep[last] = True

@@ -274,10 +274,15 @@ def _fit(
                 place = np.uint64(touched[node])
                 patch[place] = total[place] * gain[node]
                 patch[place + np.uint64(1)] = total[place + np.uint64(1)] * gain[node]
+        for point in range(free):
+            for row in range(4):
+                first = np.uint64(2 * (lowest[point] + row * _WIDTH))
+                for lane in range(8):
+                    total[first + np.uint64(lane)] = 0.0
         for node in range(count):
             place = touched[node]
             x, y = patch[place], patch[place + 1]
-            patch[place] = patch[place + 1] = total[place] = total[place + 1] = 0.0
+            patch[place] = patch[place + 1] = 0.0
             row, column = place // 2 // _WIDTH - _HALO, place // 2 % _WIDTH - _HALO
             if 0 <= row < _TILE and 0 <= column < _TILE:
                 scale = min(LARGEST / INJECTIVE_BOUND / spacing, limit / max(abs(x), abs(y)))
@@ -316,7 +321,7 @@ def _take_gains(
                 weight = total[place]
                 touched[count], gain[count] = place, (1 - total[place + 1]) / (weight + ridge)
                 total[place] = total[place + 1] = 0.0
-                count += weight > 0
+                count += weight > 0.1 * ridge
     if len(locked):
         total[:] = 0.0
     return count

@@ -149,7 +149,7 @@ def test_damaged_foreign_and_newer_files_are_named(tmp_path):
     with open(path, "wb") as file:
         header = json.dumps({"format": "nig-gis curves", "version": 2})
         np.savez(file, header=np.frombuffer(header.encode(), np.uint8))
-    with pytest.raises(InputError, match="version 2.*upgrade"):
+    with pytest.raises(InputError, match=r"version 2.*upgrade"):
         load_curves(path)
     with pytest.raises(InputError, match="no curves file"):
         load_curves(tmp_path / "missing")

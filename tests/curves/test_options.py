@@ -193,7 +193,9 @@ def test_layers_carried_along_stay_on_their_side(tolerance):
 
 
 def test_locks_and_carried_layers_may_have_another_crs():
-    layer = gpd.GeoSeries([shapely.transform(STEPS, lambda xy: xy + (5e5, 5e6))], crs=32633)
+    layer = gpd.GeoSeries(
+        [shapely.transform(STEPS, lambda xy: xy + np.array([5e5, 5e6]))], crs=32633
+    )
     well = gpd.GeoDataFrame(
         {"id": [7]}, geometry=[shapely.Point(500_019.5, 5_000_019.5)], crs=32633
     ).to_crs(4326)

@@ -86,7 +86,9 @@ def test_a_worker_killed_in_mid_run_changes_nothing():
 def _block(number):
     """A strip of ponds whose attributes alone take 40 MB."""
     classes = shapes.class_raster(number, side=60, blur=2)
-    ponds = shapely.transform(shapes.polygonised(classes)[0], lambda xy: xy + (60 * number, 0))
+    ponds = shapely.transform(
+        shapes.polygonised(classes)[0], lambda xy: xy + np.array([60 * number, 0])
+    )
     return frame_of(ponds).assign(blob=[os.urandom(20_000_000 // len(ponds)).hex() for _ in ponds])
 
 

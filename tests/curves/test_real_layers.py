@@ -10,7 +10,8 @@ from benchmarks import judge
 from nig_gis import fit_curves, smooth
 from tests.curves.promises import check_promises, geometries
 
-LAYERS = "water landcover admin boroughs_feet parcels precincts_feet buildings buildings_geneva coast countries"
+LAYERS = "water landcover admin boroughs_feet parcels precincts_feet"
+LAYERS += " buildings buildings_geneva coast countries"
 COVERAGES = ("landcover", "admin", "countries")
 
 
