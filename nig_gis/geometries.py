@@ -9,7 +9,7 @@ from pyproj import CRS
 
 from nig_gis.distances import in_degrees
 from nig_gis.errors import InputError, name_rows, require_choice
-from nig_gis.kernels import thread_map
+from nig_gis.kernels import over_groups
 
 Geometries = NDArray[np.object_]
 
@@ -25,8 +25,8 @@ def repaired(
     require_choice("invalid", invalid, ("repair", "error"))
     geometries = np.array(geometries, dtype=object)
     _check_coordinates(geometries, crs, labels)
-    pieces = np.array_split(geometries, min(len(geometries) // 200 + 1, 16))
-    valid = np.concatenate(thread_map(shapely.is_valid, pieces))
+    load = np.append(0, shapely.get_num_coordinates(geometries).cumsum())
+    valid = np.concatenate(over_groups(lambda a, b: shapely.is_valid(geometries[a:b]), load))
     polygonal = shapely.get_dimensions(geometries) == 2
     broken = np.flatnonzero(polygonal & ~valid).tolist()
     reasons = shapely.is_valid_reason(geometries[broken])

@@ -8,21 +8,40 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Result = TypeVar("Result")
 
+_WORTH_A_THREAD = 12_000  # items
 _threads: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Compile a function of arrays and scalars on first use, and cache it on disk."""
-    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
-    return compiler(function) if function else compiler
+    if function is None:
+        return partial(kernel, **options)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    compiled._cache = _QuickCache(function)
+    return compiled
+
+
+class _QuickCache(FunctionCache):
+    """Numba's disk cache, without first importing its whole compiler and SciPy's BLAS.
+
+    Cached code needs only the memory runtime, and those imports are a quarter of a small job.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 def helper(function: Callable[..., Any]) -> Any:
@@ -58,9 +77,16 @@ def over_ranges(function: Callable[..., Any], count: int, *args: Any, grain: int
     return thread_map(lambda start: function(start, min(start + grain, count), *args), starts)
 
 
-def even_grain(count: int, work: int) -> int:
-    """A grain for `count` groups of `work` items in all: worth a thread, yet shared evenly."""
-    return count // min(work // 20_000 + 1, 64) + 1
+def over_groups(function: Callable[..., Any], bounds: Any, *args: Any) -> list[Any]:
+    """Like `over_ranges` over the groups of a ragged array, in pieces with equally many items."""
+    count, pieces = len(bounds) - 1, min(int(bounds[-1]) // _WORTH_A_THREAD, 32)
+    if pieces < 2:
+        return [function(0, count, *args)]
+    cuts = bounds.searchsorted(
+        [bounds[-1] * piece // pieces for piece in range(1, pieces)]
+    ).tolist()
+    ranges = pairwise(dict.fromkeys([0, *cuts, count]))
+    return thread_map(lambda ends: function(*ends, *args), ranges)
 
 
 @cache

@@ -7,7 +7,7 @@ from nig_gis.curves.arrays import Flags, Floats, Ints, Points, Singles, norm, ti
 from nig_gis.curves.borders import Borders
 from nig_gis.curves.paths import SMOOTH
 from nig_gis.curves.samples import Samples
-from nig_gis.kernels import even_grain, kernel, over_ranges
+from nig_gis.kernels import kernel, over_groups
 
 _STEPS = 10
 _HARDEST = 0.6  # of the local scale
@@ -24,9 +24,7 @@ def balanced(
     gain, step = np.empty(len(push)), push.copy()
     arrays = (drawn.parameters, drawn.points, bounds, borders.role, borders.lone_loops, give)
     for _ in range(_STEPS):
-        over_ranges(
-            _nudge, len(gain), *arrays, step, points, gain, grain=even_grain(len(gain), len(points))
-        )
+        over_groups(_nudge, bounds, *arrays, step, points, gain)
         lacking = areas.lacking(swept(points, bounds, areas.homes))
         if not (wrong := np.abs(lacking) > areas.allowed).any():
             return points, np.zeros(len(push), np.bool_)

@@ -23,7 +23,7 @@ from nig_gis.curves.arrays import (
 from nig_gis.curves.borders import oriented
 from nig_gis.curves.ruler import Ruler, Scales
 from nig_gis.curves.topology import HAIR, Topology
-from nig_gis.kernels import even_grain, kernel, over_ranges
+from nig_gis.kernels import kernel, over_groups
 
 _DETOUR = 1.9  # a stretch this many times longer than its chord is a spike or a notch
 _MOST_AREA_CUT = 0.15  # of a ring
@@ -85,18 +85,7 @@ def trimmed(
     points, bounds = outlines.points, outlines.bounds
     stop, gain, cut = np.zeros(len(points), np.int64), np.zeros(len(points)), np.zeros(len(points))
     scales = ruler.scales(points)
-    over_ranges(
-        _best_cuts,
-        len(bounds) - 1,
-        points,
-        bounds,
-        scales,
-        depth,
-        stop,
-        gain,
-        cut,
-        grain=even_grain(len(bounds) - 1, len(points)),
-    )
+    over_groups(_best_cuts, bounds, points, bounds, scales, depth, stop, gain, cut)
     starts = stop.nonzero()[0]
     starts = _disjoint(starts[np.argsort(-np.rint(gain[starts] * 4093.7), kind="stable")], stop)
     reach = 0.6

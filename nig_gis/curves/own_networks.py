@@ -69,4 +69,5 @@ def _parameters(network: Network, arcs: Ints, per_slot: int) -> tuple[Floats, In
     slots = network.start.bounds
     bounds = bounds_from((sizes_of(slots)[arcs] - 1) * per_slot + 1)
     own = groups_of(bounds)
-    return slots[arcs][own] + (np.arange(len(own)) - bounds[own]) / float(per_slot), bounds
+    steps: Floats = (np.arange(len(own)) - bounds[own]) * np.float64(1 / per_slot)
+    return steps + slots[arcs][own], bounds

@@ -21,7 +21,7 @@ from nig_gis.curves.network import Network
 from nig_gis.curves.paths import SMOOTH
 from nig_gis.curves.ruler import Scales
 from nig_gis.curves.spline import slot_parameters
-from nig_gis.kernels import even_grain, helper, kernel, over_ranges
+from nig_gis.kernels import helper, kernel, over_groups
 
 _ROUNDS = 9
 _SHORTEST = 2e-5  # tolerances: a bend this small is left as it is
@@ -123,14 +123,7 @@ class Samples:
         coarse = np.zeros(len(self.points), np.bool_)
         limits = (network.ruler.aspect, fineness.sag, fineness.longest, np.cos(fineness.turn))
         arrays = (self.parameters, self.points, self.bounds, bends, network.scales, give)
-        over_ranges(
-            _mark_coarse,
-            len(bends),
-            *arrays,
-            *limits,
-            coarse,
-            grain=even_grain(len(bends), len(coarse)),
-        )
+        over_groups(_mark_coarse, self.bounds, *arrays, *limits, coarse)
         intervals = coarse.nonzero()[0]
         if not len(intervals):
             return self.parameters[:0], self.points[:0]

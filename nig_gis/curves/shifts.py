@@ -4,7 +4,7 @@ import numpy as np
 
 from nig_gis.curves.arrays import Flags, Floats, Ints, Points, dot, offset_from, stretched, times
 from nig_gis.curves.ruler import Ruler, Scales
-from nig_gis.kernels import even_grain, helper, kernel, over_ranges
+from nig_gis.kernels import helper, kernel, over_groups
 
 _BLOCK = 16
 _NEARBY = 6
@@ -25,15 +25,7 @@ def shifts(
     for (points, bounds), other in ((before, after), (after, before)):
         over = np.zeros(len(points), np.bool_)
         arrays = (points, bounds, ruler.scales(points), *other, measured)
-        over_ranges(
-            _farthest,
-            len(largest),
-            *arrays,
-            limit,
-            largest,
-            over,
-            grain=even_grain(len(largest), len(points)),
-        )
+        over_groups(_farthest, bounds, *arrays, limit, largest, over)
         places.append(points[over])
     return np.sqrt(largest), np.concatenate(places)
 

@@ -16,7 +16,7 @@ from nig_gis.curves.arrays import (
     times,
 )
 from nig_gis.curves.outlines import Outlines
-from nig_gis.kernels import even_grain, kernel, over_ranges
+from nig_gis.kernels import kernel, over_groups
 
 MEAN, ON_EDGE = -2, -1  # in place of the vertex that an exact span stands for
 
@@ -67,13 +67,7 @@ class Spans:
         )
         outline = (self.outlines.points, self.outlines.bounds, self.along)
         own = (self.bounds, self.starts, self.lengths, self.vertex, means, edge)
-        over_ranges(
-            _means,
-            len(self.bounds) - 1,
-            *outline,
-            *own,
-            grain=even_grain(len(self.bounds) - 1, len(edge)),
-        )
+        over_groups(_means, self.bounds, *outline, *own)
         return means, edge
 
     def halved(self, chosen: Flags, *, rescale: bool = True) -> "Spans":

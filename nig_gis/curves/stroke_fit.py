@@ -24,7 +24,7 @@ from nig_gis.curves.spline import knot_between
 from nig_gis.curves.start import Start
 from nig_gis.curves.stroke_spline import smooth_strokes
 from nig_gis.curves.strokes import Strokes
-from nig_gis.kernels import even_grain, kernel, over_ranges
+from nig_gis.kernels import kernel, over_groups
 
 _FIXED_GRIP = 100.0
 _CROSSING_GRIP = 2.0
@@ -80,9 +80,9 @@ class StrokeFit:
             skeleton.lengths,
         )
         terms = (self.paces, self.scale, self.weights, self.stiffness, self.means, self.aims)
-        self._run(
+        over_groups(
             smooth_strokes,
-            len(self._closed),
+            self._stroke_spans,
             *network,
             *terms,
             self.places,
@@ -98,7 +98,7 @@ class StrokeFit:
         self.places = skeleton.settle(self.controls, self.movable, self.fixed)
         arrays = (skeleton.bounds, skeleton.junction, skeleton.lengths, self.controls, self.places)
         results = (self.behind, self.ahead, self._shares, self._gain)
-        self._run(_measure, len(self.smooth), *arrays, self._homes, self.weights, *results)
+        over_groups(_measure, skeleton.bounds, *arrays, self._homes, self.weights, *results)
 
     def press(self, *, last: bool = False) -> None:
         """Push the aims sideways to restore the areas; after the `last` round, the curve itself."""
@@ -113,7 +113,7 @@ class StrokeFit:
         if last:
             self.aims[:] = 0
         arrays = (self.skeleton.bounds, self.behind, self.ahead, self.weights)
-        self._run(_shove, len(step), *arrays, step if last else self._push, self.aims)
+        over_groups(_shove, self.skeleton.bounds, *arrays, step if last else self._push, self.aims)
         if last:
             self.controls += self.aims
             self.settle()
@@ -144,9 +144,9 @@ class StrokeFit:
         """What `blurred` adds to values that rise by `steps`, which need not come full circle."""
         change = np.empty(len(steps), np.float32)
         singles = (np.ascontiguousarray(each, np.float32) for each in (width, steps))
-        self._run(
+        over_groups(
             _blur_change,
-            len(self._closed),
+            self._stroke_spans,
             self._stroke_spans,
             self._closed,
             self.skeleton.lengths,
@@ -154,9 +154,6 @@ class StrokeFit:
             change,
         )
         return change
-
-    def _run(self, function: Any, count: int, *args: Any) -> None:
-        over_ranges(function, count, *args, grain=even_grain(count, len(self.means)))
 
 
 @kernel

@@ -11,7 +11,7 @@ from nig_gis.curves.ruler import ground_scales, scaled
 from nig_gis.distances import in_degrees
 from nig_gis.kernels import kernel
 
-_MOST_EDGES = 40_000  # that are looked at
+_MOST_EDGES = 12_000  # that are looked at
 _OFF_AXIS = 0.03  # radians: rounded or reprojected cell edges lean by less
 
 

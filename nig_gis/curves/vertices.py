@@ -18,7 +18,7 @@ from nig_gis.curves.network import Network
 from nig_gis.curves.paths import LOCK, SMOOTH
 from nig_gis.curves.ruler import Scales
 from nig_gis.curves.samples import Fineness, Samples, sag_at
-from nig_gis.kernels import even_grain, helper, kernel, over_ranges
+from nig_gis.kernels import helper, kernel, over_groups
 
 _SHORT_ARC = (
     6  # slots: it keeps a middle vertex, without which it could do nothing for its rings' areas
@@ -48,17 +48,7 @@ def vertices(
         network.scales,
     )
     limits = (network.ruler.aspect, fineness.sag, fineness.longest, np.tan(0.52 * fineness.turn))
-    over_ranges(
-        _choose,
-        len(arcs),
-        *arrays,
-        *limits,
-        give,
-        network.scale,
-        keep,
-        placed,
-        grain=even_grain(len(arcs), len(keep)),
-    )
+    over_groups(_choose, samples.bounds, *arrays, *limits, give, network.scale, keep, placed)
     chosen = keep.nonzero()[0]
     return Samples(samples.parameters[chosen], placed[chosen], chosen.searchsorted(samples.bounds))
 
