@@ -78,7 +78,10 @@ class Smoothing:
         smoothed = replace(layer, geometries=curves.geometries(**self.density))
         note_repairs(curves, layer)
         self._write_extras(task, curves, layer, along)
-        name, outcome = self._layer_name(task, layer), Outcome(curves.summary(), figures(curves, layer))
+        name, outcome = (
+            self._layer_name(task, layer),
+            Outcome(curves.summary(), figures(curves, layer)),
+        )
         del curves  # The network is far larger than the layer, and writing needs room too.
         store(
             smoothed, task.target, format=self.writing.format, name=name, overwrite=task.overwrite

@@ -262,7 +262,7 @@ def test_bad_input_is_named(layer, options, words):
 
 
 def test_a_tolerance_past_the_limit_names_one_that_works():
-    with pytest.raises(LimitError, match=r"use a tolerance of 2\.5e-06 or more"):
+    with pytest.raises(LimitError, match=r"use a tolerance of 5\.1e-06 or more"):
         smooth(STEPS, tolerance=1e-9)
 
 
