@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-import nig_gis
 from nig_gis.cli.cluster import connected
 from nig_gis.cli.planning import Task
 from nig_gis.cli.results import Outcome
