@@ -24,6 +24,7 @@ _METRES_IN = {
     ]
     for name in names.split()
 }
+_MOST_GROUND_PER_MAP = 4.0
 _NUMBER_AND_UNIT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([a-z]*)\s*")
 
 
@@ -94,10 +95,14 @@ def ground_scale(crs: CRS | None, xy: NDArray[np.floating]) -> NDArray[np.float6
     to_degrees = _to_degrees(crs)
     here = to_degrees.transform(xy[:, 0], xy[:, 1])
     ahead = [to_degrees.transform(*(xy + offset).T) for offset in ([step, 0], [0, step])]
-    scale = np.column_stack([geod.inv(*here, *there)[2] for there in ahead]) / step
-    if not np.isfinite(scale).all():
+    (east, _, across), (north, _, up) = (geod.inv(*here, *there) for there in ahead)
+    # Where the axes are not square on the ground, some diagonal is stretched by more than either.
+    shear = np.sqrt(1 + np.abs(np.cos(np.radians(north - east))))
+    scale = np.column_stack([across, up]) * (shear / step)[:, None]
+    if not np.isfinite(here).any():
         raise InputError(f"The layer's coordinates lie outside its CRS, {crs.name}: check the CRS.")
-    return scale
+    # At the rim and the poles of a world map the scale is unknown, or has no bound.
+    return np.fmin(scale, _MOST_GROUND_PER_MAP * unit)
 
 
 @lru_cache(maxsize=16)

@@ -28,6 +28,9 @@ class Anchors:
         starts = np.concatenate([start.knots[at], start.controls[at], fixed])
         return cls(starts, np.concatenate([start.controls[at], start.knots[at + 1], fixed]))
 
+    def plus(self, starts: Points, stops: Points) -> "Anchors":
+        return Anchors(np.append(self.starts, starts), np.append(self.stops, stops))
+
     def near(self, points: Points, reach: float) -> "Anchors":
         """Those within `reach` of the points, or all of them if they are too few to matter."""
         if 16 * len(self.starts) < len(points):

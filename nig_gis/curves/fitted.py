@@ -1,13 +1,16 @@
 """A network together with the layer that it was fitted to, and its drawing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from nig_gis.curves.anchors import Anchors
 from nig_gis.curves.areas import ring_areas
-from nig_gis.curves.arrays import Floats, Ints, Points, sizes_of
+from nig_gis.curves.arrays import Flags, Floats, Ints, Points, ranges, sizes_of
 from nig_gis.curves.export import Draughtsman, Drawing
+from nig_gis.curves.neighbours import within
 from nig_gis.curves.network import Network
 from nig_gis.curves.outlines import edges_of, running
 from nig_gis.curves.paths import SMOOTH
@@ -26,11 +29,42 @@ class Fitted:
     network: Network
     drawing: Drawing
 
-    @classmethod
-    def drawn(cls, subject: Subject, network: Network, fineness: Fineness) -> "Fitted":
-        topology = Topology.of(network.borders, subject.is_ring)
-        areas = None if network.noise else subject.areas_along(network.borders)
-        return cls(subject, network, Draughtsman(network, fineness).finish(topology, areas))
+    def drawn_with(
+        self, network: Network, fineness: Fineness, held: Flags | None = None
+    ) -> "Fitted":
+        """Draw a network on the same borders, keeping the `held` arcs as they are drawn here."""
+        draughtsman = Draughtsman(network, fineness)
+        if held is not None:
+            draughtsman.hold(held, self.drawing)
+        topology = Topology.of(network.borders, self.subject.is_ring)
+        areas = None if network.noise else self.subject.areas_along(network.borders)
+        return Fitted(self.subject, network, draughtsman.finish(topology, areas))
+
+    def redrawn(
+        self, fineness: Fineness, vary: Callable[[Anchors], Network] | None = None
+    ) -> "Fitted":
+        """Draw the curves anew, or a variant that `vary` makes without moving the anchors.
+
+        Borders too close together for that stay as they are, so the map is always kept.
+        """
+        sizes, working = (
+            sizes_of(self.drawing.bounds),
+            self.network.ruler.to_working(self.drawing.points),
+        )
+        held, reach = np.zeros(len(sizes), np.bool_), 1.0
+        while True:
+            edges = ranges(self.drawing.bounds[:-1][held], sizes[held] - 1)
+            network = (
+                vary(self.network.anchors.plus(working[edges], working[edges + 1]))
+                if vary
+                else self.network
+            )
+            fitted = self.drawn_with(network, fineness, held if held.any() else None)
+            if not len(trouble := fitted.drawing.trouble):
+                return fitted
+            near = within(working, np.full(len(working), reach), trouble)
+            held |= np.logical_or.reduceat(near, self.drawing.bounds[:-1])
+            reach *= 2
 
     @property
     def chain(self) -> tuple[Ints, Ints]:

@@ -1,7 +1,7 @@
 """Fitted curves, as users hold them."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,6 @@ from nig_gis.curves import limits
 from nig_gis.curves.arrays import Floats, as_xy
 from nig_gis.curves.fitted import Fitted
 from nig_gis.curves.inputs import Inputs
-from nig_gis.curves.network import Network
 from nig_gis.curves.paths import SMOOTH
 from nig_gis.curves.samples import DEFAULT_FINENESS, Fineness
 from nig_gis.distances import Distance, parse_distance
@@ -104,7 +103,7 @@ class Curves:
             longest = self._in_tolerances(spacing, "spacing")
             self._check_density("spacing", longest, 2 * length / longest)
             fineness = replace(fineness, longest=0.98 * longest)
-        return self._filled(self._redrawn(self._fitted.network, fineness))[: self._rows]
+        return self._filled(self._fitted.redrawn(fineness))[: self._rows]
 
     @property
     def along(self) -> list[Any]:
@@ -173,7 +172,7 @@ class Curves:
 
         subject, step = self._fitted.subject, self._in_tolerances(spacing, "spacing")
         self._check_density("spacing", step, subject.lengths.sum() / step)
-        columns = spaced_points(self._redrawn(self._fitted.network, _SAMPLED), step)
+        columns = spaced_points(self._fitted.drawn_with(self._fitted.network, _SAMPLED), step)
         path, row = columns.pop("path"), subject.paths.row
         points = shapely.points(as_xy(columns.pop("point")))
         names = {
@@ -218,8 +217,8 @@ class Curves:
                 f"correlation_length must be at least 2 × sigma and a quarter of the tolerance:"
                 f" use {shortest} or more."
             )
-        network = with_noise(self._fitted.network, size, length, seed)
-        return Curves(self._inputs, self._redrawn(network, DEFAULT_FINENESS))
+        vary = partial(with_noise, self._fitted.network, size, length, seed)
+        return Curves(self._inputs, self._fitted.redrawn(DEFAULT_FINENESS, vary))
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = True) -> None:
         """Write the curves, with their layers and attributes, to one file for `load_curves`."""
@@ -242,16 +241,6 @@ class Curves:
     def _check_density(self, name: str, size: float, vertices: float, power: float = 1) -> None:
         ruler = self._fitted.subject.ruler
         limits.check_density(name, size * self.tolerance.value, ruler.unit_name, vertices, power)
-
-    def _redrawn(self, network: Network, fineness: Fineness) -> Fitted:
-        fitted = Fitted.drawn(self._fitted.subject, network, fineness)
-        if len(fitted.drawing.trouble):
-            place = network.ruler.to_layer(fitted.drawing.trouble[:1])[0]
-            raise InputError(
-                f"Borders near ({place.real:.9g}, {place.imag:.9g}) lie too close together to draw"
-                " apart with these settings: snap them together, or use the defaults."
-            )
-        return fitted
 
     def _filled(self, fitted: Fitted) -> Geometries:
         """Every row's new geometry, or its given one if it could not be smoothed."""

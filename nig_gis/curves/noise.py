@@ -21,7 +21,9 @@ _COEFFICIENT_DEVIATION = 0.15  # cells, at most: clipping to the bound then hard
 _MOST_STRETCH = 4.0
 
 
-def with_noise(network: Network, sigma: float, length: float, seed: int) -> Network:
+def with_noise(
+    network: Network, sigma: float, length: float, seed: int, anchors: Anchors
+) -> Network:
     """Add layers that move each point by `sigma` along each axis. Lengths are in tolerances."""
     spacing = length / _CELLS_PER_LENGTH
     slots = np.arange(len(network.density))
@@ -36,7 +38,7 @@ def with_noise(network: Network, sigma: float, length: float, seed: int) -> Netw
     largest = stretch.max() * sigma / _FIELD_DEVIATION
     count = math.ceil((largest / (_COEFFICIENT_DEVIATION * spacing)) ** 2)
     deviation = as_points(stretch).repeat(density) * (sigma / _FIELD_DEVIATION / math.sqrt(count))
-    anchors, generator = network.anchors, np.random.default_rng(seed)
+    generator = np.random.default_rng(seed)
     goals, layers = points.copy(), []
     for _ in range(count):
         # Fitting to the deviation itself puts that value on every node near a curve.

@@ -54,7 +54,7 @@ def with_own_networks(outline: Fitted, name: str) -> Fitted:
             topology.conflicts(samples.points, samples.bounds, HAIR, 0.1), samples.bounds[:-1]
         )[arcs]
         if not (broken & good).any():
-            fitted = Fitted.drawn(subject, mixed, DEFAULT_FINENESS)
+            fitted = outline.drawn_with(mixed, DEFAULT_FINENESS)
             if not len(trouble := fitted.trouble()):
                 return fitted
             broken = np.logical_or.reduceat(

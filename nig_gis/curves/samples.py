@@ -89,6 +89,9 @@ class Samples:
             bounds_from(sizes),
         )
 
+    def arcs_of(self, samples: Ints) -> Ints:
+        return self.bounds.searchsorted(samples, "right") - 1
+
     def replaced(self, arcs: Ints, new: "Samples") -> "Samples":
         """These samples, with those of some arcs swapped for `new` ones."""
         starts, sizes = self.bounds[:-1].copy(), sizes_of(self.bounds)

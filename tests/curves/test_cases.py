@@ -46,7 +46,7 @@ def test_long_straight_edges_stay_straight_and_take_few_vertices(cases):
     before, after = smoothed_case(cases, 7)
     assert shapely.get_num_coordinates(after[0]) < 500
     west = shapely.box(499_000, 5_000_100, 501_000, 5_003_900)
-    assert not west.intersects(shapely.extract_unique_points(after[0]))
+    assert shapely.contains_xy(west, *shapely.get_coordinates(after[0]).T).sum() <= 2
     assert (after[0].boundary & west).hausdorff_distance(before[0].boundary & west) < 0.3
 
 

@@ -159,3 +159,12 @@ def test_the_plot_shows_the_whole_layer(curves):
     ax = curves.plot()
     assert len(ax.collections[0].get_paths()) == len(curves.to_layer())
     assert ax.get_xlim()[0] <= 0 and ax.get_xlim()[1] >= 24
+
+
+def test_variants_and_dense_exports_of_dirty_layers_keep_the_map(real_data):
+    layer = gpd.read_file(real_data / "precincts_feet.gpkg")
+    curves = fit_curves(layer)
+    check_promises(layer, curves.to_layer(deviation=0.05), curves.tolerance.value)
+    figures = judge.judge(layer.geometry.array, curves.perturb().to_layer().geometry.array)
+    assert not any(figures[fault] for fault in FAULTS)
+    assert figures["area_error_median"] > 1e-3

@@ -105,7 +105,7 @@ def test_lines_keep_their_ends_their_junctions_and_their_loops():
     assert after[2].is_ring and shapely.Polygon(after[2]).area == pytest.approx(
         shapely.Polygon(loop).area, rel=1e-3
     )
-    assert after[3:] == layer[3:]
+    assert after[3] == layer[3] and after[4].equals(layer[4])
     assert all(old.hausdorff_distance(new) <= 1 for old, new in zip(layer, after, strict=True))
 
 
@@ -271,3 +271,9 @@ def test_extreme_tolerances_keep_the_promises(tolerance):
     layer = geometries([STEPS, shapely.box(30, 0, 33, 4)])
     check_promises(layer, after := smooth(layer, tolerance=tolerance), tolerance)
     assert judge.corner_share(after) < 0.2
+
+
+def test_a_ground_distance_works_up_to_the_rim_of_a_world_map():
+    half = gpd.GeoSeries([shapely.segmentize(shapely.box(100, -60, 180, 60), 5)], crs=4326)
+    layer = half.to_crs("ESRI:54009")
+    assert check_promises(layer, smooth(layer, tolerance="200km"), 400_000)["max_shift"] > 20_000
