@@ -36,7 +36,7 @@ class Fineness:
     turn: float = np.radians(26)  # at a vertex
 
 
-DEFAULT_FINENESS = Fineness(sag=0.017)
+DEFAULT_FINENESS = Fineness(sag=0.0165)
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,7 @@ from nig_gis.curves.ruler import Scales
 from nig_gis.curves.samples import Fineness, Samples, sag_at
 from nig_gis.kernels import helper, kernel, over_groups
 
-_SHORT_ARC = (
-    6  # slots: it keeps a middle vertex, without which it could do nothing for its rings' areas
-)
+_SHORT_ARC = 12  # samples
 
 
 def vertices(
@@ -39,6 +37,15 @@ def vertices(
     """
     keep = np.zeros(len(samples.points), np.bool_)
     keep[samples.parameters.searchsorted(required)] = True
+    # Without a middle vertex an arc could do nothing for its rings' areas, and others would bulge.
+    # A long edge between fixed corners is better left straight.
+    borders, first, last = network.borders, samples.bounds[:-1], samples.bounds[1:] - 1
+    straight = borders.fixed[borders.junction[arcs]].all(axis=1) & (last - first > _SHORT_ARC)
+    keep[
+        ((first + last) // 2)[
+            (borders.role[arcs] == SMOOTH) & ~borders.lone_loops[arcs] & ~straight
+        ]
+    ] = True
     placed = np.empty_like(samples.points)
     arrays = (
         samples.parameters,
@@ -85,8 +92,6 @@ def _choose(
                 placed[at] = points[at]
             continue
         smooth, start, previous, owed = role[arc] == SMOOTH, first, first, 0.0
-        if smooth and parameters[last] - parameters[first] < _SHORT_ARC:
-            keep[(first + last) // 2] = True
         while start < last:
             slot = int(parameters[start])
             scale = scales[slot]

@@ -11,8 +11,9 @@ from nig_gis.cli.program import program
 
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
-    """Run in an empty folder, and undo what --jobs sets."""
+    """Run in an empty folder, as if every kernel were compiled, and undo what --jobs sets."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(kernels._CompileNotice, "said", True)
     threads = kernels.thread_count()
     yield
     kernels.set_thread_count(threads)
