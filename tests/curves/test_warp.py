@@ -81,9 +81,9 @@ def test_a_layer_cannot_follow_goals_across_each_other():
 
 
 def test_locked_points_and_far_places_do_not_move():
-    points, locked = lattice(5, 0.2)[0], np.linspace(-3, 3, 30) + 0.1j
+    points, locked = lattice(7, 0.2)[0], np.linspace(-3, 3, 30) + 0.1j
     layer = fit_layer(points, points + 0.2j, 0.5, locked=locked)
-    probes = np.r_[locked + 0.05, 50 + 50j, 2 + 2.4j]
+    probes = np.r_[locked + 0.05, 50 + 50j, 2 + 4j]
     moved = through([layer], probes.copy())
     assert (moved[:-1] == probes[:-1]).all()
     assert moved[-1] - probes[-1] == pytest.approx(0.2j, abs=0.01)
