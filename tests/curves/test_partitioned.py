@@ -95,7 +95,7 @@ def _block(number):
 def test_a_layer_larger_than_a_workers_memory(tmp_path):
     import dask.dataframe as dd
 
-    limit, count = 900_000_000, 30
+    limit, count = 1_400_000_000, 40
     with (
         cluster(memory_limit=limit, local_directory=tmp_path) as workers,
         distributed.Client(workers),
