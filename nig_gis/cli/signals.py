@@ -39,7 +39,7 @@ def stop_if_interrupted() -> None:
         raise KeyboardInterrupt
 
 
-def terminate_after(wait: Callable[[], object]) -> None:
+def terminate_after(wait: Callable[[], object], seconds: float = SECONDS_TO_CLEAN_UP) -> None:
     """Stop this process once `wait` returns, by force if a long computation does not yield."""
 
     def watch() -> None:
@@ -48,7 +48,7 @@ def terminate_after(wait: Callable[[], object]) -> None:
             signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
         else:
             signal.raise_signal(signal.SIGTERM)
-        time.sleep(SECONDS_TO_CLEAN_UP)
+        time.sleep(seconds)
         os._exit(INTERRUPTED)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -65,4 +65,5 @@ def interrupt_when_input_closes() -> None:
             while os.read(pipe, 1024):
                 pass
 
-    terminate_after(wait)
+    # Threads that are compiling ignore the interrupt, and a caller expects an end within a second.
+    terminate_after(wait, seconds=0.6)
