@@ -1,9 +1,7 @@
 """The curves file: a NumPy zip of plain arrays, with a JSON header. Nothing in it is code."""
 
-import dataclasses
 import io
 import json
-import typing
 import zipfile
 import zlib
 from itertools import pairwise
@@ -17,13 +15,11 @@ import pandas as pd
 import pyarrow as pa
 import shapely
 from pyarrow import feather
-from pyproj import CRS
 
+from nig_gis.curves import schema
 from nig_gis.curves.arrays import bounds_from
-from nig_gis.curves.export import Drawing
 from nig_gis.curves.fitted import Fitted
 from nig_gis.curves.inputs import Inputs
-from nig_gis.curves.network import Network
 from nig_gis.curves.paths import Paths
 from nig_gis.curves.subject import Subject
 from nig_gis.errors import InputError
@@ -44,10 +40,10 @@ def save(inputs: Inputs, fitted: Fitted, path: str | PathLike[str], *, overwrite
         "layer_bounds": inputs.bounds.tolist(),
         "repairs": list(inputs.repairs.items()),
         "mended": writer.geometries(subject.paths.geometries),
-        "roles": writer.value(subject.roles),
+        "roles": writer.keep(subject.roles),
         "area_error": subject.area_error,
-        "network": writer.value(fitted.network),
-        "drawing": writer.value(fitted.drawing),
+        "network": schema.network_record(fitted.network, writer.keep),
+        "drawing": schema.drawing_record(fitted.drawing, writer.keep),
     }
     with staged(Path(path), overwrite=overwrite) as temporary, open(temporary, "wb") as file:
         np.savez_compressed(
@@ -70,31 +66,20 @@ def load(path: str | PathLike[str]) -> tuple[Inputs, Fitted]:
 
 
 class _Writer:
-    """Turns values into JSON, setting their arrays aside under numbered names."""
+    """Turns layers into JSON, setting their arrays aside under numbered names."""
 
     def __init__(self) -> None:
         self.arrays: dict[str, Any] = {}
 
-    def value(self, value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            name = f"array{len(self.arrays)}"
-            self.arrays[name] = value
-            return name
-        if dataclasses.is_dataclass(value):
-            return {
-                field.name: self.value(getattr(value, field.name))
-                for field in dataclasses.fields(value)
-            }
-        if isinstance(value, tuple):
-            return [self.value(item) for item in value]
-        if isinstance(value, complex):
-            return [value.real, value.imag]
-        return value.to_wkt() if isinstance(value, CRS) else value
+    def keep(self, array: Any) -> str:
+        name = f"array{len(self.arrays)}"
+        self.arrays[name] = array
+        return name
 
     def geometries(self, geometries: Geometries) -> list[str]:
         blobs = [blob or b"" for blob in shapely.to_wkb(geometries, flavor="iso")]
         bounds = bounds_from(np.array([len(blob) for blob in blobs], np.int64))
-        return [self.value(np.frombuffer(b"".join(blobs), np.uint8)), self.value(bounds)]
+        return [self.keep(np.frombuffer(b"".join(blobs), np.uint8)), self.keep(bounds)]
 
     def layer(self, layer: Any) -> dict[str, Any]:
         if isinstance(layer, gpd.GeoDataFrame):
@@ -117,9 +102,8 @@ class _Writer:
         for at in range(frame.shape[1]):
             column = frame.iloc[:, at]
             if isinstance(column.dtype, gpd.array.GeometryDtype):
-                shapes.append(
-                    [at, self.value(column.array.crs), self.geometries(np.asarray(column.array))]
-                )
+                crs = column.array.crs and column.array.crs.to_wkt()
+                shapes.append([at, crs, self.geometries(np.asarray(column.array))])
                 table.isetitem(at, np.zeros(len(frame), np.bool_))
             elif column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed"):
                 nested.append(at)
@@ -134,7 +118,7 @@ class _Writer:
             raise InputError(
                 f"An attribute cannot be saved ({error}): drop or convert it."
             ) from error
-        data = self.value(np.frombuffer(sink.getvalue(), np.uint8))
+        data = self.keep(np.frombuffer(sink.getvalue(), np.uint8))
         return {"table": data, "shapes": shapes, "nested": nested, "objects": objects}
 
 
@@ -169,26 +153,10 @@ class _Reader:
         inputs = Inputs(
             layers, self._geometries(header["given"]), bounds, labels, dict(header["repairs"])
         )
-        network = self._value(header["network"], Network)
+        network = schema.network_from(header["network"], self.arrays)
         paths = Paths.of(self._geometries(header["mended"]))
         subject = Subject(paths, self.arrays[header["roles"]], network.ruler, header["area_error"])
-        return inputs, Fitted(subject, network, self._value(header["drawing"], Drawing))
-
-    def _value(self, stored: Any, kind: Any) -> Any:
-        if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-            return kind(
-                **{
-                    field.name: self._value(stored[field.name], field.type)
-                    for field in dataclasses.fields(kind)
-                }
-            )
-        if typing.get_origin(kind) is tuple:
-            return tuple(self._value(item, typing.get_args(kind)[0]) for item in stored)
-        if kind is complex:
-            return complex(*stored)
-        if CRS in typing.get_args(kind):
-            return stored and CRS.from_wkt(stored)
-        return stored if kind in (bool, float, str) else self.arrays[stored]
+        return inputs, Fitted(subject, network, schema.drawing_from(header["drawing"], self.arrays))
 
     def _geometries(self, names: list[str]) -> Geometries:
         data, bounds = self.arrays[names[0]].tobytes(), self.arrays[names[1]].tolist()

@@ -13,7 +13,7 @@ from nig_gis import InputError, fit_curves, load_curves
 from tests.curves import shapes
 from tests.curves.promises import FAULTS, apart, check_promises
 
-STORED = Path(__file__).parent / "version_1.curves"
+STORED = Path(__file__).parent / "stored" / "version_1.curves"
 
 
 @pytest.fixture(scope="module")
@@ -138,6 +138,27 @@ def test_a_version_1_file_opens():
     assert (
         0 < apart(layer, loaded.to_layer(deviation=0.002)) < 0.03
     )  # the network, not only its drawing
+
+
+@pytest.mark.parametrize("name", ["variant", "degrees"])
+def test_version_1_files_give_what_they_gave_when_saved(name):
+    """Between them these hold locks, carried lines, Z, M, a ring's own network and noise."""
+    loaded = load_curves(STORED.with_name(f"version_1_{name}.curves"))
+    expected = STORED.with_name(f"version_1_{name}.wkt").read_text().splitlines()
+    found = [*loaded.geometries(), *loaded.along[0]]
+    np.testing.assert_allclose(
+        *(
+            shapely.get_coordinates(each, include_z=True, include_m=True)
+            for each in (found, shapely.from_wkt(expected))
+        ),
+        rtol=0,
+        atol=1e-6,
+    )
+    fine = loaded.geometries(deviation=loaded.tolerance.value / 500)
+    size = 1e-5 if name == "degrees" else 1
+    assert 0 < shapely.hausdorff_distance(fine, found[: len(fine)]).max() < 0.05 * size
+    assert shapely.is_valid(loaded.perturb().geometries()).all()
+    assert len(loaded.report) == len(fine) and len(loaded.sample(loaded.tolerance.value)) > 20
 
 
 def test_damaged_foreign_and_newer_files_are_named(tmp_path):
