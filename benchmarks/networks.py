@@ -16,7 +16,8 @@ import pandas as pd
 import shapely
 
 from benchmarks.measure import print_table
-from nig_gis.curves.ring import NETWORKS, TORCH_NETWORKS, fit_ring, fit_rings
+from nig_gis import fit_ring
+from nig_gis.rings.fit import NETWORKS, TORCH_NETWORKS, fit_rings
 
 if HAS_TORCH := find_spec("torch") is not None:
     import torch

@@ -7,12 +7,12 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `nig-gis --help` imports neither geopandas nor numba.
 _MODULE_OF = {
-    "Curves": "curves.model",
+    "Curves": "curves.result.model",
     "FeatureZones": "zones.per_feature",
-    "InputError": "errors",
-    "LimitError": "errors",
-    "LinearSoftmax": "zones.linear",
-    "Location": "zones.location",
+    "InputError": "core.errors",
+    "LimitError": "core.errors",
+    "LinearSoftmax": "zones.kernel.linear",
+    "Location": "zones.query.location",
     "Zones": "zones.model",
     "fit_curves": "curves.api",
     "fit_ring": "curves.ring",

@@ -8,7 +8,7 @@ from pathlib import Path
 import nig_gis
 import nig_gis.files
 import nig_gis.nn
-from nig_gis.curves.ring import RingCurve
+from nig_gis.rings.fit import RingCurve
 
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 

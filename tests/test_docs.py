@@ -13,7 +13,7 @@ import click
 import pytest
 
 from nig_gis.cli.program import program
-from nig_gis.curves import limits
+from nig_gis.curves.input import limits
 from nig_gis.files import raster
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 
 from nig_gis import nn
-from nig_gis.curves.arrays import as_xy
-from nig_gis.curves.circle import fit_circle
-from nig_gis.curves.warp import through
+from nig_gis.core.arrays import as_xy
 from nig_gis.nn.rings import build
+from nig_gis.rings.circle import fit_circle
+from nig_gis.warp.layer import through
 
 T = np.linspace(0, 1, 600)
 

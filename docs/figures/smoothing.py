@@ -10,7 +10,7 @@ import shapely
 from PIL import Image
 
 import nig_gis
-from nig_gis.curves import fit
+from nig_gis.curves.run import fit
 
 IMAGES = Path("docs/images")
 BLUE, GREY, RED = "#14365d", "0.7", "#c8401e"

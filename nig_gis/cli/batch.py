@@ -10,12 +10,12 @@ from typing import Any
 
 import click
 
-from nig_gis import progress
 from nig_gis.cli import messages, signals
 from nig_gis.cli.options import Batch
 from nig_gis.cli.planning import Ending, Task, check_distinct, plan
 from nig_gis.cli.plots import check_plot
 from nig_gis.cli.results import Job, Result
+from nig_gis.core import progress
 from nig_gis.files.formats import STREAM
 from nig_gis.files.staging import refuse_existing, write_whole
 
@@ -135,7 +135,7 @@ def _finishing(job: Job, tasks: list[Task], batch: Batch) -> Generator[tuple[int
 
 
 def _cores(batch: Batch) -> int:
-    from nig_gis import kernels
+    from nig_gis.core import kernels
 
     if batch.jobs is not None:
         kernels.set_thread_count(batch.jobs)

@@ -8,7 +8,7 @@ from typing import Any
 from nig_gis.cli import messages
 from nig_gis.cli.planning import Task
 from nig_gis.cli.results import Job, Outcome, Result, attempt
-from nig_gis.errors import InputError, require_extra
+from nig_gis.core.errors import InputError, require_extra
 from nig_gis.files.formats import STREAM, note
 
 _SECONDS_TO_CONNECT = 10

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nig_gis.cli.options import Reading
-from nig_gis.errors import InputError
+from nig_gis.core.errors import InputError
 from nig_gis.files.layer import Layer
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import click
 
-from nig_gis.errors import InputError
+from nig_gis.core.errors import InputError
 
 EXPECTED = (InputError, OSError, MemoryError)
 """Failures that are no fault of the program's, and so get no traceback."""

@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from nig_gis.cli.options import Batch
-from nig_gis.errors import InputError
+from nig_gis.core.errors import InputError
 from nig_gis.files.formats import RASTER, STREAM, format_of, is_partitioned, is_sidecar, split_name
 
 Ending = Callable[[Path], str]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from nig_gis.errors import InputError
+from nig_gis.core.errors import InputError
 from nig_gis.files.staging import refuse_existing, staged
 
 _ENDINGS = (".png", ".jpg", ".jpeg", ".svg", ".pdf")

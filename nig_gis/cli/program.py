@@ -22,7 +22,11 @@ class _Program(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"nig_gis.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+        return (
+            import_module(f"nig_gis.cli.commands.{cmd_name}").command
+            if cmd_name in _COMMANDS
+            else None
+        )
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -48,7 +52,7 @@ class _Program(click.Group):
 def program(ctx: click.Context, machine: bool) -> None:
     """Smooth polygon layers with curves that cannot cross, and turn them into softmax zones."""
     if machine:
-        from nig_gis import progress
+        from nig_gis.core import progress
 
         ctx.with_resource(progress.listening(messages.ProgressLines()))
         signals.interrupt_when_input_closes()

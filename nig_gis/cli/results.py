@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from nig_gis import progress
 from nig_gis.cli import messages, signals
 from nig_gis.cli.planning import Task
+from nig_gis.core import progress
 from nig_gis.files.formats import NotALayerError
 
 

@@ -112,7 +112,7 @@ def _next_turn(taken: Any) -> int:
 
 def _limit_threads(count: int) -> None:
     """Keep this process to its share of the cores."""
-    from nig_gis import kernels
+    from nig_gis.core import kernels
 
     kernels.set_thread_count(count)
     os.environ["OMP_NUM_THREADS"] = str(count)

@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 from pyproj import CRS
 
-from nig_gis import progress
-from nig_gis.curves.areas import AREA_ERROR
-from nig_gis.curves.arrays import bounds_from
-from nig_gis.curves.fit import STEPS, fit_outline
-from nig_gis.curves.inputs import Inputs, layer_paths, with_others
-from nig_gis.curves.model import Curves
-from nig_gis.curves.problem import Portion, Problem
-from nig_gis.curves.ring import require_network
-from nig_gis.curves.ruler import Ruler
-from nig_gis.curves.subject import Subject
-from nig_gis.curves.survey import Survey
-from nig_gis.distances import parse_distance
-from nig_gis.geometries import Geometries
+from nig_gis.core import progress
+from nig_gis.core.arrays import bounds_from
+from nig_gis.core.distances import parse_distance
+from nig_gis.core.geometries import Geometries
+from nig_gis.curves.graph.areas import AREA_ERROR
+from nig_gis.curves.graph.subject import Subject
+from nig_gis.curves.input.inputs import Inputs, layer_paths, with_others
+from nig_gis.curves.input.ruler import Ruler
+from nig_gis.curves.input.survey import Survey
+from nig_gis.curves.result.model import Curves
+from nig_gis.curves.run.fit import STEPS, fit_outline
+from nig_gis.curves.run.problem import Portion, Problem
+from nig_gis.rings.fit import require_network
 
 
 def smooth(layer: Any, **options: Any) -> Any:
@@ -43,7 +43,7 @@ def smooth(layer: Any, **options: Any) -> Any:
     100
     """
     if type(layer).__module__.startswith("dask_geopandas"):
-        from nig_gis.curves.partitioned import smooth_partitions
+        from nig_gis.curves.dask.partitioned import smooth_partitions
 
         return smooth_partitions(layer, **options).frame
     return fit_curves(layer, **options).to_layer()
@@ -84,7 +84,7 @@ def fit_curves(
     invalid : {"repair", "error"}
         What to do with an invalid polygon.
     """
-    from nig_gis.layers import as_series, snapshot
+    from nig_gis.core.layers import as_series, snapshot
 
     layer = snapshot(layer)
     series = as_series(layer)
@@ -140,7 +140,7 @@ def smooth_geometries(
             partial(Problem.of, subject, survey, portion, bool(keep_corners)), advance
         )
     if network != "outline":
-        from nig_gis.curves.own_networks import with_own_networks
+        from nig_gis.curves.run.own_networks import with_own_networks
 
         fitted = with_own_networks(fitted, network)
     rows = [geometries, *carried]
@@ -159,7 +159,7 @@ def smooth_geometries(
 
 def load_curves(path: str | PathLike[str]) -> Curves:
     """Read curves that `Curves.save` wrote."""
-    from nig_gis.curves import storage
+    from nig_gis.curves.result import storage
 
     return Curves(*storage.load(path))
 
@@ -167,7 +167,7 @@ def load_curves(path: str | PathLike[str]) -> Curves:
 def _carried_layers(along: Any) -> list[Any]:
     if along is None or (isinstance(along, list | tuple) and not along):
         return []
-    from nig_gis.layers import snapshot
+    from nig_gis.core.layers import snapshot
 
     return [
         snapshot(each, "along") for each in (along if isinstance(along, list | tuple) else [along])

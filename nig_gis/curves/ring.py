@@ -1,64 +1,13 @@
-"""Fit one ring, or many rings one by one, with any of the networks."""
-
-from collections.abc import Sequence
-from functools import cached_property
-from typing import Protocol
+"""`fit_ring`: one ring, with any of the networks."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nig_gis.curves.arrays import Floats
-from nig_gis.errors import InputError, LimitError, require_choice, require_extra
-from nig_gis.progress import task
+from nig_gis.core.arrays import Floats
+from nig_gis.core.errors import InputError, LimitError
+from nig_gis.rings.fit import RingCurve, finite_numbers, fit_rings
 
-TORCH_NETWORKS = ("injective", "pre-aux", "post-aux")
-NETWORKS = ("outline", "circle", *TORCH_NETWORKS)
 MOST_POINTS = 1_000_000
-# By default, a fit stops once its error is this share of the distance between points.
-_PRECISION = 1e-3
-
-
-class _Fitted(Protocol):
-    @property
-    def parameter_count(self) -> int: ...
-
-    def __call__(self, t: Floats) -> Floats: ...
-
-
-class RingCurve:
-    """A simple closed curve of period 1: call it with values of t to get points (len(t), 2).
-
-    Attributes
-    ----------
-    network : str
-        The network that draws it.
-    parameter_count : int
-        How many numbers define it.
-    """
-
-    def __init__(self, network: str, function: _Fitted, ring: Floats) -> None:
-        self.network = network
-        self.parameter_count = function.parameter_count
-        self._function = function
-        self._ring = ring
-
-    @cached_property
-    def max_error(self) -> float:
-        """The largest distance from a fitted point to the curve at that point's t."""
-        return float(np.hypot(*(self(np.linspace(0, 1, len(self._ring))) - self._ring).T).max())
-
-    def __call__(self, t: ArrayLike) -> Floats:
-        values = _numbers(t, "t")
-        if values.ndim == 2 and values.shape[1] == 1:
-            values = values[:, 0]
-        if not values.size:
-            return np.empty((*values.shape, 2))
-        # Equal values of t are evaluated once, so that they give exactly equal points.
-        distinct, where = np.unique(np.remainder(values.ravel(), 1), return_inverse=True)
-        return self._function(distinct)[where].reshape(*values.shape, 2)
-
-    def __repr__(self) -> str:
-        return f"RingCurve(network={self.network!r})"
 
 
 def fit_ring(points: ArrayLike, *, network: str = "circle") -> RingCurve:
@@ -85,50 +34,16 @@ def fit_ring(points: ArrayLike, *, network: str = "circle") -> RingCurve:
     array([[4., 0.],
            [4., 3.]])
     """
-    return fit_rings([_closed_ring(points)], network)[0]
+    ring = _closed_ring(points)
+    if network == "outline":
+        from nig_gis.curves.ring_outline import fit_ring_outline
 
-
-def fit_rings(
-    rings: Sequence[Floats], network: str, *, precision: float | Floats | None = None
-) -> list[RingCurve]:
-    """Fit each of `rings`, which are finite, closed, and evenly spaced in t.
-
-    A fit stops early once it is within `precision`, a distance for all rings or for each. The
-    circle network compares its largest error with that, and the torch networks their RMS error.
-    """
-    require_network(network)
-    if precision is None:
-        steps = [np.hypot(*np.diff(ring, axis=0).T).mean() for ring in rings]
-        precision = _PRECISION * np.array(steps)
-    precisions = np.broadcast_to(precision, len(rings))
-    functions: list[_Fitted] = []
-    with task("Fitting rings", sum(map(len, rings))) as advance:
-        if network in TORCH_NETWORKS:
-            from nig_gis.nn.rings import fit_batches
-
-            functions += fit_batches(rings, network, precisions, advance)
-        elif network == "outline":
-            from nig_gis.curves.ring_outline import fit_ring_outline
-
-            functions += map(fit_ring_outline, rings)
-        else:
-            from nig_gis.curves.circle import fit_circle
-
-            for ring, enough in zip(rings, precisions, strict=True):
-                functions.append(fit_circle(ring, enough))
-                advance(len(ring))
-    return [RingCurve(network, *pair) for pair in zip(functions, rings, strict=True)]
-
-
-def require_network(network: str) -> None:
-    """Refuse an unknown network, and give the install command for one that lacks torch."""
-    require_choice("network", network, NETWORKS)
-    if network in TORCH_NETWORKS:
-        require_extra("torch", "torch", f'network="{network}"')
+        return RingCurve(network, fit_ring_outline(ring), ring)
+    return fit_rings([ring], network)[0]
 
 
 def _closed_ring(points: ArrayLike) -> Floats:
-    ring = _numbers(points, "points")
+    ring = finite_numbers(points, "points")
     if ring.ndim != 2 or ring.shape[1] != 2:
         raise InputError(f"points must have shape (n, 2), not {ring.shape}.")
     if len(ring) > MOST_POINTS:
@@ -142,15 +57,3 @@ def _closed_ring(points: ArrayLike) -> Floats:
     steps = np.hypot(*np.diff(ring, axis=0).T)
     closed = np.hypot(*(ring[-1] - ring[0])) <= 1e-2 * steps.mean()
     return np.vstack([ring[:-1] if closed else ring, ring[0]])
-
-
-def _numbers(values: ArrayLike, name: str) -> Floats:
-    try:
-        numbers = np.asarray(values, float)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"{name} must be an array of numbers, not this {type(values).__name__}."
-        ) from error
-    if not np.isfinite(numbers).all():
-        raise InputError(f"{name} must be finite: remove the NaN or infinite values.")
-    return numbers

@@ -7,10 +7,10 @@ import shapely
 from scipy.optimize import isotonic_regression
 from scipy.spatial import KDTree
 
+from nig_gis.core.arrays import Floats, Points, as_points, as_xy
+from nig_gis.core.ellipse import subdivided
+from nig_gis.core.errors import InputError
 from nig_gis.curves.api import fit_curves
-from nig_gis.curves.arrays import Floats, Points, as_points, as_xy
-from nig_gis.curves.ellipse import subdivided
-from nig_gis.errors import InputError
 
 # Both are shares of the distance between points.
 _TOLERANCE = 0.5

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from nig_gis.errors import InputError
+from nig_gis.core.errors import InputError
 from nig_gis.files import formats
 from nig_gis.files.crs import settle_crs
 from nig_gis.files.formats import GEOJSON, PARQUET, RASTER, SEQUENCE, STREAM
@@ -33,7 +33,7 @@ def load(
 def _read(path: Path, name: str | None, where: str | None, encoding: str | None) -> Layer:
     source = formats.format_of(path)
     if source in (GEOJSON, SEQUENCE):
-        from nig_gis.files import geojson
+        from nig_gis.files.geojson import documents as geojson
 
         layer = geojson.read(path)
     elif source is PARQUET or formats.is_partitioned(path):
@@ -45,7 +45,7 @@ def _read(path: Path, name: str | None, where: str | None, encoding: str | None)
 
         layer = raster.read(path, name)
     else:
-        from nig_gis.files import ogr_reading
+        from nig_gis.files.ogr import reading as ogr_reading
 
         return ogr_reading.read(path, name, where, encoding)
     if where is None:
@@ -58,7 +58,7 @@ def _read(path: Path, name: str | None, where: str | None, encoding: str | None)
 def check_output(path: Path, format: str | None, name: str | None, overwrite: bool) -> None:
     """Refuse, before any long work, an output that `store` would refuse."""
     if formats.output_format(path, format) is formats.GEOPACKAGE:
-        from nig_gis.files.geopackage import refuse_existing_layer
+        from nig_gis.files.ogr.geopackage import refuse_existing_layer
 
         refuse_existing_layer(path, name, overwrite)
     elif path != STREAM:
@@ -78,17 +78,17 @@ def store(
     if format is None and path == STREAM and layer.source is SEQUENCE:
         target = SEQUENCE
     if target in (GEOJSON, SEQUENCE):
-        from nig_gis.files import geojson
+        from nig_gis.files.geojson import documents as geojson
 
         if not isinstance(layer.attributes, Features):
-            from nig_gis.files.properties import as_features
+            from nig_gis.files.geojson.properties import as_features
 
             layer = replace(layer, attributes=as_features(layer))
         geojson.write(layer, path, target, overwrite)
         return
     if isinstance(layer.attributes, Features):
         from nig_gis.files.columns import with_dates
-        from nig_gis.files.properties import with_table
+        from nig_gis.files.geojson.properties import with_table
 
         layer = with_table(layer)
         layer.attributes = with_dates(layer.attributes)
@@ -97,6 +97,6 @@ def store(
 
         parquet.write(layer, path, overwrite)
     else:
-        from nig_gis.files import ogr_writing
+        from nig_gis.files.ogr import writing as ogr_writing
 
         ogr_writing.write(layer, path, target, name, overwrite)

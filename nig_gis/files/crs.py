@@ -8,7 +8,7 @@ import shapely
 from pyproj import CRS
 from pyproj.exceptions import CRSError
 
-from nig_gis.errors import InputError
+from nig_gis.core.errors import InputError
 from nig_gis.files.formats import GEOJSON, SEQUENCE, note
 from nig_gis.files.layer import Features, Layer
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from nig_gis.errors import InputError
+from nig_gis.core.errors import InputError
+from nig_gis.files.geojson.properties import with_table
 from nig_gis.files.layer import Features, Layer, unused_name
-from nig_gis.files.properties import with_table
 
 
 def filter_error(where: str, columns: list[str]) -> InputError:

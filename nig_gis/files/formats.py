@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from nig_gis.errors import InputError, require_choice
+from nig_gis.core.errors import InputError, require_choice
 
 STREAM = Path("-")
 """The name of standard input and standard output."""

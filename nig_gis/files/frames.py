@@ -6,8 +6,8 @@ import pandas as pd
 import pyarrow as pa
 
 from nig_gis.files.columns import JSON, json_column, with_timestamps
+from nig_gis.files.geojson.properties import with_table
 from nig_gis.files.layer import Layer, unused_name
-from nig_gis.files.properties import with_table
 
 # What a GeoDataFrame has no place for travels in its attrs.
 _ID_COLUMN = "nig_gis.id_column"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nig_gis.errors import InputError
+from nig_gis.core.errors import InputError
 
 if TYPE_CHECKING:
     from pyproj import CRS

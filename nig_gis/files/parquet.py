@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import shapely
 
-from nig_gis.errors import InputError
+from nig_gis.core.errors import InputError
 from nig_gis.files.columns import is_date_time_text, with_timestamps
 from nig_gis.files.crs import parse_crs
 from nig_gis.files.formats import PARQUET, note
+from nig_gis.files.geojson.shapes import geometry_types
 from nig_gis.files.layer import Layer, unused_name
-from nig_gis.files.shapes import geometry_types
 from nig_gis.files.staging import staged
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")

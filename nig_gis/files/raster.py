@@ -12,10 +12,10 @@ import rasterio.features
 import shapely
 from numpy.typing import NDArray
 
-from nig_gis.errors import InputError, LimitError
-from nig_gis.files import shapes
+from nig_gis.core.errors import InputError, LimitError
 from nig_gis.files.crs import parse_crs
 from nig_gis.files.formats import RASTER
+from nig_gis.files.geojson import shapes
 from nig_gis.files.layer import Layer, choose_layer
 
 MOST_CELLS = 400_000_000

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from nig_gis.errors import InputError
+from nig_gis.core.errors import InputError
 from nig_gis.files.formats import RASTER_SIDECARS, SHAPEFILE_SIDECARS
 
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)

@@ -1,7 +1,7 @@
 """NIGnets as torch modules: curves that are simple and closed for any parameter values."""
 
 # ruff: noqa: E402
-from nig_gis.errors import require_extra
+from nig_gis.core.errors import require_extra
 
 require_extra("torch", "torch", "nig_gis.nn")
 

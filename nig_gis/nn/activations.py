@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nig_gis.errors import require_choice
+from nig_gis.core.errors import require_choice
 from nig_gis.nn.parameters import factor, per_ring, require_above
 
 # Each rises with a slope between 0 and 1, which is what makes a skip connection safe.

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from nig_gis.errors import require_choice
+from nig_gis.core.errors import require_choice
 from nig_gis.nn.activations import ACTIVATIONS, Monotone, Skip
 from nig_gis.nn.parameters import factor, per_ring, require_above, within
 

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from nig_gis.errors import InputError
+from nig_gis.core.errors import InputError
 from nig_gis.nn.parameters import per_ring, require_above, within
 
 _MOST_WEIGHT = 100.0

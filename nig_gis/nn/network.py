@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from nig_gis.errors import InputError
+from nig_gis.core.errors import InputError
 from nig_gis.nn.injective import Chain
 
 

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from nig_gis.errors import InputError
+from nig_gis.core.errors import InputError
 
 
 def per_ring(value: Tensor, rings: int | None) -> nn.Parameter:

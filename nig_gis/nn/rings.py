@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.func import functional_call
 
-from nig_gis.curves.ellipse import subdivided
+from nig_gis.core.ellipse import subdivided
 from nig_gis.nn.closed import Circle, PreAuxiliary
 from nig_gis.nn.injective import Injective
 from nig_gis.nn.mlp import MLP

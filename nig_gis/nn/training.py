@@ -5,8 +5,8 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from nig_gis.curves.ellipse import first_ellipse, spread_ellipse
-from nig_gis.errors import InputError, require_choice
+from nig_gis.core.ellipse import first_ellipse, spread_ellipse
+from nig_gis.core.errors import InputError, require_choice
 from nig_gis.nn import losses
 from nig_gis.nn.marquardt import Problem, levenberg_marquardt
 from nig_gis.nn.parameters import require_above

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
-from nig_gis.curves import spline_grid
-from nig_gis.errors import LimitError
+from nig_gis.core.errors import LimitError
 from nig_gis.nn.parameters import per_ring, require_above, within
+from nig_gis.warp import spline_grid
 
 # Under spline_grid.INJECTIVE_BOUND, so that the Jacobian determinant stays above 0.15.
 _BOUND = 0.4

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any, Literal, overload
 
-from nig_gis.errors import require_choice
-from nig_gis.layers import as_frame
-from nig_gis.zones.build import Recipe, build_classes
-from nig_gis.zones.inputs import read_features
+from nig_gis.core.errors import require_choice
+from nig_gis.core.layers import as_frame
+from nig_gis.zones.faces.build import Recipe, build_classes
+from nig_gis.zones.faces.inputs import read_features
+from nig_gis.zones.faces.naming import read_names
 from nig_gis.zones.model import Zones
-from nig_gis.zones.naming import read_names
 from nig_gis.zones.per_feature import FeatureZones
 
 

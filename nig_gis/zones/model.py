@@ -10,20 +10,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pyproj import CRS
 
-from nig_gis.errors import InputError
-from nig_gis.zones import points as at_points
-from nig_gis.zones.build import Recipe
-from nig_gis.zones.classes import Classes
-from nig_gis.zones.grid import MOST_IN_MEMORY, MOST_STREAMED, Bounds, Grid, check_size
-from nig_gis.zones.inputs import LOG_ODDS
-from nig_gis.zones.linear import LinearSoftmax
-from nig_gis.zones.painter import plan_raster
-from nig_gis.zones.scene import Floats
+from nig_gis.core.errors import InputError
+from nig_gis.zones.faces.build import Recipe
+from nig_gis.zones.faces.classes import Classes
+from nig_gis.zones.faces.inputs import LOG_ODDS
+from nig_gis.zones.kernel.linear import LinearSoftmax
+from nig_gis.zones.kernel.scene import Floats
+from nig_gis.zones.query import points as at_points
+from nig_gis.zones.raster.grid import MOST_IN_MEMORY, MOST_STREAMED, Bounds, Grid, check_size
+from nig_gis.zones.raster.painter import plan_raster
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from nig_gis.zones.location import Location
+    from nig_gis.zones.query.location import Location
 
 Length = float | str | None
 
@@ -130,7 +130,7 @@ class Zones:
         chunks : int, (rows, columns), {"y": rows, "x": columns} or "auto", optional
             Return lazy Dask arrays.
         """
-        from nig_gis.zones.dataset import as_dataset
+        from nig_gis.zones.raster.dataset import as_dataset
 
         painter = plan_raster(
             self._classes,
@@ -182,8 +182,8 @@ class Zones:
         """
         from nig_gis.files import write_layer
         from nig_gis.files.staging import refuse_existing, staged
-        from nig_gis.zones import geotiff, leftovers
         from nig_gis.zones.per_feature import FeatureZones
+        from nig_gis.zones.raster import geotiff, leftovers
 
         if per_feature:
             return FeatureZones(self._classes.features, self._recipe).write(
@@ -230,7 +230,7 @@ class Zones:
         --------
         >>> zones.polygons(side="south", within="20m")  # doctest: +SKIP
         """
-        from nig_gis.zones.polygons import zone_polygons
+        from nig_gis.zones.query.polygons import zone_polygons
 
         return zone_polygons(
             self._classes,
@@ -270,7 +270,7 @@ class Zones:
         resolution, bounds, like
             As for `raster`.
         """
-        from nig_gis.zones.location import locate
+        from nig_gis.zones.query.location import locate
 
         return locate(
             self._classes,
@@ -302,7 +302,7 @@ class Zones:
 
     def plot(self, ax: Any = None, *, bounds: Bounds | None = None) -> Any:
         """Draw the zones in `crs`, paler where they are less sure; return the matplotlib Axes."""
-        from nig_gis.zones.plotting import plot_zones
+        from nig_gis.zones.raster.plotting import plot_zones
 
         return plot_zones(self._classes, ax, bounds)
 

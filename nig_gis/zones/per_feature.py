@@ -13,14 +13,14 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from nig_gis import progress
-from nig_gis.errors import InputError, name_rows
-from nig_gis.zones.build import Recipe, build_classes
-from nig_gis.zones.classes import Classes
-from nig_gis.zones.inputs import Features
+from nig_gis.core import progress
+from nig_gis.core.errors import InputError, name_rows
+from nig_gis.zones.faces.build import Recipe, build_classes
+from nig_gis.zones.faces.classes import Classes
+from nig_gis.zones.faces.inputs import Features
+from nig_gis.zones.faces.plane import reproject
 from nig_gis.zones.model import Zones, storable
-from nig_gis.zones.painter import plan_raster
-from nig_gis.zones.plane import reproject
+from nig_gis.zones.raster.painter import plan_raster
 
 TABLE_FILE = "zones.gpkg"
 
@@ -73,8 +73,8 @@ class FeatureZones(Mapping[Any, Zones]):
         """
         from nig_gis.files import write_layer
         from nig_gis.files.staging import refuse_existing, staged
-        from nig_gis.zones.geotiff import Encoding
-        from nig_gis.zones.leftovers import beside_table
+        from nig_gis.zones.raster.geotiff import Encoding
+        from nig_gis.zones.raster.leftovers import beside_table
 
         if options.get("bands", "auto") == "auto":
             options["bands"] = "faces"
@@ -151,7 +151,7 @@ def _build(features: Features, recipe: Recipe) -> Classes:
 def _write_one(
     part: tuple[Features, Recipe, Path], encoding: Any, options: dict[str, Any]
 ) -> gpd.GeoDataFrame:
-    from nig_gis.zones.geotiff import check_writable, write_raster
+    from nig_gis.zones.raster.geotiff import check_writable, write_raster
 
     features, recipe, path = part
     try:

@@ -5,8 +5,8 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from nig_gis import kernels
 from nig_gis.cli.program import program
+from nig_gis.core import kernels
 
 
 @pytest.fixture(autouse=True)

@@ -17,7 +17,7 @@ import pytest
 import rasterio
 import shapely
 
-from nig_gis.curves import limits
+from nig_gis.curves.input import limits
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals and limits")
 

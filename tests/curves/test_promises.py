@@ -7,7 +7,8 @@ from rasterio import Affine, features
 from scipy import ndimage
 
 from benchmarks import judge, truth
-from nig_gis import fit_curves, kernels, smooth
+from nig_gis import fit_curves, smooth
+from nig_gis.core import kernels
 from tests.curves import shapes
 from tests.curves.promises import apart, check_promises, ring_areas
 

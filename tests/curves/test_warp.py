@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from scipy.interpolate import NdBSpline
 
 from nig_gis import smooth
-from nig_gis.curves import fit
-from nig_gis.curves.arrays import as_points, as_xy
-from nig_gis.curves.spline_grid import INJECTIVE_BOUND, evaluate, spread, stencils
-from nig_gis.curves.stack import Stack
-from nig_gis.curves.warp import LARGEST, fit_layer, through
+from nig_gis.core.arrays import as_points, as_xy
+from nig_gis.curves.run import fit
+from nig_gis.warp.layer import LARGEST, fit_layer, through
+from nig_gis.warp.spline_grid import INJECTIVE_BOUND, evaluate, spread, stencils
+from nig_gis.warp.stack import Stack
 from tests.curves import shapes
 
 

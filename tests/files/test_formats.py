@@ -16,8 +16,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nig_gis import InputError
-from nig_gis.files import read_layer, shapes, write_layer
+from nig_gis.files import read_layer, write_layer
 from nig_gis.files.formats import FileWarning
+from nig_gis.files.geojson import shapes
 
 ENDINGS = ["geojson", "geojsonl", "gpkg", "shp", "shp.zip", "zip", "fgb", "parquet"]
 

@@ -17,7 +17,8 @@ from hypothesis import strategies as st
 from rasterio import Affine
 
 from nig_gis import InputError
-from nig_gis.files import geopackage, read_layer, write_layer
+from nig_gis.files import read_layer, write_layer
+from nig_gis.files.ogr import geopackage
 from nig_gis.files.staging import safe_name, staged
 
 ENDINGS = ["geojson", "geojsonl", "gpkg", "shp", "zip", "fgb", "parquet"]

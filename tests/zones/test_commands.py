@@ -183,7 +183,9 @@ def test_a_cluster_takes_lazy_rasters_features_and_batches(client):
     assert zones.raster(chunks=50).compute(scheduler=client).identical(zones.raster())
     run("zones", "block.gpkg", "-o", "each", "--per-feature", "--scheduler", address)
     assert len(os.listdir("each")) == 13
-    signatures = client.run(lambda: len(import_module("nig_gis.zones.sweep").sweep.signatures))
+    signatures = client.run(
+        lambda: len(import_module("nig_gis.zones.kernel.sweep").sweep.signatures)
+    )
     assert max(signatures.values()) == 1  # Workers use the kernel that is already in the cache.
     run("zones", "*.gpkg", "-o", "batch", "--scheduler", address)
     np.testing.assert_array_equal(read("batch/block.tif")[0], zones.raster().zone)

@@ -8,7 +8,8 @@ import rasterio
 import rasterio.shutil
 import shapely
 
-from nig_gis import progress, softmax_zones
+from nig_gis import softmax_zones
+from nig_gis.core import progress
 from tests.zones.shapes import PENTAGON, block, placed
 
 LABEL_FILES = ["z.tif", "z.tif.aux.xml", "z_probability.qml", "z_probability.tif", "z_zones.gpkg"]

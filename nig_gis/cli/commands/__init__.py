@@ -1,0 +1,1 @@
+"""The commands, and the work of each on one input."""

@@ -1,0 +1,157 @@
+"""`nig-gis smooth`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from nig_gis.cli.options import (
+    PATH,
+    Batch,
+    Decorator,
+    Reading,
+    batch_options,
+    format_option,
+    option_group,
+    read_options,
+)
+
+_NETWORKS = ("outline", "circle", "injective", "pre-aux", "post-aux")
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """The options of `fit_curves`."""
+
+    tolerance: str | None
+    network: str
+    preserve_area: bool
+    keep_corners: bool
+    lock: tuple[str, ...]
+    along: tuple[str, ...]
+    invalid: str
+
+
+@dataclass(frozen=True)
+class Writing:
+    """What to write, besides the smoothed layer, and how."""
+
+    deviation: str | None
+    spacing: str | None
+    format: str | None
+    output_layer: str | None
+    along_output: tuple[Path, ...]
+    feature_report: Path | None
+    save_curves: Path | None
+    variants: int
+    sigma: str | None
+    correlation_length: str | None
+    seed: int
+
+
+def _distance(name: str, help: str) -> Decorator:
+    return click.option(name, metavar="D", help=help)
+
+
+_fitting_options = option_group(
+    "fitting",
+    Fitting,
+    _distance("--tolerance", "The farthest a boundary may move.  [default: from the data]"),
+    click.option(
+        "--network",
+        type=click.Choice(_NETWORKS),
+        default="outline",
+        show_default=True,
+        help="The kind of curve. The last three need torch.",
+    ),
+    click.option(
+        "--preserve-area/--no-preserve-area",
+        default=True,
+        show_default=True,
+        help="Keep the area of every ring.",
+    ),
+    click.option("--keep-corners", is_flag=True, help="Keep corners between long straight edges."),
+    click.option(
+        "--lock",
+        metavar="FILE[::LAYER]",
+        multiple=True,
+        help="Geometry that must not move and that no curve may cross. Repeatable.",
+    ),
+    click.option(
+        "--along",
+        metavar="FILE[::LAYER]",
+        multiple=True,
+        help="A layer that moves with the boundaries, and is written too. Repeatable.",
+    ),
+    click.option(
+        "--invalid",
+        type=click.Choice(["repair", "error"]),
+        default="repair",
+        show_default=True,
+        help="What to do with invalid polygons.",
+    ),
+)
+_writing_options = option_group(
+    "writing",
+    Writing,
+    _distance("--deviation", "How far edges may lie from the curve.  [default: 2% of tolerance]"),
+    _distance("--spacing", "The longest edge to write."),
+    format_option,
+    click.option("--output-layer", metavar="NAME", help="The layer to write in a GeoPackage."),
+    click.option(
+        "--along-output",
+        type=PATH,
+        metavar="FILE",
+        multiple=True,
+        help="Where to write each --along layer.  [default: OUTPUT_NAME beside the output]",
+    ),
+    click.option(
+        "--feature-report",
+        type=PATH,
+        metavar="FILE.csv",
+        help="Write each feature's shift, area change, vertex counts and repair.",
+    ),
+    click.option(
+        "--save-curves", type=PATH, metavar="FILE", help="Save the curves for load_curves."
+    ),
+    click.option(
+        "--variants",
+        type=click.IntRange(0, 100_000),
+        default=0,
+        metavar="N",
+        help="Also write N plausible variants, as OUTPUT_variant_1 and so on.",
+    ),
+    _distance("--sigma", "The variants' typical displacement.  [default: half the tolerance]"),
+    _distance("--correlation-length", "The distance over which a variant moves together."),
+    click.option(
+        "--seed",
+        type=click.IntRange(min=0),
+        default=0,
+        metavar="N",
+        help="The seed of the first variant; the others count up from it.",
+    ),
+)
+
+
+@click.command("smooth", no_args_is_help=True)
+@_fitting_options
+@batch_options
+@read_options
+@_writing_options
+def command(batch: Batch, reading: Reading, fitting: Fitting, writing: Writing) -> None:
+    """Smooth boundaries without gaps, overlaps or lost area.
+
+    INPUT is a vector file, a class raster, a folder, a glob, or - for GeoJSON on standard input.
+    A distance D is a number in the layer's unit (metres for a layer in degrees), or has a unit,
+    as in 10m or 30ft.
+    """
+    from nig_gis.cli.batch import run_batch
+    from nig_gis.cli.commands.smoothing import Smoothing
+    from nig_gis.cli.commands.smoothing_reports import overall
+
+    if not writing.variants and (writing.sigma or writing.correlation_length):
+        raise click.UsageError("--sigma and --correlation-length need --variants.")
+    job = Smoothing(reading, fitting, writing)
+    if batch.scheduler is not None:
+        job = job.with_absolute_paths()
+    run_batch(job, batch, ending=job.ending, outputs=job.outputs, overall=overall, rasters=True)

@@ -1,0 +1,198 @@
+"""`nig-gis zones`."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from nig_gis.cli.commands.modelling import (
+    Gridding,
+    Modelling,
+    choice,
+    grid_options,
+    max_distance_option,
+    modelling_options,
+)
+from nig_gis.cli.options import PATH, Batch, Reading, batch_options, option_group, read_options
+from nig_gis.files.formats import RASTER, STREAM, format_of, output_format
+
+if TYPE_CHECKING:
+    from nig_gis.cli.planning import Task
+
+
+@dataclass(frozen=True)
+class Banding:
+    """The options of `Zones.write`, apart from its grid."""
+
+    bands: str
+    select: tuple[int, ...]
+    max_distance: str | None
+    dtype: str
+    compress: str
+
+
+@dataclass(frozen=True)
+class Tracing:
+    """Where to write zone polygons, and the options of `Zones.polygons`."""
+
+    polygons: Path | None
+    by: str
+    side: tuple[str, ...]
+    within: str | None
+
+
+@dataclass(frozen=True)
+class Zoning:
+    """The job for one input."""
+
+    reading: Reading
+    modelling: Modelling
+    gridding: Gridding
+    banding: Banding
+    tracing: Tracing
+    directions: int | None
+    per_feature: bool
+
+    def ending(self, source: Path) -> str:
+        return "" if self.per_feature else ".tif"
+
+    def outputs(self, task: "Task") -> list[Path]:
+        """All that a task may write, starting with what it writes last."""
+        target, polygons = self._target(task), self._polygon_path(task)
+        if self.per_feature:
+            return [target / "zones.gpkg"]
+        if polygons == target:
+            return [target]
+        endings = "_zones.gpkg", f"_probability{target.suffix}"
+        rasters = [target, *(target.with_name(target.stem + ending) for ending in endings)]
+        return rasters if polygons is None else [polygons, *rasters]
+
+    def __call__(self, task: "Task") -> str:
+        from nig_gis.cli.cluster import connected
+        from nig_gis.cli.plots import save_plot
+        from nig_gis.files import write_layer
+        from nig_gis.zones.model import storable
+
+        path = self._polygon_path(task)
+        self._check(task, path)
+        zones = self.modelling.build(task.source, self.reading, per_feature=self.per_feature)
+        polygons = None if path is None else self._polygons(zones, path == task.target)
+        summary = zones.summary()
+        if path != task.target:
+            options = asdict(self.gridding) | asdict(self.banding)
+            options.update(select=options["select"] or None, directions=self.directions or 8)
+            encoding = {name: options.pop(name) for name in ("dtype", "compress")}
+            with connected(task.scheduler) as client:
+                zones.write(
+                    self._target(task),
+                    overwrite=task.overwrite,
+                    client=client,
+                    **encoding,
+                    **options,
+                )
+            summary = summary if self.per_feature else zones.summary(zones.grid(**options))
+        if path is not None:
+            write_layer(storable(polygons), path, overwrite=task.overwrite)
+        save_plot(zones.plot, task.plot, task.overwrite)
+        return summary
+
+    def _target(self, task: "Task") -> Path:
+        """One input's rasters go straight into the folder named, whether or not it exists yet."""
+        in_folder = self.per_feature and task.alone and task.place != Path()
+        return task.target.parent if in_folder else task.target
+
+    def _polygon_path(self, task: "Task") -> Path | None:
+        if task.target == STREAM or format_of(task.target) not in (None, RASTER):
+            return task.target
+        given = self.tracing.polygons
+        return None if given is None else task.side_output(given, "_polygons.gpkg")
+
+    def _check(self, task: "Task", polygons: Path | None) -> None:
+        """Refuse before the work what would fail, or be passed over, after it."""
+        from nig_gis.files.staging import refuse_existing
+
+        tracing = self.tracing
+        if polygons is None and (tracing.side or tracing.within or tracing.by != "zone"):
+            raise click.UsageError("--by, --side and --within shape polygons: add --polygons FILE.")
+        if polygons is not None and self.per_feature:
+            raise click.UsageError("--per-feature writes rasters into a folder, and no polygons.")
+        if polygons == task.target and (tracing.polygons or self.gridding.like):
+            raise click.UsageError("--polygons and --like go with a raster: end -o in .tif.")
+        if polygons is not None:
+            output_format(polygons, "geojson" if polygons == STREAM else None)
+        for path in filter(None, [polygons, self.outputs(task)[0]]):
+            refuse_existing(path, task.overwrite)
+
+    def _polygons(self, zones: Any, alone: bool) -> Any:
+        return zones.polygons(
+            by=self.tracing.by,
+            side=self.tracing.side or None,
+            directions=self.directions,
+            within=self.tracing.within or self.banding.max_distance,
+            bounds=self.gridding.bounds,
+            resolution=self.gridding.resolution if alone else None,
+        )
+
+
+_banding_options = option_group(
+    "banding",
+    Banding,
+    choice(
+        "--bands",
+        ["auto", "faces", "labels", "compass"],
+        "A band per zone, the likeliest zone, or a band per side. auto is faces up to 32 zones.",
+    ),
+    click.option(
+        "--select",
+        type=int,
+        multiple=True,
+        metavar="ZONE",
+        help="A zone to give a band. Repeatable.",
+    ),
+    max_distance_option,
+    choice("--dtype", ["float32", "uint16"], "uint16 files are smaller, and scaled."),
+    choice("--compress", ["zstd", "deflate", "none"], "The GeoTIFF compression."),
+)
+_tracing_options = option_group(
+    "tracing",
+    Tracing,
+    click.option(
+        "--polygons",
+        type=PATH,
+        metavar="FILE",
+        help="Write zone polygons too. For a batch, name a folder.",
+    ),
+    choice("--by", ["zone", "compass"], "A polygon per zone, or per feature and side."),
+    click.option(
+        "--side", multiple=True, metavar="POINT", help="Keep this side's polygons. Repeatable."
+    ),
+    click.option("--within", metavar="D", help="Keep polygons this near to the layer."),
+)
+
+
+@click.command("zones", no_args_is_help=True)
+@batch_options
+@modelling_options
+@grid_options
+@_banding_options
+@click.option("--per-feature", is_flag=True, help="Model each polygon alone; OUTPUT is a folder.")
+@click.option(
+    "--directions",
+    type=click.Choice([4, 8]),
+    help="The points of the compass.  [default: 8, or 4 for a --side of N, E, S or W]",
+)
+@_tracing_options
+@read_options
+def command(batch: Batch, **options: Any) -> None:
+    """Turn polygons into probabilities of being inside each one or in front of each face.
+
+    OUTPUT.tif gets the bands, and OUTPUT_zones.gpkg the table of zones. With labels, OUTPUT.tif
+    holds zone ids and OUTPUT_probability.tif the rest. If OUTPUT names a vector file, it gets zone
+    polygons instead. A distance D is a number in the layer's unit (metres for a layer in degrees),
+    or has a unit, as in 10m or 30ft.
+    """
+    from nig_gis.cli.batch import run_batch
+
+    job = Zoning(**options)
+    run_batch(job, batch, ending=job.ending, outputs=job.outputs)

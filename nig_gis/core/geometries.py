@@ -1,0 +1,83 @@
+"""Arrays of shapely geometries: checked, repaired and taken apart."""
+
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from pyproj import CRS
+
+from nig_gis.core.distances import in_degrees
+from nig_gis.core.errors import InputError, name_rows, require_choice
+from nig_gis.core.kernels import over_groups
+
+Geometries = NDArray[np.object_]
+
+
+def repaired(
+    geometries: Geometries, crs: CRS | None, labels: Any, *, invalid: str = "repair"
+) -> tuple[Geometries, dict[int, str]]:
+    """A copy with invalid polygons repaired, and a note by row position on each.
+
+    An invalid polygon that encloses no area cannot be repaired, and becomes None. `labels` names
+    the rows in messages.
+    """
+    require_choice("invalid", invalid, ("repair", "error"))
+    geometries = np.array(geometries, dtype=object)
+    _check_coordinates(geometries, crs, labels)
+    load = np.append(0, shapely.get_num_coordinates(geometries).cumsum())
+    valid = np.concatenate(over_groups(lambda a, b: shapely.is_valid(geometries[a:b]), load))
+    polygonal = shapely.get_dimensions(geometries) == 2
+    broken = np.flatnonzero(polygonal & ~valid).tolist()
+    reasons = shapely.is_valid_reason(geometries[broken])
+    if invalid == "error" and broken:
+        raise InputError(
+            f"Invalid geometry in {name_rows(labels[row] for row in broken)} ({reasons[0]}):"
+            ' mend it, or set invalid to "repair".'
+        )
+    notes = {}
+    for row, reason in zip(broken, reasons, strict=True):
+        geometries[row] = _mended(geometries[row])
+        outcome = "repaired" if geometries[row] is not None else "no area, left unchanged"
+        notes[row] = f"{outcome}: {reason}"
+    return geometries, notes
+
+
+def single_parts(geometries: Geometries) -> tuple[Geometries, NDArray[np.intp]]:
+    """The non-empty points, lines and polygons inside the geometries, and the row of each."""
+    parts, row = geometries, np.arange(len(geometries))
+    while (several := shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
+        inner, source = shapely.get_parts(parts[several], return_index=True)
+        source = np.concatenate([np.flatnonzero(~several), np.flatnonzero(several)[source]])
+        order = np.argsort(source, kind="stable")
+        parts, row = np.concatenate([parts[~several], inner])[order], row[source[order]]
+    keep = shapely.get_num_coordinates(parts) > 0
+    return parts[keep], row[keep]
+
+
+def _mended(geometry: shapely.Geometry) -> shapely.Geometry | None:
+    if isinstance(geometry, shapely.GeometryCollection):
+        members = [g if g.is_valid else _mended(g) or g for g in geometry.geoms]
+        return shapely.GeometryCollection(members)
+    # Unlike the even-odd rule, "structure" keeps ground that a ring or two parts cover twice.
+    mended = shapely.make_valid(geometry, method="structure", keep_collapsed=False)
+    if mended.area == 0:
+        return None
+    was_multi = isinstance(geometry, shapely.MultiPolygon)
+    return shapely.multipolygons(shapely.get_parts(mended)) if was_multi else mended
+
+
+def _check_coordinates(geometries: Geometries, crs: CRS | None, labels: Any) -> None:
+    xy = shapely.get_coordinates(geometries)
+    if not len(xy):
+        raise InputError("The layer is empty: it has no geometry to work on.")
+    if not np.isfinite(xy).all():
+        row = shapely.get_coordinates(geometries, return_index=True)[1]
+        rows = name_rows(labels[at] for at in np.unique(row[~np.isfinite(xy).all(axis=1)]))
+        raise InputError(f"NaN or infinite coordinates in {rows}: mend or drop them.")
+    too_large = np.abs(xy[:, 0]).max() > 720 or np.abs(xy[:, 1]).max() > 90.001
+    if too_large and in_degrees(crs):
+        raise InputError(
+            "The layer's CRS is in degrees, but its coordinates are too large to be degrees:"
+            " give its true CRS with --crs, or set_crs(..., allow_override=True)."
+        )

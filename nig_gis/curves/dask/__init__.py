@@ -1,0 +1,1 @@
+"""Layers in partitions, which no one process holds."""

@@ -1,0 +1,107 @@
+"""The rows that go into a smoothing job: the layer's, those carried along, and the locks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import shapely
+from pyproj import CRS
+
+from nig_gis.core.arrays import Ints
+from nig_gis.core.distances import in_degrees
+from nig_gis.core.errors import InputError
+from nig_gis.core.geometries import Geometries, repaired, single_parts
+from nig_gis.curves.input import limits
+from nig_gis.curves.input.paths import CARRY, LOCK, SMOOTH, Paths
+from nig_gis.curves.input.ruler import Ruler
+
+_LOCK_MARGIN = 8.0  # working units round the layer; locks beyond cannot matter
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The layer and the carried layers as they were given, and their rows end to end."""
+
+    layers: tuple[Any, ...]
+    geometries: Geometries
+    bounds: Ints  # of each layer's rows
+    labels: Any  # of the first layer's rows
+    repairs: dict[int, str]  # by row of the first layer
+
+
+def layer_paths(
+    geometries: Geometries, crs: CRS | None, labels: Any, invalid: str
+) -> tuple[Paths, dict[int, str]]:
+    """The paths of the layer to smooth, and a note on each row that was invalid."""
+    limits.check_vertices(int(shapely.get_num_coordinates(geometries).sum()))
+    mended, repairs = repaired(geometries, crs, labels, invalid=invalid)
+    paths = Paths.of(mended)
+    if not extended(paths).any():
+        what = "only points" if (paths.dimension == 0).any() else "nothing with an area or a length"
+        raise InputError(f"The layer holds {what}: smoothing needs polygons or lines.")
+    return paths, repairs
+
+
+def with_others(
+    paths: Paths, ruler: Ruler, along: Sequence[Any], lock: Any
+) -> tuple[Paths, Ints, list[Geometries]]:
+    """All paths with their roles, and the carried layers' geometries in the layer's CRS."""
+    rows = len(paths.geometries)
+    carried = [_in_crs(layer, ruler.crs, "along") for layer in along]
+    extra = [_mended(geometries, ruler.crs) for geometries in carried]
+    if lock is not None:
+        extra.append(_lock_lines(_in_crs(lock, ruler.crs, "lock"), paths, ruler))
+    if in_degrees(ruler.crs) and len(rim := _lock_lines(_world_rim(paths), paths, ruler)):
+        extra.append(rim)
+    if extra:
+        paths = Paths.of(np.concatenate([paths.geometries, *extra]))
+        limits.check_vertices(len(paths.points))
+    own = np.where(extended(paths), SMOOTH, LOCK)
+    others = np.where(paths.row < rows + sum(map(len, carried)), CARRY, LOCK)
+    return paths, np.where(paths.row < rows, own, others), carried
+
+
+def extended(paths: Paths) -> Any:
+    """Whether each path is more than a point."""
+    moves = np.append(paths.points[1:] != paths.points[:-1], False)
+    moves[paths.bounds[1:] - 1] = False
+    return np.logical_or.reduceat(moves, paths.bounds[:-1]) if len(paths.part) else moves[:0]
+
+
+def _mended(geometries: Geometries, crs: CRS | None) -> Geometries:
+    if not shapely.get_num_coordinates(geometries).any():
+        return geometries
+    return repaired(geometries, crs, range(len(geometries)))[0]
+
+
+def _in_crs(layer: Any, crs: CRS | None, name: str) -> Geometries:
+    from nig_gis.core.layers import as_series
+
+    series = as_series(layer, name)
+    if crs is not None and series.crs is not None and series.crs != crs:
+        series = series.to_crs(crs)
+    geometries = np.asarray(series.array)
+    if not np.isfinite(shapely.get_coordinates(geometries)).all():
+        raise InputError(
+            f"{name} has coordinates that are NaN, or have no place in the layer's CRS."
+        )
+    return geometries
+
+
+def _lock_lines(lock: Geometries, paths: Paths, ruler: Ruler) -> Geometries:
+    """The lock's lines, outlines and points, cut to the surroundings of the layer."""
+    parts = shapely.force_2d(single_parts(lock)[0])
+    parts = np.where(shapely.get_dimensions(parts) == 2, shapely.boundary(parts), parts)
+    low = ruler.origin - _LOCK_MARGIN * ruler.unit
+    high = complex(paths.points.real.max(), paths.points.imag.max()) + _LOCK_MARGIN * ruler.unit
+    near = shapely.clip_by_rect(parts, low.real, low.imag, high.real, high.imag)
+    return near[~shapely.is_empty(near)]
+
+
+def _world_rim(paths: Paths) -> Geometries:
+    """The lines, in degrees, that a curve may not bulge past."""
+    x, y = paths.points.real, paths.points.imag
+    west, east = (-180, 180) if x.max() < 180.001 else (0, 360) if x.min() > -0.001 else (-720, 720)
+    rim = shapely.box(min(west, x.min()), min(-90, y.min()), max(east, x.max()), max(90, y.max()))
+    return np.array([rim])

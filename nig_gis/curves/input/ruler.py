@@ -1,0 +1,117 @@
+"""The plane in which curves are fitted, where one unit is about one tolerance."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from pyproj import CRS
+
+from nig_gis.core.arrays import Points, as_points, as_xy
+from nig_gis.core.distances import Distance, ground_scale, in_degrees, unit_name
+from nig_gis.core.neighbours import first_equal
+
+Scales = Points  # a factor along x as the real part, and along y as the imaginary
+
+_SCALE_CELLS = 1024
+_LEAST_WIDTH = 0.01  # of a degree of longitude at the poles, against one of latitude
+
+
+def scaled(vectors: Points, scales: Scales | complex) -> Points:
+    """Multiply x by x and y by y."""
+    result = np.empty(len(vectors), np.complex128)
+    np.multiply(vectors.real, scales.real, out=result.real)
+    np.multiply(vectors.imag, scales.imag, out=result.imag)
+    return result
+
+
+def ground_scales(crs: CRS | None, points: Points) -> Scales:
+    """Ground metres per layer unit at each point."""
+    xy = as_xy(points)
+    if in_degrees(crs):
+        scale = ground_scale(crs, xy)
+        return as_points(np.maximum(scale, _LEAST_WIDTH * scale[:, 1:]))
+    # PROJ is slow, and a projection's scale changes slowly.
+    cells = np.floor((xy - xy[0]) * (_SCALE_CELLS / (np.ptp(xy, axis=0).max() or 1.0)))
+    first = first_equal(as_points(cells))
+    measured = (first == np.arange(len(first))).nonzero()[0]
+    scales = np.empty(len(points), np.complex128)
+    scales[measured] = as_points(ground_scale(crs, xy[measured]))
+    return scales[first]
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """Shifts and stretches a layer into the working plane, and measures lengths there.
+
+    The map is affine, so straight edges, topology and ratios of areas are those of the layer's
+    own coordinates, in degrees too.
+    """
+
+    tolerance: Distance
+    crs: CRS | None
+    origin: complex
+    unit: complex  # layer units in a working unit, along x and y
+    uniform: bool  # whether a working unit is one tolerance everywhere
+
+    @classmethod
+    def over(cls, points: Points, tolerance: Distance, crs: CRS | None) -> "Ruler":
+        origin = complex(points.real.min(), points.imag.min())
+        if not tolerance.on_ground:
+            return cls(tolerance, crs, origin, tolerance.value * (1 + 1j), True)
+        extremes = [pick(axis) for axis in as_xy(points).T for pick in (np.argmin, np.argmax)]
+        probes = np.append(points[extremes], points[:: len(points) // 16 + 1])
+        scale = as_xy(ground_scales(crs, probes))
+        uniform = bool((np.ptp(scale, axis=0) < 0.003 * scale.min(axis=0)).all())
+        if uniform:
+            x, y = scale[:4].max(axis=0)
+        else:
+            x, y = as_xy(ground_scales(crs, points)).max(axis=0)
+        return cls(
+            tolerance, crs, origin, complex(tolerance.value / x, tolerance.value / y), uniform
+        )
+
+    @property
+    def size(self) -> float:
+        """The longer of the two units."""
+        return max(self.unit.real, self.unit.imag)
+
+    @property
+    def unit_name(self) -> str:
+        """The unit of the tolerance."""
+        return "m" if self.tolerance.on_ground else unit_name(self.crs)
+
+    @property
+    def aspect(self) -> complex:
+        """The scales under which working vectors have the angles of the layer's own coordinates."""
+        return self.unit / self.size if in_degrees(self.crs) else 1 + 1j
+
+    def to_working(self, points: Points) -> Points:
+        working = points - self.origin
+        working.real /= self.unit.real
+        working.imag /= self.unit.imag
+        return working
+
+    def to_layer(self, points: Points) -> Points:
+        layer = scaled(points, self.unit)
+        layer += self.origin
+        return layer
+
+    def scales(self, working: Points) -> Scales:
+        """Tolerances per working unit at each point."""
+        if self.uniform:
+            return np.full(len(working), 1 + 1j, np.complex64)
+        ground = ground_scales(self.crs, self.to_layer(working))
+        return scaled(ground, self.unit / self.tolerance.value).astype(np.complex64)
+
+    def measured(self, vectors: Points, at: Points) -> Points:
+        """Working vectors in tolerances."""
+        return vectors if self.uniform else scaled(vectors, self.scales(at).astype(np.complex128))
+
+    def in_tolerances(self, distance: Distance, at: Points) -> float:
+        """Another of the user's distances, as a multiple of the tolerance, near `at`."""
+        if distance.on_ground == self.tolerance.on_ground:
+            return distance.value / self.tolerance.value
+        middle = as_xy(self.to_layer(at[len(at) // 2 :][:1]))
+        return distance.in_layer_units(self.crs, middle) / math.sqrt(
+            self.unit.real * self.unit.imag
+        )

@@ -1,0 +1,1 @@
+"""Fitting warp layers to the curves."""

@@ -1,0 +1,1 @@
+"""Fitted curves as users hold them: the model, its file and its picture."""

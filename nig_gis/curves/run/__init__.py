@@ -1,0 +1,1 @@
+"""The stages in order, and backing off where a promise would break."""

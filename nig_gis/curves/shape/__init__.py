@@ -1,0 +1,1 @@
+"""The curves that the network starts from, and those that it aims for."""

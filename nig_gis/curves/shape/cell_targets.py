@@ -1,0 +1,194 @@
+"""Targets for a polygonised raster: smooth curves that pass between the same cell centres.
+
+The true boundary crossed each cell edge somewhere between the centres on its two sides. The spline
+follows the middles of the edges loosely, and is held back only where it nears a centre.
+The figures here were fitted to scenes with known boundaries, a water mask and a land-cover map.
+"""
+
+import numpy as np
+
+from nig_gis.core.arrays import (
+    Flags,
+    Floats,
+    Offsets,
+    Points,
+    Singles,
+    cross,
+    dot,
+    norm,
+    offset_from,
+    times,
+)
+from nig_gis.core.kernels import helper, kernel, over_ranges
+from nig_gis.curves.shape.stroke_fit import StrokeFit
+
+_ROUNDS, _MOST_ROUNDS = 6, 8
+_PAST_A_CENTRE = 8e-4  # of the spans: rounds go on while more than these graze or pass one
+_STIFFENING_ROUNDS = 3
+_SPECKLE_GAIN = 0.35
+_FIRST_SCALE = 1.22  # cells
+
+# Shares of the way from a cell edge to a centre.
+_TOO_NEAR = 0.82
+_HELD_AT = 0.77
+# In cells. An edge that lies across the curve says nothing more than its neighbours.
+_LEAST_ROOM = 0.31
+_FARTHEST = 0.75
+_FARTHEST_CORNER = 0.94  # tolerances
+
+
+def fit_cell_targets(
+    fit: StrokeFit, posts: Offsets, cell: tuple[complex, complex], outer: Flags
+) -> None:
+    """Leave `fit` at the targets.
+
+    `posts` lead, in cells, from each span to the centre on its left, and `cell` is the two sides
+    of a cell. The `outer` arcs come out as they would if their polygons were dissolved.
+    """
+    skeleton, bend = fit.skeleton, np.empty(len(posts), np.float32)
+    # Where junctions crowd, the classes are speckled, and their wiggles are mostly noise.
+    speckle = np.zeros(len(posts), np.float32)
+    speckle[skeleton.end_spans[(skeleton.junction[:, 0] != skeleton.junction[:, 1]) & ~outer]] = 15
+    speckle = np.minimum(fit.blurred(speckle, 5.0), 1)
+    fit.smooth_over(_FIRST_SCALE)
+    for round in range(_MOST_ROUNDS):
+        fit.solve()
+        weights = fit.weights.copy() if round >= _ROUNDS - 1 else fit.weights
+        arrays = (
+            fit.behind,
+            fit.controls,
+            fit.ahead,
+            fit.means,
+            skeleton.lengths,
+            speckle,
+            posts,
+            *cell,
+        )
+        past = sum(
+            over_ranges(
+                _review, len(posts), *arrays, weights, fit.paces, fit.aims, bend, grain=1 << 15
+            )
+        )
+        if round == _MOST_ROUNDS - 1 or (
+            round >= _ROUNDS - 1 and past <= _PAST_A_CENTRE * len(posts)
+        ):
+            break
+        fit.weights = weights
+        if (
+            round < _STIFFENING_ROUNDS
+        ):  # stiffening the straighter stretches irons out their ripples
+            fit.stiffness[:] = 1 + 12 / (1 + np.square(bend / 0.47))
+        if round == 0:  # gentle shapes bear, and gain from, more smoothing than busy ones
+            busy = fit.blurred(np.minimum(bend, 1), 5.8).clip(1e-9)
+            fit.smooth_over(
+                np.clip(0.272 * busy**-0.55, 0.48, 1.15) * (1 + _SPECKLE_GAIN * speckle)
+            )
+            fit.weights[:] = 1
+        fit.press()
+    fit.press(last=True)
+    _draw_back_far_corners(fit, posts, cell)
+
+
+def _draw_back_far_corners(fit: StrokeFit, posts: Offsets, cell: tuple[complex, complex]) -> None:
+    for _ in range(4):
+        far = np.empty(len(posts), np.bool_)
+        arrays = (
+            fit.behind,
+            fit.controls,
+            fit.ahead,
+            fit.means,
+            fit.skeleton.lengths,
+            posts,
+            *cell,
+        )
+        over_ranges(_mark_far_corners, len(posts), *arrays, far, grain=1 << 16)
+        if not far.any():
+            break
+        fit.retreat(0.25 * np.minimum(3 * fit.blurred(far, 1.0), 1))
+        fit.settle()
+
+
+@kernel
+def _mark_far_corners(
+    start: int,
+    stop: int,
+    behind: Offsets,
+    controls: Points,
+    ahead: Offsets,
+    means: Points,
+    lengths: Floats,
+    posts: Offsets,
+    side: complex,
+    other: complex,
+    far: Flags,
+) -> None:
+    """Mark the spans whose curve and cell edge have an end nearly a tolerance from the other."""
+    for span in range(start, stop):
+        half = times(times(side, posts[span].imag) - times(other, posts[span].real), lengths[span])
+        corner = controls[span] - means[span]
+        entry, leave = corner - behind[span], corner + ahead[span]
+        gaps = (
+            offset_from(half, entry, leave),
+            offset_from(-half, entry, leave),
+            offset_from(entry, -half, half),
+            offset_from(leave, -half, half),
+        )
+        far[span] = (
+            max(norm(gaps[0]), norm(gaps[1]), norm(gaps[2]), norm(gaps[3])) > _FARTHEST_CORNER
+        )
+
+
+@helper
+def _in_cells(vector: complex, side: complex, other: complex) -> complex:
+    return times(complex(cross(vector, other), cross(side, vector)), 1 / cross(side, other))
+
+
+@kernel
+def _review(
+    start: int,
+    stop: int,
+    behinds: Offsets,
+    controls: Points,
+    aheads: Offsets,
+    means: Points,
+    lengths: Floats,
+    speckle: Singles,
+    posts: Offsets,
+    side: complex,
+    other: complex,
+    weights: Singles,
+    paces: Singles,
+    aims: Offsets,
+    bend: Singles,
+) -> int:
+    """Set each span's weight, pace and aim from where the curve now lies, and note its bend.
+
+    Returns how many spans graze or pass a centre.
+    """
+    past = 0
+    for span in range(start, stop):
+        behind, ahead = (
+            _in_cells(behinds[span] + 0j, side, other),
+            _in_cells(aheads[span] + 0j, side, other),
+        )
+        chord = behind + ahead
+        inverse = 1 / max(norm(chord), 1e-9)
+        normal = times(complex(chord.imag, -chord.real), inverse)
+        offset = _in_cells(controls[span] - means[span], side, other) + times(ahead - behind, 0.25)
+        stray, room = dot(offset, normal), abs(dot(np.complex128(posts[span]), normal))
+        slide = offset - times(normal, stray)
+        room = room if room > _LEAST_ROOM else 1e3
+        strain = abs(stray) / (_TOO_NEAR * room)
+        past += abs(stray) > 0.95 * room
+        # A curve that slid far along itself would take its junctions out of the tolerance.
+        strain = max(strain, norm(offset) / _FARTHEST)
+        factor = min(2.2 * strain**6, 30.0) if strain > 1 else 1.0
+        weights[span] = max(weights[span] * (0.6 if strain < _HELD_AT / _TOO_NEAR else factor), 1.0)
+        # Only the offset across the curve is evidence, so the aim slides part of the way along it.
+        held = min(max(stray, -_HELD_AT * room), _HELD_AT * room) * (1 - 1 / weights[span])
+        aim = times(normal, held) + times(slide, min(0.6, 0.3 / (norm(slide) + 1e-9)))
+        aims[span] = times(side, aim.real) + times(other, aim.imag)
+        slowest = (0.76 - 0.54 * speckle[span]) * lengths[span]
+        paces[span] = min(max(norm(behind) + norm(ahead), slowest), lengths[span])
+        bend[span] = min(4 * abs(cross(behind, ahead)) * inverse * inverse * inverse, 1e3)
+    return past

@@ -1,0 +1,192 @@
+"""The borders with their small spikes and notches cut off.
+
+A warp can squeeze a narrow notch but never delete it, so those within the tolerance go here.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nig_gis.core.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    Points,
+    bounds_from,
+    norm,
+    offset_from,
+    ranges,
+    sizes_of,
+    stretched,
+)
+from nig_gis.core.kernels import kernel, over_groups
+from nig_gis.curves.graph.areas import Areas
+from nig_gis.curves.graph.borders import oriented
+from nig_gis.curves.graph.topology import HAIR, Topology
+from nig_gis.curves.input.ruler import Ruler, Scales
+
+_DETOUR = 1.9  # a stretch this many times longer than its chord is a spike or a notch
+_MOST_AREA_CUT = 0.15  # of a ring
+_TIP = -0.45  # the cosine of a turn that makes a point of two edges
+
+
+@dataclass(frozen=True)
+class Outlines:
+    """A polyline for each arc, in the working plane."""
+
+    points: Points
+    bounds: Ints
+    source: Floats  # at each point: the distance along the input's arc
+    cut: Floats  # by each edge's first point: how far, in tolerances, it lies from what it replaced
+
+    @classmethod
+    def of(cls, points: Points, bounds: Ints) -> "Outlines":
+        along = running(np.abs(edges_of(points, bounds)))
+        return cls(
+            points,
+            bounds,
+            along - along[bounds[:-1]].repeat(sizes_of(bounds)),
+            np.zeros(len(points)),
+        )
+
+    def rearranged(self, order: Ints, flip: Flags) -> "Outlines":
+        """Take the arcs in `order`, reversed where `flip` is set."""
+        index, bounds = oriented(self.bounds[order], sizes_of(self.bounds)[order], flip)
+        flipped, source = flip.repeat(sizes_of(bounds)), self.source[index]
+        total = source[bounds[:-1]].repeat(sizes_of(bounds))
+        return Outlines(
+            self.points[index],
+            bounds,
+            np.where(flipped, total - source, source),
+            self.cut[index - flipped],
+        )
+
+
+def edges_of(points: Points, bounds: Ints) -> Points:
+    """The vector from each point to the next, and zero at the end of a polyline."""
+    edges = np.empty_like(points)
+    np.subtract(points[1:], points[:-1], out=edges[:-1])
+    edges[bounds[1:] - 1] = 0
+    return edges
+
+
+def running(lengths: Floats) -> Floats:
+    """The sum of the lengths before each one."""
+    total = np.zeros(len(lengths))
+    lengths[:-1].cumsum(out=total[1:])
+    return total
+
+
+def trimmed(
+    outlines: Outlines, depth: Floats, ruler: Ruler, topology: Topology, areas: Areas | None
+) -> Outlines:
+    """Cut off detours up to `depth` tolerances deep, by point, where map and areas allow."""
+    outlines, depth = _with_points_near_tips(outlines, depth, ruler)
+    points, bounds = outlines.points, outlines.bounds
+    stop, gain, cut = np.zeros(len(points), np.int64), np.zeros(len(points)), np.zeros(len(points))
+    scales = ruler.scales(points)
+    over_groups(_best_cuts, bounds, points, bounds, scales, depth, stop, gain, cut)
+    starts = stop.nonzero()[0]
+    starts = _disjoint(starts[np.argsort(-np.rint(gain[starts] * 4093.7), kind="stable")], stop)
+    reach = 0.6
+    while len(starts):
+        keep = np.ones(len(points), np.bool_)
+        keep[ranges(starts + 1, stop[starts] - starts - 1)] = False
+        kept = keep.nonzero()[0]
+        at, kept_bounds = kept.searchsorted(starts), kept.searchsorted(bounds)
+        marked = topology.conflicts(points[kept], kept_bounds, HAIR, reach)[at]
+        if areas is not None:
+            marked |= areas.misshapen(points[kept], kept_bounds, _MOST_AREA_CUT)[
+                kept_bounds.searchsorted(at, "right") - 1
+            ]
+        if not marked.any():
+            depths = np.zeros(len(kept))
+            depths[at] = cut[starts]
+            return Outlines(points[kept], kept_bounds, outlines.source[kept], depths)
+        starts = starts[~marked]
+    return outlines
+
+
+def _with_points_near_tips(
+    outlines: Outlines, depth: Floats, ruler: Ruler
+) -> tuple[Outlines, Floats]:
+    """Give both edges of each sharp tip a vertex, so that it can be cut off square."""
+    points, bounds = outlines.points, outlines.bounds
+    edges = edges_of(points, bounds)
+    measured = ruler.measured(edges, points)
+    length = np.abs(measured)
+    sharp = (measured[1:] * measured[:-1].conjugate()).real < _TIP * length[1:] * length[:-1]
+    tips = (sharp & (depth[1:] > 0)).nonzero()[0] + 1
+    back = np.minimum(0.75 * depth[tips], 0.45 * np.minimum(length[tips - 1], length[tips]))
+    host = np.column_stack([tips - 1, tips]).ravel()
+    along = np.column_stack([1 - back / length[tips - 1], back / length[tips]]).ravel()
+    copies = np.bincount(host, minlength=len(points)) + 1
+    points, source, at = (
+        points.repeat(copies),
+        outlines.source.repeat(copies),
+        host + 1 + np.arange(len(host)),
+    )
+    points[at] += along * edges[host]
+    source[at] += along * np.abs(edges[host])
+    return Outlines(
+        points, bounds_from(copies)[bounds], source, np.zeros(len(points))
+    ), depth.repeat(copies)
+
+
+@kernel
+def _best_cuts(
+    first_arc: int,
+    last_arc: int,
+    points: Points,
+    bounds: Ints,
+    scales: Scales,
+    depth: Floats,
+    stop: Ints,
+    gain: Floats,
+    cut: Floats,
+) -> None:
+    """For each point, the later one to which a straight cut saves the most detour."""
+    for arc in range(first_arc, last_arc):
+        skipped = np.inf
+        for start in range(bounds[arc], bounds[arc + 1] - 2):
+            limit, scale = depth[start], scales[start]
+            step = norm(stretched(points[start + 1] - points[start], scale))
+            skipped += step
+            if skipped < 0.0613 * limit or limit == 0:  # dense vertices need not all be tried
+                continue
+            skipped, length = 0.0, step
+            for end in range(start + 2, bounds[arc + 1]):
+                length += norm(stretched(points[end] - points[end - 1], scale))
+                chord = stretched(points[end] - points[start], scale)
+                if step > 2 * limit or norm(chord) > 2 * limit or length > 20 * limit:
+                    break
+                saved = length - _DETOUR * norm(chord)
+                if (
+                    saved <= 1.03 * gain[start] + 0.0107 * limit
+                    or not 0 < norm(chord) <= 1.3 * limit
+                ):
+                    continue
+                deepest = 0.0
+                for between in range(start + 1, end):
+                    inner = stretched(points[between] - points[start], scale)
+                    deepest = max(deepest, norm(offset_from(inner, 0j, chord)))
+                    if deepest > limit:
+                        break
+                if deepest <= limit:
+                    stop[start], gain[start], cut[start] = end, saved, deepest
+
+
+@kernel
+def _disjoint(starts: Ints, stop: Ints) -> Ints:
+    """Take the cuts in the given order, leaving out those that overlap an earlier one."""
+    taken, count = np.zeros(len(stop), np.bool_), 0
+    for start in starts:
+        free = True
+        for edge in range(start, stop[start]):
+            free = free and not taken[edge]
+        if free:
+            for edge in range(start, stop[start]):
+                taken[edge] = True
+            starts[count] = start
+            count += 1
+    return starts[:count]

@@ -1,0 +1,202 @@
+"""Start curves: the outlines, averaged span by span and rounded, forming the input's own map."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nig_gis.core.arrays import (
+    NO_POINTS,
+    Flags,
+    Floats,
+    Ints,
+    Points,
+    Singles,
+    as_xy,
+    cross,
+    norm,
+    stretched,
+)
+from nig_gis.core.kernels import kernel
+from nig_gis.core.neighbours import near_pairs, within
+from nig_gis.curves.graph.areas import Areas
+from nig_gis.curves.graph.borders import Borders
+from nig_gis.curves.graph.topology import HAIR, Topology
+from nig_gis.curves.input.paths import SMOOTH
+from nig_gis.curves.input.ruler import Ruler, Scales
+from nig_gis.curves.shape.outlines import edges_of
+from nig_gis.curves.shape.spans import MEAN, Spans
+from nig_gis.curves.shape.spline import Skeleton, Spline
+from nig_gis.curves.shape.strokes import Strokes
+
+_HAIRPIN = 0.56  # a stretch whose chord is under this share of its length needs shorter spans
+_SHORTEST_AT_HAIRPINS = 0.09
+_HALVINGS = 5
+_MISSHAPEN = 0.35  # of a ring's area: more than a push can mend
+
+
+@dataclass(frozen=True)
+class Start:
+    """A control polygon with the input's map."""
+
+    spans: Spans
+    skeleton: Skeleton
+    controls: Points
+    places: Points  # of the junctions
+    pinned: Flags  # the junctions that had to stay at home
+    doubtful: Points | None  # the only places where curves can be close, if those are known
+
+    def spline(self, rigid: Flags) -> Spline:
+        """Round each corner within a triangle that holds no other vertex, so curves never meet."""
+        spline = self.skeleton.spline(self.controls, self.places)
+        knots, controls, rounding = spline.knots, spline.controls, spline.rounding
+        checked = rounding > 0
+        if self.doubtful is not None:
+            checked &= within(controls, np.full(len(controls), 3.0), self.doubtful)
+        pairs = near_pairs(knots, controls, knots[1:], checked.nonzero()[0], 0.0)
+        _shrink_to_fit(knots, controls, pairs, rounding)
+        rounding[rigid.repeat(np.diff(spline.bounds))] = 0
+        return spline
+
+    def drawn_towards(self, target: Points, share: Floats, topology: Topology) -> "Start":
+        """Move each control its `share` of the way to the target's, where the map allows."""
+        share = share * (self.spans.vertex == MEAN)
+        for attempt in range(4):
+            if not (moved := share > 0.01).any():
+                break
+            controls = self.controls.copy()
+            controls[moved] += share[moved] * (target[moved] - controls[moved])
+            touched = self.skeleton.junctions_of(moved) & ~self.pinned
+            skeleton = replace(self.skeleton, homes=self.places)
+            places = skeleton.settle(controls, moved, ~touched)
+            marked = conflicting_spans(skeleton, controls, places, topology, 0.3, moved)
+            if marked.any():  # locked lines elsewhere may cross each other, as they always did
+                marked &= within(controls, np.full(len(share), 2.0), controls[moved])
+            if not marked.any():
+                doubtful = None if self.doubtful is None else controls[moved]
+                return replace(self, controls=controls, places=places, doubtful=doubtful)
+            nearby = within(self.controls, np.full(len(share), 0.7 * 2**attempt), controls[marked])
+            share[nearby] = 0
+        return self
+
+
+def start_curves(
+    spans: Spans,
+    borders: Borders,
+    strokes: Strokes,
+    topology: Topology,
+    areas: Areas | None,
+    ruler: Ruler,
+    *,
+    on_grid: bool,
+    on_lattice: bool,
+) -> Start:
+    """Build the start curves, with shorter spans at hairpins and wherever the map would break.
+
+    The last resort is the outline itself, so this always ends with the input's map.
+    """
+    if (rigid := borders.role != SMOOTH).any():
+        spans = spans.made_exact(rigid[spans.arc])
+    for _ in range(0 if on_grid else 3):
+        means = spans.means[0]
+        tight = _hairpins(
+            means, spans.bounds, spans.lengths, strokes.following, ruler.scales(means)
+        )
+        tight &= (spans.lengths > _SHORTEST_AT_HAIRPINS) & (spans.vertex == MEAN)
+        if not tight.any():
+            break
+        spans = spans.halved(tight, rescale=False)
+
+    homes, attempt, changed = ruler.to_working(borders.homes), 0, None
+    while True:
+        skeleton = Skeleton(
+            spans.bounds,
+            np.maximum(spans.lengths, 1e-12),
+            strokes.following,
+            borders.junction,
+            homes,
+        )
+        movable = spans.vertex == MEAN
+        controls = spans.means[0].copy()
+        pinned = borders.fixed | skeleton.junctions_of(
+            ~movable & ~rigid.repeat(np.diff(spans.bounds))
+        )
+        places = skeleton.settle(controls, movable, pinned)
+        if on_lattice:  # the middles of cell edges always keep the map
+            return Start(spans, skeleton, controls, places, pinned, NO_POINTS)
+        marked = conflicting_spans(skeleton, controls, places, topology, 0.02 * attempt**2, changed)
+        marked |= skeleton.spans_at(skeleton.junctions_of(marked & ~movable))
+        if areas is not None and not on_grid and attempt < _HALVINGS:
+            polygon, bounds, _ = skeleton.polygon(controls, places)
+            marked |= areas.misshapen(polygon, bounds, _MISSHAPEN).repeat(np.diff(spans.bounds))
+        marked &= movable
+        if not marked.any():
+            break
+        attempt += 1
+        places = controls[marked]
+        spans = spans.halved(marked) if attempt <= _HALVINGS else spans.made_exact(marked)
+        changed = within(spans.means[0], spans.lengths + 1.0, places) if ruler.uniform else None
+    return Start(spans, skeleton, controls, places, pinned, None)
+
+
+def conflicting_spans(
+    skeleton: Skeleton,
+    controls: Points,
+    places: Points,
+    topology: Topology,
+    reach: float,
+    changed: Flags | None = None,
+) -> Flags:
+    """Mark the spans at which the control polygon breaks the map.
+
+    If only the `changed` spans differ from a polygon that kept it, they alone are looked at.
+    """
+    polygon, bounds, inner = skeleton.polygon(controls, places)
+    near = None
+    if changed is not None and 0 < 20 * np.count_nonzero(changed) < len(changed):
+        edges = edges_of(polygon, bounds)
+        longest = np.abs(as_xy(edges)).max() * np.sqrt(2)
+        near = within(polygon, np.full(len(polygon), 3 * longest), controls[changed])
+    marked = topology.conflicts(polygon, bounds, HAIR, reach, near)
+    marked[1:] |= marked[:-1].copy()
+    return marked[inner]
+
+
+@kernel
+def _hairpins(
+    means: Points, bounds: Ints, lengths: Floats, following: Ints, scales: Scales
+) -> Flags:
+    tight = np.zeros(len(means), np.bool_)
+    for arc in range(len(following)):
+        last, next_arc = bounds[arc + 1] - 1, following[arc]
+        for before in range(bounds[arc], last + 1):
+            span, after = before + 1, before + 2
+            if after > last:
+                if next_arc < 0:
+                    break
+                span = span if span <= last else bounds[next_arc]
+                after = bounds[next_arc] + after - last - 1
+                if after >= bounds[next_arc + 1]:
+                    break
+            length = lengths[span] + 0.5 * (lengths[before] + lengths[after])
+            if norm(stretched(means[after] - means[before], scales[span])) < _HAIRPIN * length:
+                tight[span] = True
+                tight[before] |= lengths[before] > 0.7 * lengths[span]
+                tight[after] |= lengths[after] > 0.7 * lengths[span]
+    return tight
+
+
+@kernel
+def _shrink_to_fit(knots: Points, controls: Points, pairs: Ints, rounding: Singles) -> None:
+    for pair in range(len(pairs)):
+        for side in range(2):
+            slot, other = pairs[pair, side], pairs[pair, 1 - side]
+            entry, leave = knots[slot] - controls[slot], knots[slot + 1] - controls[slot]
+            area = cross(entry, leave)
+            for point in (knots[other], controls[other], knots[other + 1]):
+                if abs(area) > 1e-14 and point != knots[slot] and point != knots[slot + 1]:
+                    a, b = (
+                        cross(point - controls[slot], leave) / area,
+                        cross(entry, point - controls[slot]) / area,
+                    )
+                    if a >= 0 and b >= 0 and a + b <= 1:
+                        rounding[slot] = min(rounding[slot], 0.95 * (a + b))

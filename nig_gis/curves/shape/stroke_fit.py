@@ -1,0 +1,241 @@
+"""A smoothing spline along every stroke, refitted round by round as its weights and aims change."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nig_gis.core.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    Offsets,
+    Points,
+    Singles,
+    cross,
+    dot,
+    sizes_of,
+    times,
+)
+from nig_gis.core.kernels import kernel, over_groups
+from nig_gis.curves.graph.areas import Areas
+from nig_gis.curves.graph.borders import Borders
+from nig_gis.curves.input.paths import SMOOTH
+from nig_gis.curves.shape.spline import knot_between
+from nig_gis.curves.shape.start import Start
+from nig_gis.curves.shape.stroke_spline import smooth_strokes
+from nig_gis.curves.shape.strokes import Strokes
+
+_FIXED_GRIP = 100.0
+_CROSSING_GRIP = 2.0
+
+
+class StrokeFit:
+    """Callers adjust `scale`, `weights`, `stiffness`, `paces` and `aims` in place between rounds.
+
+    A span is drawn towards its mean plus its aim. `behind` leads to each of the `controls` from
+    the knot before it, and `ahead` from there to the knot after.
+    """
+
+    def __init__(
+        self, start: Start, borders: Borders, strokes: Strokes, areas: Areas | None, widest: Floats
+    ) -> None:
+        """`widest` is, by arc, the largest scale of smoothing that its rings can bear."""
+        self.start, self.skeleton, self.strokes, self.areas = start, start.skeleton, strokes, areas
+        self.means, self.controls, self.places = (
+            start.spans.means[0],
+            start.controls.copy(),
+            start.places,
+        )
+        self.smooth, self.fixed, self._widest = (
+            borders.role == SMOOTH,
+            borders.fixed,
+            widest.astype(np.float32),
+        )
+        self.movable = self.smooth.repeat(sizes_of(self.skeleton.bounds))
+        self.scale, self.weights, self.stiffness = np.ones((3, len(self.means)), np.float32)
+        self.paces = self.skeleton.lengths.astype(np.float32)
+        self.aims, self.behind, self.ahead = np.zeros((3, len(self.means)), np.complex64)
+        self._push, self._shares, self._gain = np.zeros((3, len(self.smooth)))
+        self._stroke_spans = self.skeleton.bounds[strokes.bounds]
+        self._closed = strokes.following[strokes.bounds[1:] - 1] >= 0
+        self._homes = self.skeleton.homes[self.skeleton.junction]
+        passing = np.bincount(
+            self.skeleton.junction[strokes.following >= 0, 1], minlength=len(self.fixed)
+        )
+        self._grip = np.where(self.fixed, _FIXED_GRIP, np.where(passing > 1, _CROSSING_GRIP, 0.0))
+
+    def smooth_over(self, spans: Singles | float) -> None:
+        """Set the scale of smoothing to this many spans."""
+        np.multiply(spans, self.start.spans.scale, out=self.scale)
+        np.minimum(self.scale, self._widest.repeat(sizes_of(self.skeleton.bounds)), out=self.scale)
+
+    def solve(self) -> None:
+        skeleton, strokes = self.skeleton, self.strokes
+        network = (
+            strokes.bounds,
+            strokes.following,
+            skeleton.bounds,
+            skeleton.junction,
+            skeleton.lengths,
+        )
+        terms = (self.paces, self.scale, self.weights, self.stiffness, self.means, self.aims)
+        over_groups(
+            smooth_strokes,
+            self._stroke_spans,
+            *network,
+            *terms,
+            self.places,
+            self._grip,
+            self.controls,
+        )
+        if not self.smooth.all():
+            np.copyto(self.controls, self.start.controls, where=~self.movable)
+        self.settle()
+
+    def settle(self) -> None:
+        skeleton = self.skeleton
+        self.places = skeleton.settle(self.controls, self.movable, self.fixed)
+        arrays = (skeleton.bounds, skeleton.junction, skeleton.lengths, self.controls, self.places)
+        results = (self.behind, self.ahead, self._shares, self._gain)
+        over_groups(_measure, skeleton.bounds, *arrays, self._homes, self.weights, *results)
+
+    def press(self, *, last: bool = False) -> None:
+        """Push the aims sideways to restore the areas; after the `last` round, the curve itself."""
+        if self.areas is None:
+            return
+        lacking = self.areas.lacking(self._shares)
+        step = (
+            self.areas.pushes(lacking, self._gain * self.smooth, 2e-3, 60 if last else 14)
+            * self.smooth
+        )
+        self._push += step
+        if last:
+            self.aims[:] = 0
+        arrays = (self.skeleton.bounds, self.behind, self.ahead, self.weights)
+        over_groups(_shove, self.skeleton.bounds, *arrays, step if last else self._push, self.aims)
+        if last:
+            self.controls += self.aims
+            self.settle()
+
+    def retreat(self, share: Singles) -> None:
+        """Move each control this share of the way back to the start curve."""
+        skeleton, at_junctions = self.skeleton, np.zeros(len(self.places))
+        np.maximum.at(at_junctions, skeleton.junction, share[skeleton.end_spans])
+        self.controls += share * (self.start.controls - self.controls)
+        self.places = self.places + at_junctions * (self.start.places - self.places)
+
+    @cached_property
+    def previous(self) -> Ints:
+        """The span before each one in its stroke; the first of an open stroke is its own."""
+        bounds, previous = self._stroke_spans, np.arange(len(self.means)) - 1
+        previous[bounds[:-1]] = np.where(self._closed, bounds[1:] - 1, bounds[:-1])
+        return previous
+
+    def blurred(self, values: Any, width: Singles | float) -> Singles:
+        """The values averaged along the strokes, with weights that fall by e every `width`."""
+        values, firsts = np.asarray(values, np.float32), self._stroke_spans[:-1]
+        steps = np.empty_like(values)
+        np.subtract(values[1:], values[:-1], out=steps[1:])
+        steps[firsts] = (values[firsts] - values[self._stroke_spans[1:] - 1]) * self._closed
+        return np.maximum(values + self.blur_change(steps, width), values.min())
+
+    def blur_change(self, steps: Any, width: Singles | float) -> Singles:
+        """What `blurred` adds to values that rise by `steps`, which need not come full circle."""
+        change = np.empty(len(steps), np.float32)
+        singles = (np.ascontiguousarray(each, np.float32) for each in (width, steps))
+        over_groups(
+            _blur_change,
+            self._stroke_spans,
+            self._stroke_spans,
+            self._closed,
+            self.skeleton.lengths,
+            *singles,
+            change,
+        )
+        return change
+
+
+@kernel
+def _measure(
+    first_arc: int,
+    last_arc: int,
+    bounds: Ints,
+    junction: Ints,
+    lengths: Floats,
+    controls: Points,
+    places: Points,
+    homes: Points,
+    weights: Singles,
+    behind: Offsets,
+    ahead: Offsets,
+    shares: Floats,
+    gain: Floats,
+) -> None:
+    """Find the knots, each arc's share of area, and what a unit push would add to that."""
+    for arc in range(first_arc, last_arc):
+        origin, leave, end = homes[arc, 0], places[junction[arc, 0]], places[junction[arc, 1]]
+        area, total = cross(end - origin, homes[arc, 1] - origin) / 2, 0.0
+        for span in range(bounds[arc], bounds[arc + 1]):
+            entry, corner = leave, controls[span]
+            leave = (
+                end
+                if span + 1 == bounds[arc + 1]
+                else knot_between(controls, lengths, span, span + 1)
+            )
+            behind[span], ahead[span], chord = corner - entry, leave - corner, leave - entry
+            area += cross(entry - origin, chord) * 0.5 + cross(corner - entry, chord) * (1 / 3)
+            total += np.sqrt(dot(chord, chord) / weights[span])
+        shares[arc], gain[arc] = area, total
+
+
+@kernel
+def _shove(
+    first_arc: int,
+    last_arc: int,
+    bounds: Ints,
+    behind: Offsets,
+    ahead: Offsets,
+    weights: Singles,
+    push: Floats,
+    aims: Offsets,
+) -> None:
+    """Move aims to the right by their arc's push; spans that are held tightly move less."""
+    for arc in range(first_arc, last_arc):
+        for span in range(bounds[arc], bounds[arc + 1]):
+            chord = np.complex128(behind[span] + ahead[span])
+            size = np.sqrt(dot(chord, chord) * weights[span] + 1e-300)
+            aims[span] += times(complex(chord.imag, -chord.real), push[arc] / size)
+
+
+@kernel
+def _blur_change(
+    start: int,
+    stop: int,
+    bounds: Ints,
+    closed: Flags,
+    lengths: Floats,
+    width: Singles,
+    steps: Singles,
+    change: Singles,
+) -> None:
+    for stroke in range(start, stop):
+        first, last = bounds[stroke], bounds[stroke + 1] - 1
+        keep = np.empty(last + 1 - first)
+        for span in range(first, last + 1):
+            gap = (lengths[span] + lengths[span - 1 if span > first else last]) / 2
+            keep[span - first] = 1 / (1 + gap / width[min(span, len(width) - 1)])
+        behind = ahead = 0.0
+        if closed[stroke]:  # a trial lap finds the states that repeat
+            decay = 1.0
+            for at in range(len(keep)):
+                behind = keep[at] * (behind + steps[first + at])
+                ahead = keep[len(keep) - 1 - at] * (ahead + steps[last - at])
+                decay *= keep[at]
+            behind, ahead = behind / (1 - decay), ahead / (1 - decay)
+        for span in range(first, last + 1):
+            behind = keep[span - first] * (behind + steps[span])
+            change[span] = -behind / 2
+        for span in range(last, first - 1, -1):
+            change[span] += ahead / 2
+            ahead = keep[span - first] * (ahead + steps[span])

@@ -1,0 +1,156 @@
+"""Targets: where each curve would ideally lie, within the tolerance and clear of its neighbours.
+
+A stiff smoothing spline is held ever more tightly wherever it strays too far or crowds another
+curve. What still offends is drawn back towards the start curve, which offends nowhere.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nig_gis.core.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    Offsets,
+    Points,
+    Singles,
+    norm,
+    stretched,
+    times,
+)
+from nig_gis.core.kernels import kernel, over_ranges
+from nig_gis.core.neighbours import within
+from nig_gis.curves.graph.shifts import shifts
+from nig_gis.curves.graph.topology import Topology
+from nig_gis.curves.input.ruler import Ruler, Scales
+from nig_gis.curves.shape.start import conflicting_spans
+from nig_gis.curves.shape.stroke_fit import StrokeFit
+
+_SPANS_SMOOTHED = 1.3
+_FARTHEST = 0.9  # tolerances from the input; the warp and the export need the rest
+# Curves that would meet if they went this much farther have lost most of their gap.
+_OVERSHOOT = 1.4
+_FREE_ROUNDS, _CHECKED_ROUNDS = 2, 2
+_CRUSHED = 0.4  # of its length in the start curve: a span that keeps less is being erased
+_RETREATS = (0.4, 0.45, 0.5, 0.7, 1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Referee:
+    """Finds the spans at which targets lie too far from the input or too near each other."""
+
+    given: tuple[Points, Ints]  # the input's arcs
+    ruler: Ruler
+    topology: Topology
+
+    def faults(self, fit: StrokeFit, sweep: float, changed: Flags | None = None) -> Flags:
+        """`sweep` is how far a curve may have passed beyond an island. If only the `changed` spans
+        have moved since the last look, and they include all its faults, they alone are looked at.
+        """
+        start, skeleton, arcs = fit.start, fit.skeleton, fit.smooth
+        if changed is not None:
+            arcs = arcs & np.logical_or.reduceat(changed, skeleton.bounds[:-1])
+        spline = skeleton.spline(fit.controls, fit.places)
+        far = shifts(self.given, (spline.halves(), 2 * spline.bounds), arcs, self.ruler, _FARTHEST)[
+            1
+        ]
+        controls = start.controls + _OVERSHOOT * (fit.controls - start.controls)
+        places = start.places + _OVERSHOOT * (fit.places - start.places)
+        faulty = conflicting_spans(skeleton, controls, places, self.topology, sweep, changed)
+        return (faulty | self._near(fit, far)) & fit.movable
+
+    def _near(self, fit: StrokeFit, far: Points) -> Flags:
+        """The spans that could bring the curve nearer to these places, or that lie at them."""
+        if not len(far):
+            return np.zeros(len(fit.means), np.bool_)
+        scales = self.ruler.scales(fit.means)
+        tolerance = 1 / np.minimum(scales.real, scales.imag).astype(np.float64)
+        near = within(fit.means, 0.8 * tolerance, far) | within(fit.controls, 0.2 * tolerance, far)
+        lonely = far[~within(far, np.full(len(far), 0.8), fit.means[near])]
+        return near | within(fit.means, 1.15 * tolerance, lonely)
+
+
+def fit_targets(fit: StrokeFit, referee: Referee, radius: Floats) -> None:
+    """Leave `fit` at the targets. `radius` is how far each span may stray, in tolerances."""
+    scales = referee.ruler.scales(fit.means)
+    fit.smooth_over(_SPANS_SMOOTHED)
+    # Next to fine detail, a curve has no room for wide sweeps.
+    np.minimum(fit.scale, fit.blurred(fit.scale**-2.0, 0.4) ** -0.5, out=fit.scale)
+    for round in range(_FREE_ROUNDS + _CHECKED_ROUNDS):
+        fit.solve()
+        arrays = (fit.behind, fit.controls, fit.ahead, fit.means, scales, radius, fit.weights)
+        over_ranges(_tighten, len(radius), *arrays, grain=1 << 15)
+        if round >= _FREE_ROUNDS:
+            _blunt(fit)
+            if not (faulty := referee.faults(fit, 0.3)).any():
+                break
+            fit.weights[faulty] *= 10
+        fit.aims[:] = 0
+        fit.press()
+    else:
+        fit.solve()
+        _blunt(fit)
+    fit.press(last=True)
+    changed = None
+    for share in _RETREATS:
+        if not (faulty := referee.faults(fit, share, changed)).any():
+            break
+        nearby = np.maximum(2.5 * fit.blurred(faulty, 0.6 * fit.scale), faulty * (share == 1))
+        changed = (nearby > 0.02) | faulty
+        fit.retreat(share * np.minimum(nearby, 1) * changed)
+
+
+def erased(fit: StrokeFit) -> Floats:
+    """By span, from 0 to 1: how far it is part of a detail that the target flattens.
+
+    A warp could only crush such a detail into a crinkle, so the start curve drops it too.
+    """
+    before, after = (points - points[fit.previous] for points in (fit.start.controls, fit.controls))
+    crushed = (after * before.conjugate()).real < _CRUSHED * np.abs(before) ** 2
+    return np.minimum(4 * fit.blurred(crushed, 0.25 * fit.scale), 1)
+
+
+def _blunt(fit: StrokeFit) -> None:
+    """Spread the turn at each tip along the curve.
+
+    Smoothing positions pinches a narrow tip into a cusp; smoothing headings rounds it out.
+    """
+    previous, width = fit.previous, 0.6 * fit.scale
+    spans = np.arange(len(previous))
+    gap = np.where(previous == spans, np.minimum(spans + 1, len(spans) - 1), spans)
+    gap = np.where(previous[gap] == spans, gap, spans)
+    before, edges = (points - points[previous] for points in (fit.start.controls, fit.controls))
+    before = before[gap]
+    # Turns count from those of the start curve, which is simple, so a cusp opens the right way.
+    drift = np.angle(edges[gap] * before.conjugate())
+    turns = np.angle(before * before[previous].conjugate()) + drift - drift[previous]
+    lengths = fit.skeleton.lengths
+    speed = 2 * np.abs(edges[gap]) / (lengths + lengths[previous])[gap] + 1e-6
+    turned = fit.blur_change(turns, width)
+    lacking = edges * (
+        (np.cos(turned) + 1j * np.sin(turned)) * (fit.blurred(speed, width) / speed) - 1
+    )
+    shift = fit.blur_change(lacking.real, 2 * width) + 1j * fit.blur_change(lacking.imag, 2 * width)
+    fit.controls -= shift * fit.movable
+    fit.settle()
+
+
+@kernel
+def _tighten(
+    start: int,
+    stop: int,
+    behind: Offsets,
+    controls: Points,
+    ahead: Offsets,
+    means: Points,
+    scales: Scales,
+    radius: Floats,
+    weights: Singles,
+) -> None:
+    for span in range(start, stop):
+        offset = (
+            controls[span] - means[span] + times(np.complex128(ahead[span] - behind[span]), 0.25)
+        )
+        strain = norm(stretched(offset, scales[span])) / radius[span]
+        weights[span] *= min(max(strain * strain * strain, 1.0), 12.0)

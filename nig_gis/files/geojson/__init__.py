@@ -1,0 +1,1 @@
+"""GeoJSON, read and written without GDAL."""

@@ -1,0 +1,209 @@
+"""GeoJSON and GeoJSONSeq. Only geometries are decoded: all else is copied through as text."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import shapely
+from pyproj import CRS
+
+from nig_gis.core.errors import InputError
+from nig_gis.files.crs import parse_crs
+from nig_gis.files.formats import GEOJSON, SEQUENCE, STREAM, Format, NotALayerError, note
+from nig_gis.files.geojson import shapes
+from nig_gis.files.layer import Features, Layer
+from nig_gis.files.staging import write_whole
+
+Members = dict[str, Any]
+
+_decode = msgspec.json.Decoder().decode
+_encode = msgspec.json.Encoder(decimal_format="number").encode
+_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_list_of_members = msgspec.json.Decoder(list[dict[str, msgspec.Raw]]).decode
+_BETWEEN_TEXTS = re.compile(r"[\s\x1e]*")
+_DEGREES = "EPSG:4326"
+
+
+def read(path: Path) -> Layer:
+    """Read a collection, a feature, a geometry or a sequence of any of these."""
+    name = "Standard input" if path == STREAM else str(path)
+    texts = _texts(sys.stdin.buffer.read() if path == STREAM else path.read_bytes(), name)
+    if not texts:
+        raise InputError(f"{name} is empty.")
+    try:
+        features = _gathered(texts, name)
+        crs = _crs(features.collection.get("crs"))
+    except msgspec.ValidationError as error:
+        raise InputError(f"{name} is not valid GeoJSON: {error}.") from None
+    wkb = [_wkb(feature, row) for row, feature in enumerate(features.rows)]
+    with np.errstate(invalid="ignore"):
+        geometries = shapely.from_wkb(np.array(wkb, dtype=object), on_invalid="ignore")
+    for row in np.flatnonzero(shapely.is_missing(geometries)):
+        if wkb[row] is not None:
+            raise InputError(f"NaN or infinite coordinates in row {row}: mend or drop it.")
+    source = SEQUENCE if len(texts) > 1 else GEOJSON
+    return Layer(geometries, crs, features, range(len(wkb)), source)
+
+
+def _texts(data: bytes, name: str) -> list[Members]:
+    """The members of each top-level object."""
+    try:
+        data.isascii() or data.decode()
+        try:
+            return [_members(data)]
+        except msgspec.DecodeError:
+            return [_members(line) for line in data.replace(b"\x1e", b"").splitlines() if line]
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return _lenient_texts(data, name)
+
+
+def _lenient_texts(data: bytes, name: str) -> list[Members]:
+    """The standard library is slower, but also takes byte-order marks, UTF-16 and NaN."""
+    decoder, values = json.JSONDecoder(strict=False), []
+    try:
+        text = data.decode(json.detect_encoding(data))
+        at = 0
+        while (at := _BETWEEN_TEXTS.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+            value, at = decoder.raw_decode(text, at)
+            values.extend(value if isinstance(value, list) else [value])
+        return _list_of_members(_encode(values))
+    except UnicodeError:
+        raise InputError(f"{name} is not UTF-8 text: save it as UTF-8.") from None
+    except msgspec.ValidationError:
+        raise NotALayerError(f"{name} is JSON, but not GeoJSON.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name} is not valid JSON, or is cut short: {error}.") from None
+
+
+def _gathered(texts: list[Members], name: str) -> Features:
+    collection: Members = {"type": "FeatureCollection"}
+    rows: list[Members] = []
+    for members in texts:
+        kind = str(_decode(members.get("type", b"null")))
+        crs = members.pop("crs", None)
+        if kind == "FeatureCollection":
+            rows += _list_of_members(members.pop("features", b"[]"))
+            collection |= members
+        elif kind == "Feature":
+            rows.append(members)
+        elif kind in shapes.CODES:
+            geometry = _encode(members)
+            rows.append({"type": "Feature", "properties": msgspec.Raw(b"{}"), "geometry": geometry})
+        elif kind == "Topology":
+            raise InputError(f"{name} is TopoJSON: convert it to GeoJSON first.")
+        else:
+            raise NotALayerError(f"{name} is JSON, but not GeoJSON: it has no features.")
+        if crs is not None and _crs(collection.setdefault("crs", crs)) != _crs(crs):
+            raise InputError(f"{name} mixes several CRSs: reproject it to one.")
+    return Features(collection, rows)
+
+
+def _wkb(feature: Members, row: int) -> bytes | None:
+    if "geometry" not in feature and feature.keys() & {"coordinates", "geometries"}:
+        geometry = _encode(feature)
+        feature.clear()
+        feature |= {"type": "Feature", "properties": msgspec.Raw(b"{}"), "geometry": geometry}
+    text, feature["geometry"] = feature.get("geometry", b"null"), None
+    try:
+        geometry = _decode(text)
+        return shapes.to_wkb(geometry) if geometry else None
+    except msgspec.ValidationError:
+        raise InputError(f"NaN or infinite coordinates in row {row}: mend or drop it.") from None
+    except (LookupError, TypeError, ValueError, OverflowError):
+        raise InputError(
+            f"The geometry of row {row} is not GeoJSON: check its type, and that its"
+            " coordinates are numbers in lists of the right depth."
+        ) from None
+
+
+def _crs(member: Any) -> CRS | None:
+    """The CRS that a legacy crs member names. A null member means that there is none."""
+    return parse_crs(_DEGREES) if member is None else _named_crs(bytes(member))
+
+
+@lru_cache(maxsize=64)
+def _named_crs(text: bytes) -> CRS | None:
+    match _decode(text):
+        case None:
+            return None
+        case {"properties": {"name": str(name)}} | str(name):
+            return parse_crs(_DEGREES if name.endswith("CRS84") else name)
+        case {"properties": {"code": code}}:
+            return parse_crs(f"EPSG:{code}")
+    raise InputError("The crs member names no CRS: remove it, and give the CRS with --crs.")
+
+
+def write(layer: Layer, path: Path, target: Format, overwrite: bool) -> None:
+    """Write a feature on each line, with every digit that its coordinates need."""
+    collection = dict(layer.attributes.collection)
+    collection.pop("xy_coordinate_resolution", None)  # GDAL would round to it on the next save.
+    if "crs" not in collection and layer.crs is not parse_crs(_DEGREES):
+        collection |= _crs_member(layer.crs.srs if layer.crs else None)
+    if (shapely.has_m(layer.geometries) & ~shapely.has_z(layer.geometries)).any():
+        note(f"{target.title} cannot hold M values, so they were left out.")
+    if target is SEQUENCE:
+        pieces = _sequence(layer, collection, b"\x1e" * (path.suffix.lower() == ".geojsons"))
+    else:
+        pieces = _collection(layer, collection)
+    if path == STREAM:
+        sys.stdout.buffer.writelines(pieces)
+        sys.stdout.buffer.flush()
+    else:
+        write_whole(path, pieces, overwrite=overwrite)
+
+
+@lru_cache(maxsize=64)
+def _crs_member(text: str | None) -> Members:
+    if text is None:
+        return {"crs": None}
+    crs = CRS.from_user_input(text)
+    if crs.equals(_DEGREES, ignore_axis_order=True):
+        return {}
+    code = crs.to_authority(min_confidence=90)
+    name = "urn:ogc:def:crs:{}::{}".format(*code) if code else crs.to_wkt()
+    return {"crs": {"type": "name", "properties": {"name": name}}}
+
+
+def _collection(layer: Layer, collection: Members) -> Iterator[bytes]:
+    _refresh_box(collection, layer.geometries)
+    yield _encode(collection)[:-1] + b',"features":['
+    for row, feature in enumerate(_features(layer, {})):
+        yield b",\n" if row else b"\n"
+        yield feature
+    yield b"\n]}\n"
+
+
+def _sequence(layer: Layer, collection: Members, separator: bytes) -> Iterator[bytes]:
+    in_degrees = not _crs_member(layer.crs.srs if layer.crs else None)
+    if not in_degrees:
+        note(
+            "GeoJSONSeq is meant for degrees: each feature names its CRS, but other programs may"
+            " need to be told it."
+        )
+    for feature in _features(layer, {} if in_degrees else {"crs": collection["crs"]}):
+        # Members copied from an indented file still hold its line breaks.
+        yield separator + feature.translate(None, b"\r\n") + b"\n"
+
+
+def _features(layer: Layer, extra: Members) -> Iterator[bytes]:
+    encoded = shapely.to_wkb(layer.geometries, flavor="iso")
+    for members, geometry, wkb in zip(
+        layer.attributes.rows, layer.geometries, encoded, strict=True
+    ):
+        feature = members | {"type": "Feature"} | extra
+        feature["geometry"] = wkb and shapes.from_wkb(wkb)[0]
+        _refresh_box(feature, geometry)
+        yield _encode(feature)
+
+
+def _refresh_box(members: Members, geometries: Any) -> None:
+    if "bbox" in members:
+        xy = shapely.get_coordinates(geometries)
+        if len(xy):
+            members["bbox"] = [*xy.min(axis=0).tolist(), *xy.max(axis=0).tolist()]

@@ -1,0 +1,1 @@
+"""Networks that fit one ring at a time."""

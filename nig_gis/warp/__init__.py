@@ -1,0 +1,1 @@
+"""The one-to-one B-spline layer, and stacks of them."""

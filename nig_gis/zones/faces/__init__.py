@@ -1,0 +1,1 @@
+"""From a layer's rows to its faces."""

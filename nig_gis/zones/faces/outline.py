@@ -1,0 +1,202 @@
+"""The outline of a layer's union, with slivers between neighbours closed and each edge's owner."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from nig_gis.core.geometries import Geometries, single_parts
+from nig_gis.core.kernels import thread_count, thread_map
+from nig_gis.zones.kernel.field import Field
+from nig_gis.zones.kernel.scene import (
+    AX,
+    AY,
+    BX,
+    BY,
+    PATCH_RADIUS,
+    UX,
+    UY,
+    Floats,
+    Ints,
+    Scene,
+    frame,
+)
+
+_FACING = np.cos(np.radians(160))
+
+
+@dataclass(frozen=True)
+class Rings:
+    """Polygon rings as edges, each with the outside on its left."""
+
+    edges: Floats
+    ring_stop: Ints
+    is_shell: NDArray[np.bool_]
+    source: NDArray[np.intp]  # For each edge, the geometry that it came from.
+
+    @cached_property
+    def length(self) -> Floats:
+        return np.hypot(*(self.edges[:, BX : BY + 1] - self.edges[:, AX : AY + 1]).T)
+
+    def beside(self, edges: NDArray[np.intp], offset: Floats) -> Floats:
+        """The points at `offset` outward from the middle of the given edges."""
+        ax, ay, bx, by, ux, uy = self.edges[edges].T
+        return np.column_stack([(ax + bx) / 2 - offset * uy, (ay + by) / 2 + offset * ux])
+
+
+@dataclass(frozen=True)
+class Outline:
+    """The union of the features."""
+
+    polygons: Geometries
+    rings: Rings
+    owner: Ints  # The feature of each edge.
+    shapes: Geometries  # The features themselves.
+    features: Rings
+
+
+def trace_outline(features: Geometries, size: Floats) -> Outline:
+    """Unite normalised polygonal features, whose sizes are given."""
+    own = rings_of(features)
+    polygons = _unite(shapely.get_parts(features))
+    rings = rings_of(polygons)
+    gap = 2 * min(np.median(size) / 200, np.median(own.length) / 100)
+    fillers, touched = _sliver_fillers(rings, own, gap)
+    if len(fillers):
+        mended = _without_pinholes(_unite(np.r_[polygons[touched], fillers]), fillers, gap)
+        polygons = np.r_[np.delete(polygons, touched), mended]
+        rings = rings_of(polygons)
+    owner = _owners(rings, np.arange(len(rings.edges)), own, gap)
+    return Outline(polygons, rings, owner, features, own)
+
+
+def rings_of(geometries: Geometries) -> Rings:
+    """The edges of normalised polygons, whose shells run clockwise."""
+    kind, xy, offsets = shapely.to_ragged_array(geometries, include_z=False, include_m=False)
+    ring_start, polygon_start = offsets[:2]
+    first_ring = polygon_start[offsets[2]] if kind == kind.MULTIPOLYGON else polygon_start
+    step = np.diff(xy, axis=0)
+    length = np.hypot(step[:, 0], step[:, 1])
+    length[ring_start[1:-1] - 1] = 0
+    start = np.flatnonzero(length)
+    edges = np.column_stack([xy[start], xy[start + 1], step[start] / length[start, None]])
+    is_shell = np.zeros(len(ring_start) - 1, bool)
+    is_shell[polygon_start[:-1]] = True
+    ring_stop = np.searchsorted(start, ring_start[1:]).astype(np.int32)
+    source = np.searchsorted(ring_start[first_ring], start, side="right") - 1
+    return Rings(edges, ring_stop, is_shell, source)
+
+
+def scene_of(
+    outline: Floats, features: Rings, walls: Floats, member: np.ndarray, corners: np.ndarray
+) -> Scene:
+    """Join the edges of the outline and of the features to the walls, sorted by member."""
+    stop = np.cumsum(np.r_[len(outline), np.bincount(features.source)]).astype(np.int32)
+    order = np.argsort(member, kind="stable")
+    member, corners = member[order].astype(np.int32), np.argsort(order)[corners].astype(np.int32)
+    return Scene(np.r_[outline, features.edges], stop, walls[order], member, np.sort(corners))
+
+
+def as_patches(edges: Floats, radius: Floats | float = np.inf) -> Floats:
+    """Walls whose score falls with the distance from these edges alone."""
+    patches = np.zeros((len(edges), PATCH_RADIUS + 1))
+    patches[:, : UY + 1], patches[:, PATCH_RADIUS] = edges, radius
+    return patches
+
+
+def _unite(polygons: Geometries) -> Geometries:
+    """The polygons of the union. Each cluster of overlapping boxes is united by itself."""
+    if len(polygons) == 1:
+        return polygons
+    cluster = _clusters(len(polygons), *shapely.STRtree(polygons).query(polygons))
+    alone = np.bincount(cluster)[cluster] == 1
+    crowd = np.flatnonzero(~alone)
+    crowd = crowd[np.argsort(cluster[crowd], kind="stable")]
+    index = np.unique(cluster[crowd], return_inverse=True)[1]
+    bundles = shapely.geometrycollections(polygons[crowd], indices=index) if len(crowd) else crowd
+    # Small batches, because shapely locks an array against other threads while it works on it.
+    batches = np.array_split(bundles, max(1, min(len(bundles), 8 * thread_count())))
+    united = thread_map(
+        lambda batch: shapely.union_all(batch.astype(object)[:, None], axis=1), batches
+    )
+    return shapely.normalize(single_parts(np.concatenate([polygons[alone], *united]))[0])
+
+
+def _clusters(count: int, a: NDArray[np.intp], b: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The lowest index in each item's connected component, given the links in both directions."""
+    root = np.arange(count)
+    while (root[a] != root[b]).any():
+        np.minimum.at(root, root[a], root[b])
+        while (root != root[root]).any():
+            root = root[root]
+    return root
+
+
+def _owners(rings: Rings, edges: NDArray[np.intp], features: Rings, gap: float) -> Ints:
+    """The feature just inside each of these edges, or else the nearest one."""
+    count = features.source[-1] + 1
+    if count == 1:
+        return np.zeros(len(edges), np.int32)
+    nothing = np.empty(0, np.int32)
+    scene = scene_of(features.edges[:0], features, as_patches(features.edges[:0]), nothing, nothing)
+    steepness = np.full(count, 1 / gap)
+    field = Field(scene, steepness, np.arange(count, dtype=np.int32), cutoff=1.0, span=200 * gap)
+    probes = rings.beside(edges, -np.minimum(gap, rings.length[edges]) / 100)
+    return field.at_points(probes, ranks=1).zone[0, 0]
+
+
+def _sliver_fillers(rings: Rings, features: Rings, gap: float) -> tuple[Geometries, np.ndarray]:
+    """Quadrilaterals that fill the space where neighbours face each other within `gap`.
+
+    Also returns which of the rings' polygons they touch.
+    """
+    edges = rings.edges
+    ends = edges[:, :UX].reshape(-1, 2, 2)
+    low, high = np.minimum(ends[:, 0], ends[:, 1]), np.maximum(ends[:, 0], ends[:, 1])
+    boxes = shapely.linestrings(np.stack([low - gap / 2, high + gap / 2], axis=1))
+    near, far = shapely.STRtree(boxes).query(boxes)
+    facing = edges[near, UX] * edges[far, UX] + edges[near, UY] * edges[far, UY] < _FACING
+    near, far = near[facing], far[facing]
+    kept, along, height = _stretch_within(edges[near], edges[far], gap)
+    near, far = near[kept], far[kept]
+    owners = _owners(rings, np.r_[near, far], features, gap).reshape(2, -1)
+    # A feature's own narrow inlets stay open, but not a seam such as the antimeridian's.
+    sliver = (owners[0] != owners[1]) | (height.max(axis=1) < gap * 1e-4)
+    near, far, along, height = near[sliver], far[sliver], along[sliver], height[sliver]
+    overlap = gap / 100
+    along = along[:, [0, 1, 1, 0], None]
+    up = np.column_stack([np.full_like(height, -overlap), height[:, ::-1] + overlap])[..., None]
+    start, unit = edges[near, None, :BX], edges[near, None, UX:]
+    corners = start + along * unit + up * unit[..., ::-1] * [-1, 1]
+    return shapely.polygons(corners), np.unique(rings.source[np.r_[near, far]])
+
+
+def _stretch_within(near: Floats, far: Floats, gap: float) -> tuple[np.ndarray, Floats, Floats]:
+    """Where each `far` edge runs in front of its `near` edge, within `gap`.
+
+    Returns the pairs where it does, and the stretch's two ends along and above the near edge.
+    """
+    pair = np.arange(len(near))
+    high_a, back_a, past_a = frame.py_func(near, pair, far[:, AX], far[:, AY])
+    high_b, back_b, _ = frame.py_func(near, pair, far[:, BX], far[:, BY])
+    first, last = np.maximum(-back_b, 0), np.minimum(-back_a, -back_a - past_a)
+    slope = (high_a - high_b) / (back_b - back_a)
+    at_zero = high_b + slope * back_b
+    with np.errstate(divide="ignore", invalid="ignore"):
+        limits = (np.array([[-gap * 1e-6], [gap]]) - at_zero) / slope
+    first, last = np.maximum(first, limits.min(axis=0)), np.minimum(last, limits.max(axis=0))
+    kept = np.flatnonzero(last - first > gap / 100)
+    along = np.column_stack([first[kept], last[kept]])
+    return kept, along, at_zero[kept, None] + slope[kept, None] * along
+
+
+def _without_pinholes(polygons: Geometries, fillers: Geometries, gap: float) -> Geometries:
+    """Fill the specks that are left between fillers, where slivers bend or meet."""
+    rings, polygon = shapely.get_rings(polygons, return_index=True)
+    areas = shapely.polygons(rings)
+    is_hole = np.r_[False, polygon[1:] == polygon[:-1]]
+    thin = np.flatnonzero(is_hole & (shapely.area(areas) < gap * shapely.length(rings) / 2))
+    specks = thin[shapely.STRtree(fillers).query(areas[thin], "dwithin", gap / 100)[0]]
+    return shapely.polygons(np.delete(rings, specks), indices=np.delete(polygon, specks))

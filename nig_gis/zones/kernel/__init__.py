@@ -1,0 +1,1 @@
+"""The softmax, evaluated at points and on grids."""

@@ -1,0 +1,194 @@
+"""Run the kernels on a scene, at points or on a window of a grid."""
+
+import math
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from nig_gis.core.kernels import over_ranges
+from nig_gis.zones.kernel.scene import AX, AY, NO_ZONE, Floats, Ints, Lists, Query, Scene
+from nig_gis.zones.kernel.sweep import MAX_DEPTH, POINTS_PER_TILE, Places, Results, sweep
+from nig_gis.zones.kernel.tile import CHANCE, PICK, ROW, Tile
+
+Window = tuple[int, int, int, int]
+
+CUTOFF = 12.0
+_STEEPEST = 1e30  # Within float32, and already a step at any distance that it can tell.
+_POINTS_PER_TASK = 1 << 17
+_NO_POINTS = np.empty((0, 3))
+
+
+class _PerThread(threading.local):
+    """Each thread's lists, kept from one window to the next, but not sent to other processes."""
+
+    lists: Lists | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _PerThread, ()
+
+
+@dataclass(frozen=True)
+class Field:
+    """A scene's softmax, with its members summed into groups."""
+
+    scene: Scene
+    steepness: Floats
+    group: Ints
+    shared: bool = False
+    cutoff: float = CUTOFF
+    span: float = 0.0
+    inset: float = 0.0
+    max_distance: float = math.inf
+    _kept: _PerThread = field(default_factory=_PerThread, init=False, compare=False)
+
+    @property
+    def reach(self) -> float:
+        """How far behind the winner a member's score can be and still count."""
+        return self.cutoff / min(float(self.steepness.min()), _STEEPEST)
+
+    def at_points(
+        self, xy: Floats, *, ranks: int = 0, bands: int = 0, threads: bool = True
+    ) -> Results:
+        """The likeliest `ranks` groups or the first `bands` groups; nodata where xy is NaN."""
+        results = blank_results((1, len(xy)), ranks=ranks, bands=bands)
+        known = np.isfinite(xy[:, 0]) & np.isfinite(xy[:, 1])
+        results.zone[..., ~known] = NO_ZONE
+        for values in (results.probability, results.inside, results.bands):
+            values[..., ~known] = np.nan
+        rows = np.flatnonzero(known)
+        if len(rows) > _POINTS_PER_TASK:
+            rows = rows[_coarse_order(xy[rows])]
+        # The pieces do not depend on the number of threads, so neither do the results.
+        most = max(_POINTS_PER_TASK, len(self.scene.edges))  # Each piece reads the whole scene.
+        grain = min(most, max(4096, len(rows) // 4 + 1)) if threads else len(xy) + 1
+        over_ranges(self._fill_points, len(rows), xy, rows, results, grain=grain)
+        return results
+
+    def border_between(self, near: Floats, far: Floats, label: Ints) -> Floats:
+        """The share of each way from `near` to `far` at which the label stops being `label`.
+
+        For a scene without features. All the halvings share one culling, which is most of the work.
+        """
+        count, way = len(near), far - near
+        points = np.column_stack([near + way / 2, np.arange(count)])
+        segments, margin = np.column_stack([way, label]), float(np.abs(way).max()) / 2
+        places = Places(points, (0.0,) * 6, (1, count), (0, 1, 0, count), 1, segments, margin)
+        results, shares = blank_results((1, count), ranks=1), np.empty(count)
+        self._sweeper(_whole_scene(self.scene), POINTS_PER_TILE)(places, results)
+        shares[points[:, 2].astype(np.intp)] = results.probability[0, 0]
+        return shares
+
+    def fill_window(
+        self, transform: tuple[float, ...], shape: tuple[int, int], window: Window, results: Results
+    ) -> None:
+        """Evaluate the cells of a window, on the calling thread."""
+        self.window_filler(transform, shape)(window, results)
+
+    def window_filler(
+        self, transform: tuple[float, ...], shape: tuple[int, int]
+    ) -> Callable[[Window, Results], None]:
+        """`fill_window` for one grid and the calling thread, set up once for many windows."""
+        cell = math.hypot(transform[0], transform[3])
+        # Large tiles spread the cost of culling, and small ones let it cull more.
+        side = 32 if self.reach > 32 * cell else 16
+        lists = self._kept.lists = self._kept.lists or _whole_scene(self.scene)
+        run = self._sweeper(lists, side * side)
+        return lambda window, results: run(
+            Places(_NO_POINTS, transform, shape, window, side, _NO_POINTS, 0.0), results
+        )
+
+    def _fill_points(
+        self, start: int, stop: int, xy: Floats, rows: np.ndarray, results: Results
+    ) -> None:
+        points = np.column_stack([xy[rows[start:stop]], rows[start:stop]])
+        shape = 1, stop - start
+        part = blank_results(shape, ranks=len(results.zone), bands=len(results.bands))
+        places = Places(points, (0.0,) * 6, shape, (0, 1, 0, stop - start), 1, _NO_POINTS, 0.0)
+        self._sweeper(_whole_scene(self.scene), POINTS_PER_TILE)(places, part)
+        order = points[:, 2].astype(np.intp)
+        for whole, values in zip(results[:4], part[:4], strict=True):
+            whole[..., order] = values
+
+    def _sweeper(self, lists: Lists, size: int) -> Callable[[Places, Results], None]:
+        # Arrays reach Dask workers read-only, for which numba would compile everything again.
+        scene = Scene._make(np.require(array, requirements=["C", "W", "A"]) for array in self.scene)
+        group = np.require(self.group, requirements=["C", "W", "A"])
+        steepness = np.minimum(self.steepness, _STEEPEST).astype(np.float32)
+        settings = (
+            self.cutoff,
+            self.reach,
+            self.span or 4 * self.reach,
+            self.inset,
+            self.max_distance,
+        )
+        query = Query(steepness, group, self.shared, *map(float, settings))
+        found = np.empty((max(len(scene.edges), len(scene.walls)), 3))
+        stack = np.empty((MAX_DEPTH + 2, 5), np.int64)
+        groups = int(self.group.max()) + 1
+        tile = _blank_tile(512, size, groups)
+
+        def run(places: Places, results: Results) -> None:
+            nonlocal tile
+            if len(results.bands) > len(tile.row_of_group):
+                tile = _blank_tile(len(tile.member), size, len(results.bands))
+            while rows := sweep(scene, query, places, results, lists, tile, found, stack):
+                tile = _blank_tile(2 * rows, size, len(tile.row_of_group))
+
+        return run
+
+
+def blank_results(
+    shape: tuple[int, int], *, ranks: int = 0, bands: int = 0, top: int = 0, left: int = 0
+) -> Results:
+    """Uninitialised arrays for the likeliest `ranks` zones, or for `bands` probabilities."""
+    counts = ranks, min(ranks, 1), bands
+    probability, inside, stack = (aligned((count, *shape), np.float32) for count in counts)
+    return Results(aligned((ranks, *shape), np.int32), probability, inside, stack, top, left)
+
+
+def _coarse_order(xy: Floats) -> np.ndarray:
+    """An order that puts neighbours in the same task: by strip, which is a linear-time sort."""
+    low, high = np.quantile(xy[:: len(xy) // 1024, 0], [0.01, 0.99])
+    strip = np.clip((xy[:, 0] - low) * (255 / ((high - low) or 1)), 0, 255)
+    return np.argsort(strip.astype(np.uint8), kind="stable")
+
+
+def _whole_scene(scene: Scene) -> Lists:
+    """Lists whose top level holds everything, as seen from a point outside every shape."""
+    sizes = len(scene.edges), len(scene.walls), len(scene.corners)
+    edges, walls, corners = (np.empty((MAX_DEPTH + 1, size + 1), np.int32) for size in sizes)
+    edges[0, :-1], walls[0, :-1], corners[0, :-1] = *map(np.arange, sizes[:2]), scene.corners
+    shapes = np.empty((MAX_DEPTH + 1, len(scene.shape_stop), 3), np.int32)
+    shapes[0, :, 0], shapes[0, :, 1] = np.arange(len(scene.shape_stop)), 0
+    shapes[0, :, 2] = scene.shape_stop
+    shapes[0, 0, 1] = scene.shape_stop[0] == 0  # With no outline, only the features compete.
+    count = np.empty((MAX_DEPTH + 1, 3), np.int32)
+    count[0] = len(scene.shape_stop), *sizes[1:]
+    disc = np.full((MAX_DEPTH + 1, 3), np.nan)
+    west, east = scene.edges[:, AX].min(), scene.edges[:, AX].max()
+    disc[0, :2] = east + (east - west) / math.e, scene.edges[0, AY] + (east - west) / math.pi
+    return Lists(disc, count, shapes, edges, walls, corners)
+
+
+def _blank_tile(rows: int, size: int, groups: int) -> Tile:
+    width = size + 16
+    return Tile(
+        values=aligned((int(CHANCE) + ROW,), np.float32),
+        labels=aligned((int(PICK) + ROW,), np.int32),
+        score=aligned((rows, width), np.float32),
+        member=np.empty(rows, np.int32),
+        mass=aligned((rows, width), np.float32),
+        group=np.empty(rows, np.int32),
+        row_of_group=np.full(groups, -1, np.int32),
+    )
+
+
+def aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """An array of 4-byte items that starts on a cache line, as wide vector loads prefer."""
+    size = math.prod(shape)
+    space: np.ndarray = np.empty(size + 16, dtype)
+    start = -space.ctypes.data % 64 // 4
+    return space[start : start + size].reshape(shape)

@@ -1,0 +1,1 @@
+"""What can be asked of zones: points, polygons and locations."""

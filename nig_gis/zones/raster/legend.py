@@ -1,0 +1,95 @@
+"""Colours for zones, and the attribute table from which GDAL and QGIS take them."""
+
+import colorsys
+import re
+from collections.abc import Sequence
+from html import escape
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from nig_gis.zones.faces.compass import POINTS
+
+# Text that XML 1.0 cannot carry, even escaped.
+_UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_INTEGER, _STRING = 0, 2
+_GENERIC, _NAME, _VALUE, _RED, _GREEN, _BLUE = 0, 2, 5, 6, 7, 8
+_HUES = dict(zip(POINTS, (0.60, 0.48, 0.33, 0.17, 0.09, 0.0, 0.88, 0.74), strict=True))
+
+
+def touching(zone: np.ndarray) -> np.ndarray:
+    """The pairs of zones that meet in a label raster, each as one 64-bit code."""
+    codes = []
+    for a, b in (zone[:, 1:], zone[:, :-1]), (zone[1:], zone[:-1]):
+        differs = a != b
+        codes.append(pd.unique(a[differs].astype(np.int64) << 32 | b[differs].view(np.uint32)))
+    return np.concatenate(codes)
+
+
+def zone_colours(labels: Sequence[str], codes: np.ndarray) -> np.ndarray:
+    """RGB bytes: grey interiors and a hue per compass point, shaded to differ from neighbours."""
+    codes = pd.unique(codes)
+    a, b = codes >> 32, codes.astype(np.int32)
+    kind = pd.factorize(np.asarray(labels))[0]
+    clash = (np.minimum(a, b) >= 0) & (kind[a] == kind[b])
+    earlier: list[list[int]] = [[] for _ in labels]
+    for low, high in np.sort([a[clash], b[clash]], axis=0).T.tolist():
+        earlier[high].append(low)
+    shades: list[int] = []
+    for neighbours in earlier:
+        taken = {shades[zone] for zone in neighbours}
+        shades.append(next(shade for shade in range(len(taken) + 1) if shade not in taken))
+    palette = {key: _colour(*key) for key in set(zip(labels, shades, strict=True))}
+    return np.array([palette[key] for key in zip(labels, shades, strict=True)], np.uint8)
+
+
+def writable(text: object) -> str:
+    """The text with what XML, and so GDAL's metadata, cannot hold replaced."""
+    return _UNWRITABLE.sub("\ufffd", str(text))
+
+
+def write_attribute_table(
+    raster: Path, table: pd.DataFrame, titles: Sequence[str], colours: np.ndarray
+) -> None:
+    """Write GDAL's raster attribute table, with which QGIS opens a raster labelled and coloured."""
+    fields = [
+        ("zone", _INTEGER, _VALUE, table["zone"]),
+        ("title", _STRING, _NAME, np.array(titles, object)),
+        *((name, _STRING, _GENERIC, table[name]) for name in ("feature", "kind", "label")),
+        ("red", _INTEGER, _RED, colours[:, 0]),
+        ("green", _INTEGER, _GREEN, colours[:, 1]),
+        ("blue", _INTEGER, _BLUE, colours[:, 2]),
+    ]
+    head = "".join(
+        f'<FieldDefn index="{index}"><Name>{name}</Name><Type>{kind}</Type>'
+        f"<Usage>{usage}</Usage></FieldDefn>\n"
+        for index, (name, kind, usage, _) in enumerate(fields)
+    )
+    columns = [
+        [escape(writable(value)) for value in values.tolist()]
+        if kind == _STRING
+        else values.tolist()
+        for _, kind, _, values in fields
+    ]
+    row = '<Row index="{0}">' + "".join(f"<F>{{{i}}}</F>" for i in range(len(fields))) + "</Row>\n"
+    rows = "".join(row.format(*values) for values in zip(*columns, strict=True))
+    band = (
+        '<PAMRasterBand band="1"><GDALRasterAttributeTable tableType="thematic">\n'
+        f"{head}{rows}</GDALRasterAttributeTable></PAMRasterBand>\n</PAMDataset>\n"
+    )
+    sidecar = raster.with_name(raster.name + ".aux.xml")
+    # GDAL has put the CRS here already if GeoTIFF's own keys cannot express it.
+    start = sidecar.read_text("utf-8") if sidecar.exists() else "<PAMDataset>\n"
+    sidecar.write_text(start.replace("</PAMDataset>", "") + band, "utf-8")
+
+
+def _colour(label: str, shade: int) -> list[int]:
+    # Steps of the golden ratio keep any number of shades apart, the first few most.
+    step = (0.5 + shade * 0.381966) % 1
+    if label in _HUES:
+        hue = _HUES[label] + 0.03 * ((shade * 0.754878 + 0.5) % 1 - 0.5)
+        rgb = colorsys.hls_to_rgb(hue % 1, 0.48 + 0.38 * step, 0.62)
+    else:
+        rgb = colorsys.hls_to_rgb(shade * 0.754878 % 1, 0.18 + 0.34 * step, 0.06)
+    return [round(255 * part) for part in rgb]

@@ -1,0 +1,147 @@
+"""A raster that has been asked for, and can work out any window of itself."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from pyproj import CRS
+
+from nig_gis.core import progress
+from nig_gis.core.errors import InputError, require_choice
+from nig_gis.core.kernels import thread_count, thread_map
+from nig_gis.zones.faces.classes import Classes
+from nig_gis.zones.faces.compass import compass_points
+from nig_gis.zones.faces.plane import reproject_xy
+from nig_gis.zones.kernel.convex import fill_linear
+from nig_gis.zones.kernel.field import Field, Window, blank_results
+from nig_gis.zones.kernel.scene import NO_ZONE, Floats
+from nig_gis.zones.kernel.sweep import Results
+from nig_gis.zones.raster.grid import Bounds, Grid, choose_grid
+
+BANDS = ("auto", "faces", "labels", "compass")
+MOST_AUTO_BANDS = 32
+
+_BLOCK = 256
+_CELLS_PER_REPORT = 1 << 25
+
+
+@dataclass(frozen=True)
+class Painter:
+    """The label rasters of a field, or its first groups as named bands."""
+
+    field: Field
+    plane: CRS | None
+    grid: Grid
+    titles: Sequence[str] = ()  # None at all for labels.
+    dimension: tuple[str, Sequence[Any]] = ("zone", ())  # What tells the bands apart.
+    logit: Floats | None = None  # See fill_linear.
+
+    @property
+    def depth(self) -> int:
+        """The number of values in a cell."""
+        return len(self.titles) or 3
+
+    def paint(self, window: Window) -> Results:
+        """The values of a window, worked out on the calling thread."""
+        results = self._blank(window)
+        self._fill(window, results)
+        return results
+
+    def paint_all(self) -> Results:
+        """The values of the whole grid."""
+        rows, columns = self.grid.shape
+        results = self._blank((0, rows, 0, columns))
+        # Whole rows, so that no two threads first touch the same page of memory.
+        windows = self.grid.windows(_BLOCK if columns > 2048 else 2 * _BLOCK, 1 << 16)
+        batch = max(4 * thread_count(), _CELLS_PER_REPORT // (_BLOCK * columns))
+        with progress.task("Zones", len(windows)) as advance:
+            for start in range(0, len(windows), batch):
+                some = windows[start : start + batch]
+                advance(len(thread_map(lambda window: self._fill(window, results), some)))
+        return results
+
+    def _blank(self, window: Window) -> Results:
+        top, bottom, left, right = window
+        shape, bands = (bottom - top, right - left), len(self.titles)
+        return blank_results(shape, ranks=int(not bands), bands=bands, top=top, left=left)
+
+    def _fill(self, window: Window, results: Results) -> None:
+        if self.plane is not None and self.grid.crs != self.plane:
+            self._fill_warped(window, results)
+        elif self.logit is not None:
+            fill_linear(self.logit, window, results)
+        else:
+            transform = tuple(map(float, self.grid.transform[:6]))
+            self.field.fill_window(transform, self.grid.shape, window, results)
+
+    def _fill_warped(self, window: Window, results: Results) -> None:
+        """Evaluate a grid of another CRS as points, in fixed blocks so that windows agree."""
+        top, bottom, left, right = window
+        for first_row in range(top - top % _BLOCK, bottom, _BLOCK):
+            for first_column in range(left - left % _BLOCK, right, _BLOCK):
+                rows = np.arange(first_row, min(first_row + _BLOCK, self.grid.shape[0]))
+                columns = np.arange(first_column, min(first_column + _BLOCK, self.grid.shape[1]))
+                row, column = (a.ravel() for a in np.meshgrid(rows, columns, indexing="ij"))
+                xy = reproject_xy(self.grid.centres(row, column), self.grid.crs, self.plane)
+                ranks, bands = len(results.zone), len(results.bands)
+                block = self.field.at_points(xy, ranks=ranks, bands=bands, threads=False)
+                wanted = (top <= row) & (row < bottom) & (left <= column) & (column < right)
+                cells = row[wanted] - results.top, column[wanted] - results.left
+                for whole, values in zip(results[:4], block[:4], strict=True):
+                    whole[:, *cells] = values[:, 0, wanted]
+
+
+def plan_raster(
+    classes: Classes,
+    *,
+    resolution: float | str | None = None,
+    bounds: Bounds | None = None,
+    like: Any = None,
+    bands: str = "auto",
+    directions: int = 8,
+    select: Sequence[int] | None = None,
+    max_distance: float | str | None = None,
+) -> Painter:
+    """Check the options of `Zones.raster`, and settle its grid and bands."""
+    require_choice("bands", bands, BANDS)
+    points = compass_points(directions)
+    if select is not None and bands not in ("auto", "faces"):
+        raise InputError(f'select picks bands of bands="faces", and cannot go with {bands!r}.')
+    margin = 0.0 if max_distance is None else classes.plane.length(max_distance, "max_distance")
+    field = replace(classes.field, max_distance=margin or math.inf)
+    grid = choose_grid(classes, resolution, bounds, like, margin=margin)
+    painter = Painter(field, classes.plane.crs, grid)
+    if select is not None:
+        return _selected(painter, classes, select)
+    if bands == "compass":
+        titles, field = ["inside", *points], replace(field, group=classes.direction(directions))
+        return replace(painter, field=field, titles=titles, dimension=("direction", titles))
+    if bands == "labels" or (bands == "auto" and classes.count > MOST_AUTO_BANDS):
+        return painter
+    painter = replace(painter, titles=classes.titles, dimension=("zone", range(classes.count)))
+    if classes.is_linear and not field.shared and field.max_distance == math.inf:
+        return replace(painter, logit=_logit_by_cell(classes, grid))
+    return painter
+
+
+def _selected(painter: Painter, classes: Classes, select: Sequence[int]) -> Painter:
+    """Bands for some zones, and one more for all the others."""
+    chosen = list(dict.fromkeys(np.ravel(select).tolist()))
+    if not chosen or not all(type(zone) is int and 0 <= zone < classes.count for zone in chosen):
+        raise InputError(f"select takes zone ids, 0 to {classes.count - 1}, not {select}.")
+    band = np.full(classes.count, len(chosen), np.int32)
+    band[chosen] = np.arange(len(chosen))
+    return replace(
+        painter,
+        field=replace(painter.field, group=band[classes.zone]),
+        titles=[*(classes.titles[zone] for zone in chosen), "other"],
+        dimension=("zone", [*chosen, NO_ZONE]),
+    )
+
+
+def _logit_by_cell(classes: Classes, grid: Grid) -> Floats:
+    linear, (a, b, _, d, e, _) = classes.linear, grid.transform[:6]
+    first = linear.logits(grid.centres(np.zeros(1), np.zeros(1)) - classes.plane.centre)[0]
+    return np.column_stack([linear.weights @ [[a, b], [d, e]], first])

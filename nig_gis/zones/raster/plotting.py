@@ -1,0 +1,94 @@
+"""Pictures of zones and of locations, drawn in the plane of the model."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+from matplotlib.collections import LineCollection
+from matplotlib.transforms import Affine2D
+
+from nig_gis.core.geometries import Geometries
+from nig_gis.zones.faces.classes import Classes
+from nig_gis.zones.faces.plane import reproject
+from nig_gis.zones.raster.grid import Bounds, Grid, choose_grid
+from nig_gis.zones.raster.legend import touching, zone_colours
+from nig_gis.zones.raster.painter import Painter
+
+_CELLS, _FEWEST_ACROSS = 4_000_000, 900
+_MOST_TITLES = 60
+_POINTS_PER_LETTER = 4
+
+
+def plot_zones(classes: Classes, ax: Any, bounds: Bounds | None) -> Any:
+    """Each zone in its colour, paler where it is less sure."""
+    ax = _axes(ax)
+    grid = choose_grid(classes, bounds=bounds, cells=_CELLS, fewest=_FEWEST_ACROSS)
+    results = Painter(replace(classes.field), grid.crs, grid).paint_all()
+    zone, sureness = results.zone[0], results.probability[0, ..., None]
+    colours = zone_colours(classes.table["label"].tolist(), touching(zone)).astype(np.float32)
+    _show(ax, grid, (255 - (255 - colours[zone]) * sureness).astype(np.uint8))
+    _outline(ax, classes.faces.outline.shapes, "black", 0.8 if classes.count < 500 else 0.15)
+    if len(shown := np.unique(zone)) <= _MOST_TITLES:
+        for one in shown[np.bincount(zone.ravel())[shown] > zone.size / 400]:
+            _title(ax, classes, grid, one, np.where(zone == one, sureness[..., 0], 0))
+    return ax
+
+
+def _title(ax: Any, classes: Classes, grid: Grid, zone: int, sureness: np.ndarray) -> None:
+    """Write a zone's name where it is surest, if there is room."""
+    row = classes.table.iloc[zone]
+    text = row["name"] if isinstance(row.get("name"), str) else row["label"]
+    if row["kind"] == "interior" and len(classes.faces.size) > 1:
+        names, position = classes.features.names, classes.feature[classes.zone == zone][0]
+        text = str(row["feature"] if names is None or pd.isna(names[position]) else names[position])
+    room = sureness.any(axis=0).mean() * ax.bbox.width / ax.figure.dpi * 72
+    if room < _POINTS_PER_LETTER * len(text):
+        return
+    cells = grid.centres(*np.nonzero(sureness > 0.995 * sureness.max()))
+    x, y = cells[np.hypot(*(cells - np.median(cells, axis=0)).T).argmin()]
+    colour = "white" if row["kind"] == "interior" else "black"
+    ax.text(x, y, text, ha="center", va="center", size=8, color=colour, parse_math=False)
+
+
+def plot_location(location: Any, classes: Classes, grid: Grid, ax: Any) -> Any:
+    """The probabilities over the layer, with the region's edge and the likeliest point."""
+    ax = _axes(ax)
+    _show(ax, grid, location.probability.values, cmap="Oranges")
+    _outline(ax, reproject(classes.faces.outline.shapes, classes.plane.crs, grid.crs), "black", 0.8)
+    found = np.array([location.region, location.point])
+    region, point = reproject(found, classes.plane.layer_crs, grid.crs)
+    _outline(ax, np.array([region]), "tab:blue", 1.2)
+    ax.plot(point.x, point.y, "+", color="white", markersize=12, markeredgewidth=2)
+    if len(classes.faces.size) > _MOST_TITLES:
+        west, south, east, north = region.buffer(2 * np.sqrt(region.area)).bounds
+        ax.set(xlim=(west, east), ylim=(south, north))
+    ax.set_title("; ".join(location.statements), size=10, wrap=True, parse_math=False)
+    return ax
+
+
+def _axes(ax: Any) -> Any:
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.subplots(figsize=(8, 8))[1]
+    ax.set_aspect("equal")
+    ax.ticklabel_format(useOffset=False, style="plain")
+    return ax
+
+
+def _show(ax: Any, grid: Grid, image: np.ndarray, **style: Any) -> None:
+    rows, columns = grid.shape
+    place = Affine2D(np.reshape(grid.transform[:], (3, 3)))
+    ax.imshow(image, extent=(0, columns, rows, 0), transform=place + ax.transData, **style)
+    x, y = place.transform([(0, 0), (columns, 0), (0, rows), (columns, rows)]).T
+    ax.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
+
+
+def _outline(ax: Any, polygons: Geometries, colour: str, width: float) -> None:
+    xy, ring = shapely.get_coordinates(
+        shapely.get_rings(shapely.get_parts(polygons)), return_index=True
+    )
+    rings = np.split(xy, np.flatnonzero(np.diff(ring)) + 1)
+    ax.add_collection(LineCollection(rings, colors=colour, linewidths=width), autolim=False)
