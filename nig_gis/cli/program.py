@@ -3,6 +3,9 @@
 import gc
 import os
 import sys
+from collections.abc import Callable
+from copy import copy
+from functools import partial
 from importlib import import_module
 from signal import SIGINT, SIGTERM
 from typing import Any
@@ -22,11 +25,11 @@ class _Program(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return (
-            import_module(f"nig_gis.cli.commands.{cmd_name}").command
-            if cmd_name in _COMMANDS
-            else None
-        )
+        if cmd_name not in _COMMANDS:
+            return None
+        command = copy(import_module(f"nig_gis.cli.commands.{cmd_name}").command)
+        command.callback = partial(_work, command.callback)
+        return command
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -39,6 +42,14 @@ class _Program(click.Group):
             raise
         except messages.EXPECTED as error:
             raise click.ClickException(messages.explain(error)) from None
+
+
+def _work(callback: Callable[..., Any], /, **options: Any) -> Any:
+    """Run a command whose options are sound. What starts here, --help never waits for."""
+    from nig_gis.cli.compiling import compiling_announced
+
+    with compiling_announced():
+        return callback(**options)
 
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})

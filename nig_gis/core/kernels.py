@@ -4,50 +4,67 @@ Kernels are serial and release the GIL, and a thread pool runs them on disjoint 
 numba's own parallel loops, that compiles quickly and is safe in forked and Dask workers.
 """
 
+import hashlib
 import os
-import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from itertools import pairwise
+from numbers import Number
+from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
 import numba
-from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+import numpy as np
 
 Result = TypeVar("Result")
 
 _WORTH_A_THREAD = 12_000  # items
 _threads: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+_digests: dict[str, str] = {}  # by the name of each module that has compiled functions
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """Compile a function of arrays and scalars on first use, and cache it on disk."""
+    """Compile a function of arrays and scalars on first use, and cache it on disk if possible."""
     if function is None:
         return partial(kernel, **options)
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    compiled._cache = _QuickCache(function)
-    return compiled
-
-
-class _QuickCache(FunctionCache):
-    """Numba's disk cache, without first importing its whole compiler and SciPy's BLAS.
-
-    Cached code needs only the memory runtime, and those imports are a quarter of a small job.
-    """
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+    # Numba notices edits only to a kernel's own file, but names its cache files for the kernel.
+    function.__qualname__ += f"_{_digest(function)}"
+    compiled = partial(numba.njit, function, nogil=True, error_model="numpy", **options)
+    try:
+        return compiled(cache=True)
+    except RuntimeError:  # None of numba's cache folders can be written.
+        return compiled()
 
 
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call; leaving out its Python wrapper saves time."""
+    _digest(function)
     options: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return numba.njit(error_model="numpy", **options)(function)
+
+
+def _digest(function: Callable[..., Any]) -> str:
+    """A digest of the function's file, and of all that its imports can put into compiled code."""
+    if function.__module__ not in _digests:
+        source = Path(function.__code__.co_filename)
+        imported = [_compiled_in(value) for value in function.__globals__.values()]
+        text = "".join(imported).encode() + (source.read_bytes() if source.is_file() else b"")
+        _digests[function.__module__] = hashlib.sha256(text).hexdigest()[:8]
+    return _digests[function.__module__]
+
+
+def _compiled_in(value: object) -> str:
+    """What numba would freeze of a global: a constant's value, or another module's code."""
+    if isinstance(value, tuple):
+        return "".join(map(_compiled_in, value))
+    if isinstance(value, Number | np.ndarray):
+        return f"{np.asarray(value).tolist()},"
+    if isinstance(value, ModuleType):
+        return _digests.get(value.__name__, "")
+    is_compiled = type(value).__module__.startswith("numba.")
+    return _digests.get(value.__module__, "") if is_compiled else ""
 
 
 def thread_count() -> int:
@@ -93,21 +110,3 @@ def over_groups(function: Callable[..., Any], bounds: Any, *args: Any) -> list[A
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """One pool per process, because threads do not survive a fork."""
     return ThreadPoolExecutor(threads, thread_name_prefix="nig-gis")
-
-
-class _CompileNotice(event.Listener):
-    """Explain the pause, once, when one of our kernels is not in the cache."""
-
-    said = False
-
-    def on_start(self, compilation: event.Event) -> None:
-        module = compilation.data["dispatcher"].py_func.__module__ or ""
-        if not self.said and module.startswith("nig_gis."):
-            self.said = True
-            print("Compiling kernels for this machine; later runs skip this.", file=sys.stderr)
-
-    def on_end(self, compilation: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())

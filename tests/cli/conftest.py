@@ -5,6 +5,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
+from nig_gis.cli import compiling
 from nig_gis.cli.program import program
 from nig_gis.core import kernels
 
@@ -13,7 +14,7 @@ from nig_gis.core import kernels
 def scratch(tmp_path, monkeypatch):
     """Run in an empty folder, as if every kernel were compiled, and undo what --jobs sets."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(kernels._CompileNotice, "said", True)
+    monkeypatch.setattr(compiling._Notice, "said", True)
     threads = kernels.thread_count()
     yield
     kernels.set_thread_count(threads)
