@@ -2,12 +2,14 @@
 
 import re
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import click
 
+from nig_gis.core import notes
 from nig_gis.core.errors import InputError
 
 EXPECTED = (InputError, OSError, MemoryError)
@@ -44,7 +46,7 @@ def explain(error: BaseException) -> str:
 
 @contextmanager
 def notes_to(receive: Callable[[str], object]) -> Iterator[None]:
-    """Pass the text of each distinct warning to `receive`, in place of Python's own display."""
+    """Pass each distinct note or warning to `receive`, in place of Python's own display."""
     seen = set()
 
     def pass_on(message: Warning | str, *where: object, **how: object) -> None:
@@ -52,8 +54,11 @@ def notes_to(receive: Callable[[str], object]) -> Iterator[None]:
             seen.add(text)
             receive(text)
 
-    with warnings.catch_warnings(action="always", category=UserWarning):
-        warnings.showwarning = pass_on
+    with notes.receiving(pass_on), ExitStack() as stack:
+        # Other libraries' warnings have one outlet in a process, which threads cannot share.
+        if threading.current_thread() is threading.main_thread():
+            stack.enter_context(warnings.catch_warnings(action="always", category=UserWarning))
+            warnings.showwarning = pass_on
         yield
 
 

@@ -6,6 +6,7 @@ numba's own parallel loops, that compiles quickly and is safe in forked and Dask
 
 import hashlib
 import os
+import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -83,7 +84,9 @@ def thread_map(function: Callable[[Any], Result], items: Iterable[Any]) -> list[
     items = list(items)
     if len(items) < 2 or _threads < 2:
         return [function(item) for item in items]
-    return list(_pool(_threads, os.getpid()).map(function, items))
+    # shapely.is_valid mutes warnings for a moment, and two threads in it can leave them muted.
+    with warnings.catch_warnings():
+        return list(_pool(_threads, os.getpid()).map(function, items))
 
 
 def over_ranges(function: Callable[..., Any], count: int, *args: Any, grain: int) -> list[Any]:

@@ -1,10 +1,10 @@
 """The file formats, told apart by their endings."""
 
-import warnings
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from nig_gis.core import notes
 from nig_gis.core.errors import InputError, require_choice
 
 STREAM = Path("-")
@@ -21,7 +21,7 @@ class FileWarning(UserWarning):
 
 def note(message: str) -> None:
     """Tell the user something about a file."""
-    warnings.warn(message, FileWarning, stacklevel=2)
+    notes.note(message, FileWarning, stacklevel=2)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The options and the model that `zones`, `classify` and `locate` share."""
 
-import warnings
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,9 +7,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from nig_gis.cli.options import PATH, Reading, option_group
+from nig_gis.core import notes
 
 if TYPE_CHECKING:
     import geopandas as gpd
+
+_UNUSED_CRS = "--crs was not used"
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,7 @@ class Modelling:
         crs, given = options.pop("model_crs"), reading.crs and parse_crs(reading.crs)
         # --crs has nothing to add to a file that names its CRS, so there it means --model-crs.
         stands_in = crs is None and bool(given) and given.is_projected  # type: ignore[union-attr]
-        with warnings.catch_warnings():
-            if stands_in:
-                warnings.filterwarnings("ignore", ".*--crs was not used")
+        with notes.without(_UNUSED_CRS if stands_in else None):
             layer = reading.read(path)
         if self.names is not None:
             options["names"] = read_companion(self.names, reading)
@@ -64,8 +64,7 @@ def read_companion(name: str, reading: Reading) -> "gpd.GeoDataFrame":
     from nig_gis.cli.companions import load_companion
     from nig_gis.files.frames import to_frame
 
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*--crs was not used")
+    with notes.without(_UNUSED_CRS):
         return to_frame(load_companion(name, replace(reading, layer=None, filter=None)))
 
 

@@ -1,7 +1,6 @@
 """A layer and its options, checked and reduced to the polygons that can have zones."""
 
 import math
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +13,7 @@ from pyproj import CRS
 from nig_gis.core.errors import InputError, name_rows
 from nig_gis.core.geometries import Geometries, single_parts
 from nig_gis.core.layers import checked_geometries
+from nig_gis.core.notes import note
 from nig_gis.zones.faces.plane import Plane
 from nig_gis.zones.kernel.scene import Floats
 
@@ -70,9 +70,9 @@ def read_features(
     lost = shapely.area(geometries) > 0
     lost = ~lost & (shapely.get_num_coordinates(np.asarray(frame.geometry.array)) > 0)
     if repaired := [frame.index[row] for row in repairs if not lost[row]]:
-        warnings.warn(f"Repaired invalid polygons in {name_rows(repaired)}.", stacklevel=3)
+        note(f"Repaired invalid polygons in {name_rows(repaired)}.", stacklevel=3)
     if lost.any():
-        warnings.warn(f"No area, so no zones, in {name_rows(frame.index[lost])}.", stacklevel=3)
+        note(f"No area, so no zones, in {name_rows(frame.index[lost])}.", stacklevel=3)
     labels = frame.index.to_flat_index()
     if feature_column is not None:
         labels = pd.Index(column_of(frame, feature_column, "feature_column"))
