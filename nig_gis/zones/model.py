@@ -155,7 +155,7 @@ class Zones:
         path: str | os.PathLike[str],
         *,
         dtype: str = "float32",
-        compress: str = "zstd",
+        compress: str = "deflate",
         overwrite: bool = False,
         per_feature: bool = False,
         client: Any = None,
@@ -171,7 +171,8 @@ class Zones:
         ----------
         dtype : {"float32", "uint16"}
             uint16 files are smaller, and carry the scale that leads back to 0 to 1.
-        compress : {"zstd", "deflate", "none"}
+        compress : {"deflate", "zstd", "none"}
+            zstd is quicker to write, but some builds of QGIS and ArcGIS cannot read it.
         overwrite : bool
         per_feature : bool
             Model each polygon alone, and write into the folder `path`: see `FeatureZones.write`.

@@ -60,7 +60,7 @@ class FeatureZones(Mapping[Any, Zones]):
         folder: str | os.PathLike[str],
         *,
         dtype: str = "float32",
-        compress: str = "zstd",
+        compress: str = "deflate",
         overwrite: bool = False,
         client: Any = None,
         **options: Any,

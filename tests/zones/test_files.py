@@ -35,7 +35,7 @@ def test_label_files_hold_the_raster_and_neighbours_differ_in_colour(tmp_path):
     raster = zones.raster(**options)
     assert names_in(tmp_path) == LABEL_FILES
     with rasterio.open(tmp_path / "z.tif") as ids:
-        assert (ids.nodata, ids.profile["tiled"], ids.compression.name) == (-1, True, "zstd")
+        assert (ids.nodata, ids.profile["tiled"], ids.compression.name) == (-1, True, "deflate")
         assert ids.crs == zones.crs and ids.transform.almost_equals(raster.rio.transform())
         np.testing.assert_array_equal(zone := ids.read(1), raster.zone)
     with rasterio.open(tmp_path / "z_probability.tif") as chances:

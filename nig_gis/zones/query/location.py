@@ -94,7 +94,7 @@ class Location:
     def write(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write the probabilities to NAME.tif, with NAME_point.gpkg and NAME_region.gpkg."""
         with staged(raster_path(path), overwrite=overwrite, prepare=beside_raster) as temporary:
-            with created(self._grid, temporary, ["probability"], "float32", "zstd") as out:
+            with created(self._grid, temporary, ["probability"], "float32", "deflate") as out:
                 out.write(self.probability.values, 1)
             write_style(temporary, HEAT, float(self.probability.max()))
             for kind, row in self.to_layer().groupby("kind"):

@@ -34,6 +34,8 @@ _VALUES_PER_WINDOW = 3 << 20
 _MOST_WINDOWS_HELD = 16
 _UINT16_NODATA = 65535
 _NODATA = {"float32": np.nan, "uint16": _UINT16_NODATA, "int32": NO_ZONE}
+# Differencing neighbours, where that shrinks the file at no cost in time.
+_PREDICTORS = {("uint16", "deflate"): 2, ("uint16", "zstd"): 2, ("float32", "deflate"): 3}
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,11 @@ class Encoding:
     """How probabilities are stored."""
 
     dtype: str = "float32"
-    compress: str = "zstd"
+    compress: str = "deflate"
 
     def __post_init__(self) -> None:
         require_choice("dtype", self.dtype, ("float32", "uint16"))
-        require_choice("compress", self.compress, ("zstd", "deflate", "none"))
+        require_choice("compress", self.compress, ("deflate", "zstd", "none"))
 
 
 def raster_path(path: str | os.PathLike[str]) -> Path:
@@ -115,7 +117,7 @@ def created(
         "photometric": "minisblack",
         "compress": compress,
         "zstd_level" if compress == "zstd" else "zlevel": 1,
-        "predictor": 2 if dtype == "uint16" and compress != "none" else 1,
+        "predictor": _PREDICTORS.get((dtype, compress), 1),
         "num_threads": thread_count() if rows * columns > 4 * _TILE**2 else 1,
         "bigtiff": "if_safer",
     }
