@@ -152,7 +152,9 @@ _banding_options = option_group(
     ),
     max_distance_option,
     choice("--dtype", ["float32", "uint16"], "uint16 files are smaller, and scaled."),
-    choice("--compress", ["deflate", "zstd", "none"], "zstd is quicker, but not every GIS reads it."),
+    choice(
+        "--compress", ["deflate", "zstd", "none"], "zstd is quicker, but not every GIS reads it."
+    ),
 )
 _tracing_options = option_group(
     "tracing",
