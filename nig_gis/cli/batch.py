@@ -11,12 +11,14 @@ from typing import Any
 import click
 
 from nig_gis.cli import messages, signals
+from nig_gis.cli.companions import split_layer
 from nig_gis.cli.options import Batch
 from nig_gis.cli.planning import Ending, Task, check_distinct, plan
 from nig_gis.cli.plots import check_plot
 from nig_gis.cli.results import Job, Result
 from nig_gis.core import progress
 from nig_gis.files.formats import STREAM
+from nig_gis.files.sources import overlaps
 from nig_gis.files.staging import refuse_existing, write_whole
 
 Outputs = Callable[[Task], Sequence[Path]]
@@ -70,11 +72,24 @@ def run_batch(
 def _check_report(batch: Batch, tasks: list[Task]) -> None:
     if batch.report is None:
         return
-    used = {os.path.abspath(path) for task in tasks for path in (task.source, task.target)}
     is_ours = _is_report(batch.report)
-    if os.path.abspath(batch.report) in used and not is_ours:
+    # Workers do the reading, so this process does not learn by itself which files to spare.
+    read = [*_files_in_other_options(), *(task.source for task in tasks if not is_ours)]
+    written = {os.path.abspath(task.target) for task in tasks if not is_ours}
+    is_read = batch.report.exists() and any(overlaps(batch.report, path) for path in read)
+    if is_read or os.path.abspath(batch.report) in written:
         raise click.UsageError(f"--report names {batch.report}, which is an input or an output.")
     refuse_existing(batch.report, batch.overwrite or (batch.skip_existing and is_ours))
+
+
+def _files_in_other_options() -> list[Path]:
+    context = click.get_current_context(silent=True)
+    given = (
+        [v for k, v in context.params.items() if k not in ("report", "inputs")] if context else []
+    )
+    values = [each for value in given for each in (value if isinstance(value, tuple) else [value])]
+    paths = [split_layer(str(value))[0] for value in values if isinstance(value, str | Path)]
+    return [path for path in paths if os.path.isfile(path)]
 
 
 def _is_report(path: Path) -> bool:
@@ -146,6 +161,7 @@ def _announce(task: Task, result: Result) -> None:
     for note in result.notes:
         messages.show_note(f"{task.source}: {note}")
     if result.status != "done":
+        messages.show_traceback(result.traceback)
         named = result.message.startswith(str(task.source))
         cause = result.message if named else f"{task.source}: {result.message}"
         messages.show(f"{result.status.capitalize()}: {cause}")

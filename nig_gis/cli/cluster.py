@@ -59,6 +59,7 @@ def run_one_on_cluster(job: Job, task: Task) -> Outcome:
     for text in result.notes:
         note(text)
     if result.status != "done":
+        messages.show_traceback(result.traceback)
         raise InputError(result.message)
     return Outcome(result.message, result.figures)
 

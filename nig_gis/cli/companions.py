@@ -8,6 +8,7 @@ from typing import Any
 from nig_gis.cli.options import Reading
 from nig_gis.core.errors import InputError
 from nig_gis.files.layer import Layer
+from nig_gis.files.sources import protect
 
 
 def split_layer(name: str) -> tuple[Path, str | None]:
@@ -21,9 +22,12 @@ def load_companion(name: str, reading: Reading) -> Layer:
     path, layer = split_layer(name)
     changed = path.stat().st_mtime_ns if path.exists() else None
     try:
-        return _load(path, layer, reading.crs, reading.encoding, changed)
+        found = _load(path, layer, reading.crs, reading.encoding, changed)
     except InputError as error:
         raise InputError(str(error).replace("--layer", "FILE::LAYER")) from None
+    if found.origin is not None:
+        protect(found.origin)  # It may have been read for an earlier task.
+    return found
 
 
 @lru_cache(maxsize=8)

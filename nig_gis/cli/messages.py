@@ -2,7 +2,9 @@
 
 import re
 import sys
+import textwrap
 import threading
+import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,7 +14,7 @@ import click
 from nig_gis.core import notes
 from nig_gis.core.errors import InputError
 
-EXPECTED = (InputError, OSError, MemoryError)
+_EXPECTED = (InputError, OSError, MemoryError, click.ClickException)
 """Failures that are no fault of the program's, and so get no traceback."""
 
 
@@ -37,11 +39,27 @@ def explain(error: BaseException) -> str:
             r"\.nig-gis-\w+\.partial(.new.)?", "", str(error.filename2 or error.filename or "")
         )
         text = f"{error.strerror}: {name}." if name else f"{error.strerror}."
-    elif isinstance(error, EXPECTED):
+    elif isinstance(error, _EXPECTED):
         text = str(error)
     else:
-        text = f"Unexpected {type(error).__name__}: {error}"
+        cause = textwrap.shorten(str(error), 300).rstrip(".")
+        text = (
+            f"Unexpected {type(error).__name__}: {cause}. This is a fault in nig-gis; to see where,"
+            " run nig-gis --traceback with the same arguments."
+        )
     return " ".join(text.splitlines())
+
+
+def traceback_of(error: BaseException) -> str:
+    """Python's account of a failure that is the program's own fault, and else nothing."""
+    return "" if isinstance(error, _EXPECTED) else "".join(traceback.format_exception(error))
+
+
+def show_traceback(text: str) -> None:
+    """Print a traceback, if the user asked for them."""
+    context = click.get_current_context(silent=True)
+    if text and context and context.find_root().params.get("traceback"):
+        show(text.rstrip())
 
 
 @contextmanager

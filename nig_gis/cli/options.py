@@ -45,11 +45,18 @@ class Reading:
     crs: str | None = None
     encoding: str | None = None
 
-    def load(self, path: Path) -> "Layer":
+    def load(self, path: Path, *, may_be_empty: bool = False) -> "Layer":
         """Read a layer without pandas."""
         from nig_gis.files.access import load
 
-        return load(path, layer=self.layer, where=self.filter, crs=self.crs, encoding=self.encoding)
+        return load(
+            path,
+            layer=self.layer,
+            where=self.filter,
+            crs=self.crs,
+            encoding=self.encoding,
+            may_be_empty=may_be_empty,
+        )
 
     def read(self, path: Path) -> "gpd.GeoDataFrame":
         """Read a layer as a GeoDataFrame."""

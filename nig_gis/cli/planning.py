@@ -12,9 +12,23 @@ import click
 
 from nig_gis.cli.options import Batch
 from nig_gis.core.errors import InputError
-from nig_gis.files.formats import RASTER, STREAM, format_of, is_partitioned, is_sidecar, split_name
+from nig_gis.files.formats import (
+    RASTER,
+    STREAM,
+    format_of,
+    is_partitioned,
+    is_sidecar,
+    json_format_of,
+    note,
+    split_name,
+)
 
 Ending = Callable[[Path], str]
+
+# Endings that are not worth loading GDAL for. Only the last kind could hide a layer.
+_PICTURES_AND_PAPERS = (".png", ".jpg", ".jpeg", ".svg", ".pdf", ".md", ".html", ".log", ".npz")
+_PROJECTS_AND_PARTS = (".qgs", ".qgz", ".xsd", ".gfs", ".dat", ".id", ".ind", ".map")
+_NOTES_AND_BACKUPS = (".txt", ".bak", ".old", ".orig", ".tmp", "~")
 
 
 @dataclass(frozen=True)
@@ -143,11 +157,14 @@ def _is_folder(path: Path) -> bool:
 def _sources(batch: Batch, output: Path, rasters: bool) -> list[tuple[Path, Path, bool]]:
     """Each input, its place, and whether it was found in a folder."""
     roots = set()
+    left_out: list[str] = []
+    is_input = partial(_is_input, left_out=left_out)
     sources: dict[str, tuple[Path, bool]] = {}
     for given in map(Path, map(os.path.expanduser, batch.inputs)):
         if _is_pattern(given):
             root = next(parent for parent in given.parents if not _is_pattern(parent))
-            named = _matches(root, given, output)
+            matches, ending = _matches(root, given, output), given.suffix
+            named = [p for p in matches if p.is_dir() or p.suffix == ending != "" or is_input(p)]
         elif len(batch.inputs) > 1 and is_sidecar(given):
             continue  # The shell has expanded a * for us.
         else:
@@ -156,9 +173,11 @@ def _sources(batch: Batch, output: Path, rasters: bool) -> list[tuple[Path, Path
         for path in named:
             found = _is_folder(path)
             for source in _walk(path, batch.recursive, output) if found else [path]:
-                if found and not rasters and format_of(source) is RASTER:
-                    continue
-                sources.setdefault(os.path.abspath(source), (source, found))
+                if not found or (is_input(source) and (rasters or format_of(source) is not RASTER)):
+                    sources.setdefault(os.path.abspath(source), (source, found))
+    if left_out:
+        more = f" and {len(left_out) - 5:,} more" * (len(left_out) > 5)
+        note(f"Not taken for layers, and left out: {', '.join(left_out[:5])}{more}.")
     if not sources:
         hint = "" if batch.recursive else ": to search the folders within, pass --recursive"
         raise InputError(f"No layer was found in {', '.join(batch.inputs)}{hint}.")
@@ -176,13 +195,29 @@ def _sources(batch: Batch, output: Path, rasters: bool) -> list[tuple[Path, Path
     ]
 
 
+def _is_input(path: Path, left_out: list[str]) -> bool:
+    """Whether a file that the user did not name may hold a layer. GDAL judges unknown endings."""
+    if format_of(path) or json_format_of(path) or path.is_dir():
+        return True
+    name = path.name.lower()
+    if is_sidecar(path) or name.endswith(_PICTURES_AND_PAPERS + _PROJECTS_AND_PARTS):
+        return False
+    if path.is_file() and not name.endswith(_NOTES_AND_BACKUPS):
+        from nig_gis.files.ogr.reading import may_hold_layers
+
+        if may_hold_layers(path):
+            return True
+    left_out.append(str(path))
+    return False
+
+
 def _matches(root: Path, pattern: Path, output: Path) -> list[Path]:
-    """The layers that a glob names, without sidecars or the outputs of an earlier run."""
+    """What a glob names, without the outputs of an earlier run."""
     names = glob.glob(str(pattern.relative_to(root)), root_dir=root, recursive=True)
     paths = [root / name for name in sorted(names)]
     if _key(root) != _key(output) and Path(_key(output)).is_relative_to(_key(root)):
         paths = [path for path in paths if not Path(_key(path)).is_relative_to(_key(output))]
-    return [p for p in paths if format_of(p) or p.is_dir() or p.suffix == pattern.suffix != ""]
+    return paths
 
 
 def _walk(folder: Path, recursive: bool, output: Path) -> Iterator[Path]:
@@ -190,10 +225,7 @@ def _walk(folder: Path, recursive: bool, output: Path) -> Iterator[Path]:
         path = folder / entry.name
         if entry.name.startswith(".") or entry.name == "__MACOSX":
             continue
-        if not entry.is_dir():
-            if format_of(path):
-                yield path
-        elif not _is_folder(path):
+        if not (entry.is_dir() and _is_folder(path)):
             yield path
         elif recursive and not entry.is_symlink() and _key(path) != _key(output):
             yield from _walk(path, recursive, output)

@@ -38,17 +38,19 @@ class _Program(click.Group):
         except KeyboardInterrupt:
             messages.show("Error: Interrupted; unfinished outputs were not written.")
             ctx.exit(signals.INTERRUPTED)
-        except BrokenPipeError:
+        except (BrokenPipeError, click.ClickException, click.Abort, click.exceptions.Exit):
             raise
-        except messages.EXPECTED as error:
+        except Exception as error:
+            messages.show_traceback(messages.traceback_of(error))
             raise click.ClickException(messages.explain(error)) from None
 
 
 def _work(callback: Callable[..., Any], /, **options: Any) -> Any:
     """Run a command whose options are sound. What starts here, --help never waits for."""
     from nig_gis.cli.compiling import compiling_announced
+    from nig_gis.files.sources import protecting
 
-    with compiling_announced():
+    with protecting(), compiling_announced():
         return callback(**options)
 
 
@@ -59,8 +61,14 @@ def _work(callback: Callable[..., Any], /, **options: Any) -> Any:
     is_flag=True,
     help="For calling programs: print progress as lines, and stop when standard input closes.",
 )
+@click.option(
+    "--traceback",
+    is_flag=True,
+    envvar="NIG_GIS_TRACEBACK",
+    help="Show where an unexpected error arose.",
+)
 @click.pass_context
-def program(ctx: click.Context, machine: bool) -> None:
+def program(ctx: click.Context, machine: bool, traceback: bool) -> None:
     """Smooth polygon layers with curves that cannot cross, and turn them into softmax zones."""
     if machine:
         from nig_gis.core import progress

@@ -7,7 +7,9 @@ from typing import Any
 from nig_gis.cli import messages, signals
 from nig_gis.cli.planning import Task
 from nig_gis.core import progress
-from nig_gis.files.formats import NotALayerError
+from nig_gis.core.errors import EmptyLayerError
+from nig_gis.files.formats import NotALayerError, note
+from nig_gis.files.sources import protecting
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,12 @@ class Outcome:
 
     summary: str
     figures: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def empty(cls) -> "Outcome":
+        """The outcome for a batch's input that has no geometry."""
+        note("The layer is empty, and so is its output.")
+        return cls("Nothing to smooth.")
 
 
 Job = Callable[[Task], str | Outcome]
@@ -30,6 +38,7 @@ class Result:
     message: str
     notes: list[str] = field(default_factory=list)
     figures: dict[str, Any] = field(default_factory=dict)
+    traceback: str = ""
 
     @classmethod
     def done(cls, outcome: str | Outcome, notes: list[str]) -> "Result":
@@ -47,10 +56,18 @@ def attempt(job: Job, task: Task) -> Result:
     """Run the job, so that no failure stops the rest of the batch."""
     notes: list[str] = []
     try:
-        with messages.notes_to(notes.append), progress.listening(lambda label, fraction: None):
+        with (
+            protecting(),
+            messages.notes_to(notes.append),
+            progress.listening(lambda label, fraction: None),
+        ):
             return Result.done(job(task), notes)
     except Exception as error:
         stray = task.found and isinstance(error, NotALayerError)
-        return Result("skipped" if stray else "failed", messages.explain(error), notes)
+        empty = not task.alone and isinstance(error, EmptyLayerError)
+        status = "skipped" if stray or empty else "failed"
+        return Result(
+            status, messages.explain(error), notes, traceback=messages.traceback_of(error)
+        )
     finally:
         signals.stop_if_interrupted()

@@ -14,6 +14,8 @@ from nig_gis.cli.planning import Task
 from nig_gis.cli.results import Job, Result, attempt
 
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+# Windows waits on at most 63 handles at once.
+_MOST_WORKERS = 60 if sys.platform == "win32" else sys.maxsize
 _DIED = "The process died on this file, perhaps for lack of memory: try it with --jobs 1."
 
 
@@ -29,9 +31,10 @@ def run_locally(job: Job, tasks: list[Task], cores: int) -> Generator[tuple[int,
             if result.status == "done" and cores > 1 and len(waiting) > 1:
                 break
     if waiting:
-        count = min(cores, len(waiting))
+        count = min(cores, len(waiting), _MOST_WORKERS)
         queue = [(position, tasks[position]) for position in waiting]
-        yield from _Pool(job, queue, threads=max(cores // len(tasks), 1)).results(count)
+        threads = max(cores // min(len(tasks), _MOST_WORKERS), 1)
+        yield from _Pool(job, queue, threads).results(count)
 
 
 def _size(task: Task) -> int:
@@ -62,21 +65,23 @@ class _Pool:
                         unfinished.remove(position)
                         yield position, result
         finally:
-            for process, _ in self.workers.values():
-                process.terminate()
+            # On Windows, terminate() would give a worker no time to remove its hidden files.
+            for pipe in self.workers:
+                with suppress(OSError):
+                    pipe.send("stop")
             for process, _ in self.workers.values():
                 process.join(signals.SECONDS_TO_CLEAN_UP)
                 process.kill()
         yield from ((position, Result("failed", _DIED)) for position in unfinished)
 
     def _start_worker(self) -> None:
-        reader, writer = self.context.Pipe(duplex=False)
+        ours, theirs = self.context.Pipe()
         held = self.context.RawValue("q", -1)
-        arguments = (self.job, self.queue, self.taken, held, writer, self.threads)
+        arguments = (self.job, self.queue, self.taken, held, theirs, self.threads)
         process = self.context.Process(target=_work, args=arguments)
         process.start()
-        writer.close()
-        self.workers[reader] = process, held
+        theirs.close()
+        self.workers[ours] = process, held
 
     def _receive(self, pipe: Any) -> tuple[int, Result]:
         try:
@@ -92,12 +97,13 @@ class _Pool:
 def _work(
     job: Job, queue: list[tuple[int, Task]], taken: Any, held: Any, pipe: Connection, threads: int
 ) -> None:
-    # Ctrl-C reaches the parent too, which then terminates each worker once.
+    # Ctrl-C reaches the parent too, which then stops each worker once.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     # The pipe breaks when the parent is killed.
-    with suppress(KeyboardInterrupt, BrokenPipeError), signals.interruptible(signal.SIGTERM):
-        signals.terminate_after(multiprocessing.parent_process().join)  # type: ignore[union-attr]
+    with suppress(KeyboardInterrupt, ConnectionError), signals.interruptible(signal.SIGTERM):
+        parent: Any = multiprocessing.parent_process()
+        signals.terminate_after(lambda: wait([pipe, parent.sentinel]))
         _limit_threads(threads)
         while (turn := _next_turn(taken)) < len(queue):
             held.value, task = queue[turn]

@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,11 @@ _METRES_IN = {
     for name in names.split()
 }
 _MOST_GROUND_PER_MAP = 4.0
+_STEP_IN_RADIANS = 1e-6
+# Longitudes may run from 0 to 360 and beyond; latitudes may overshoot a pole by rounding.
+_LARGEST_DEGREES = np.array([720, 90.001])
+# GDAL's names for them, also as a Shapefile's .prj spells them.
+_UNDEFINED = re.compile(r"(GCS_)?Undefined.(geographic|Cartesian).SRS", re.IGNORECASE)
 _NUMBER_AND_UNIT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([a-z]*)\s*")
 
 
@@ -58,6 +64,7 @@ def parse_distance(given: float | str, name: str, crs: CRS | None) -> Distance:
     value, unit = float(found[1]), found[2]
     if not 0 < value < math.inf:
         raise InputError(f"{name} must be a positive distance, not {given}.")
+    crs = known_crs(crs)
     if unit and crs is None:
         raise InputError(
             f"{name} is {given!r}, but the layer has no CRS to measure that in:"
@@ -68,29 +75,52 @@ def parse_distance(given: float | str, name: str, crs: CRS | None) -> Distance:
     return Distance(value * _METRES_IN.get(unit, 1.0), bool(unit) or in_degrees(crs))
 
 
+def known_crs(crs: CRS | None) -> CRS | None:
+    """None for a CRS that only stands in for a missing one, as a GeoPackage's 0 and -1 do."""
+    if crs is None or _UNDEFINED.fullmatch(crs.name):
+        return None
+    return crs if crs.axis_info and crs.axis_info[0].unit_conversion_factor > 0 else None
+
+
 def in_degrees(crs: CRS | None) -> bool:
-    """Whether coordinates are longitude and latitude."""
-    return crs is not None and crs.is_geographic
+    """Whether coordinates are longitude and latitude, in any angular unit."""
+    if crs is None or not (crs.is_geographic or _is_planetocentric(crs)):
+        return False
+    return known_crs(crs) is not None
+
+
+def degrees_per_unit(crs: CRS | None) -> float:
+    """The degrees in a unit of longitude or latitude, such as 0.9 for grads; else 1."""
+    if crs is None or not in_degrees(crs):
+        return 1.0
+    return round(math.degrees(crs.axis_info[0].unit_conversion_factor), 12)
+
+
+def past_the_globe(coordinates: NDArray[np.floating], crs: CRS | None) -> bool:
+    """Whether any of the (n, 2) points is too large to be a longitude and a latitude."""
+    return bool((np.abs(coordinates) * degrees_per_unit(crs) > _LARGEST_DEGREES).any())
+
+
+def _is_planetocentric(crs: CRS) -> bool:
+    """Whether latitude is the angle at the body's centre, and not that of the plumb line."""
+    return crs.type_name == "Geodetic CRS" and "latitude" in str(crs.axis_info).lower()
 
 
 def unit_name(crs: CRS | None) -> str:
     """The unit of a bare number for a layer in this CRS."""
-    if crs is None:
+    if (crs := known_crs(crs)) is None:
         return "units"
-    name = "metre" if crs.is_geographic else crs.axis_info[0].unit_name
+    name = "metre" if in_degrees(crs) else crs.axis_info[0].unit_name
     return {"metre": "m", "foot": "ft", "US survey foot": "ft"}.get(name, name)
 
 
 def ground_scale(crs: CRS | None, xy: NDArray[np.floating]) -> NDArray[np.float64]:
     """Ground metres per layer unit along x and along y, as an (n, 2) array, at the points."""
-    if crs is None or (geod := crs.get_geod()) is None:
+    if (crs := known_crs(crs)) is None or (geod := crs.get_geod()) is None:
         raise InputError("The layer has no CRS that ties it to the ground: set its CRS.")
     unit = crs.axis_info[0].unit_conversion_factor
-    if crs.is_geographic:
-        latitude = xy[:, 1] * unit
-        squeeze = 1 - geod.es * np.sin(latitude) ** 2
-        east = geod.a * np.abs(np.cos(latitude)) / np.sqrt(squeeze)
-        return unit * np.column_stack([east, geod.a * (1 - geod.es) / squeeze**1.5])
+    if in_degrees(crs):
+        return unit * _metres_per_radian(crs, xy)
     step = 1 / unit
     to_degrees = _to_degrees(crs)
     here = to_degrees.transform(xy[:, 0], xy[:, 1])
@@ -103,6 +133,31 @@ def ground_scale(crs: CRS | None, xy: NDArray[np.floating]) -> NDArray[np.float6
         raise InputError(f"The layer's coordinates lie outside its CRS, {crs.name}: check the CRS.")
     # At the rim and the poles of a world map the scale is unknown, or has no bound.
     return np.fmin(scale, _MOST_GROUND_PER_MAP * unit)
+
+
+def _metres_per_radian(crs: CRS, lonlat: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Along the parallel and along the meridian of an angular CRS."""
+    geod: Any = crs.get_geod()
+    latitude = lonlat[:, 1] * crs.axis_info[0].unit_conversion_factor
+    cos, sin, flat = np.abs(np.cos(latitude)), np.sin(latitude), 1 - geod.es
+    if _is_planetocentric(crs):
+        radius = geod.b / np.sqrt(1 - geod.es * cos**2)
+        slope = geod.es * sin * cos / (1 - geod.es * cos**2)
+        return radius[:, None] * np.column_stack([cos, np.hypot(1, slope)])
+    if crs.is_derived and geod.es:
+        return _measured_per_radian(crs, lonlat)
+    squeeze = 1 - geod.es * sin**2
+    return geod.a * np.column_stack([cos / np.sqrt(squeeze), flat / squeeze**1.5])
+
+
+def _measured_per_radian(crs: CRS, lonlat: NDArray[np.floating]) -> NDArray[np.float64]:
+    """A rotated pole's parallels cut across the ellipsoid's, so steps are taken on the ground."""
+    geod: Any = crs.get_geod()
+    step = _STEP_IN_RADIANS / crs.axis_info[0].unit_conversion_factor
+    x, y = lonlat.T
+    places = (x, y), (x + step, y), (x, y - np.copysign(step, y))
+    here, *ahead = (_to_degrees(crs).transform(*place) for place in places)
+    return np.column_stack([geod.inv(*here, *there)[2] for there in ahead]) / _STEP_IN_RADIANS
 
 
 @lru_cache(maxsize=16)

@@ -12,6 +12,10 @@ class LimitError(InputError):
     """The request is past a documented size limit."""
 
 
+class EmptyLayerError(InputError):
+    """There is no geometry to work on, which in a batch is no failure."""
+
+
 class MissingExtraError(InputError, ImportError):
     """The request needs an optional dependency that is not installed."""
 

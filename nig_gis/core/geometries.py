@@ -7,8 +7,8 @@ import shapely
 from numpy.typing import NDArray
 from pyproj import CRS
 
-from nig_gis.core.distances import in_degrees
-from nig_gis.core.errors import InputError, name_rows, require_choice
+from nig_gis.core.distances import in_degrees, past_the_globe
+from nig_gis.core.errors import EmptyLayerError, InputError, name_rows, require_choice
 from nig_gis.core.kernels import over_groups
 
 Geometries = NDArray[np.object_]
@@ -70,13 +70,12 @@ def _mended(geometry: shapely.Geometry) -> shapely.Geometry | None:
 def _check_coordinates(geometries: Geometries, crs: CRS | None, labels: Any) -> None:
     xy = shapely.get_coordinates(geometries)
     if not len(xy):
-        raise InputError("The layer is empty: it has no geometry to work on.")
+        raise EmptyLayerError("The layer is empty: it has no geometry to work on.")
     if not np.isfinite(xy).all():
         row = shapely.get_coordinates(geometries, return_index=True)[1]
         rows = name_rows(labels[at] for at in np.unique(row[~np.isfinite(xy).all(axis=1)]))
         raise InputError(f"NaN or infinite coordinates in {rows}: mend or drop them.")
-    too_large = np.abs(xy[:, 0]).max() > 720 or np.abs(xy[:, 1]).max() > 90.001
-    if too_large and in_degrees(crs):
+    if in_degrees(crs) and past_the_globe(xy, crs):
         raise InputError(
             "The layer's CRS is in degrees, but its coordinates are too large to be degrees:"
             " give its true CRS with --crs, or set_crs(..., allow_override=True)."

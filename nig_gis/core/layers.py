@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 from pyproj import CRS
 
+from nig_gis.core.distances import known_crs
 from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries, repaired
 
@@ -18,16 +19,16 @@ def as_frame(layer: Any, name: str = "layer") -> gpd.GeoDataFrame:
     if isinstance(layer, gpd.GeoDataFrame):
         if layer.active_geometry_name not in layer.columns:
             raise InputError(f"{name} has no active geometry column: call set_geometry first.")
-        return layer
-    return (
-        gpd.GeoDataFrame(geometry=as_series(layer, name)) if not _is_fiona(layer) else _read(layer)
-    )
+        return _with_known_crs(layer)
+    if _is_fiona(layer):
+        return _with_known_crs(_read(layer))
+    return gpd.GeoDataFrame(geometry=as_series(layer, name))
 
 
 def as_series(layer: Any, name: str = "layer") -> gpd.GeoSeries:
     """Return the geometries, index and CRS of any kind of layer."""
     if isinstance(layer, gpd.GeoSeries):
-        return layer
+        return _with_known_crs(layer)
     if isinstance(layer, gpd.GeoDataFrame) or _is_fiona(layer):
         return as_frame(layer, name).geometry
     if isinstance(layer, shapely.Geometry):
@@ -58,7 +59,7 @@ def with_geometries(layer: Any, geometries: Geometries, crs: CRS | None = None) 
 
     `crs` is that of the geometries, if it may differ from the layer's.
     """
-    if crs is not None and getattr(layer, "crs", None) not in (None, crs):
+    if crs is not None and known_crs(getattr(layer, "crs", None)) not in (None, crs):
         geometries = np.asarray(gpd.array.GeometryArray(geometries, crs=crs).to_crs(layer.crs))
     if isinstance(layer, shapely.Geometry):
         return geometries[0]
@@ -77,6 +78,11 @@ def checked_geometries(
 ) -> tuple[Geometries, dict[int, str]]:
     """The series' geometries after `geometries.repaired`, and its notes by row position."""
     return repaired(np.asarray(series.array), series.crs, series.index, invalid=invalid)
+
+
+def _with_known_crs(layer: Any) -> Any:
+    is_stand_in = known_crs(layer.crs) is not layer.crs
+    return layer.set_crs(None, allow_override=True) if is_stand_in else layer
 
 
 def _is_fiona(layer: Any) -> bool:

@@ -4,11 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from nig_gis.core.errors import InputError
-from nig_gis.files import formats
+from nig_gis.core.errors import EmptyLayerError, InputError
+from nig_gis.files import formats, sources
 from nig_gis.files.crs import settle_crs
-from nig_gis.files.formats import GEOJSON, PARQUET, RASTER, SEQUENCE, STREAM
+from nig_gis.files.formats import GEOJSON, GEOPACKAGE, PARQUET, RASTER, SEQUENCE, STREAM, Format
 from nig_gis.files.layer import Features, Layer
+from nig_gis.files.sources import Source
 from nig_gis.files.staging import refuse_existing
 
 
@@ -19,35 +20,56 @@ def load(
     where: str | None = None,
     crs: Any = None,
     encoding: str | None = None,
+    may_be_empty: bool = False,
 ) -> Layer:
-    """Read one layer; the options are those of `read_layer`."""
+    """Read one layer, and protect its file; the other options are those of `read_layer`.
+
+    Unless it `may_be_empty`, a filter that no row meets is refused, and so is a file of no bytes.
+    """
     if path != STREAM and not path.exists():
         raise InputError(f"{path} does not exist: check its name and folder.")
+    stamp = () if path == STREAM else sources.stamp_of(path)
     found = _read(path, layer, where, encoding)
-    if where is not None and not len(found.geometries):
-        raise InputError(f"No row of {path} meets the filter {where!r}.")
+    if path != STREAM:
+        origin = found.origin or Source(path, whole=True)
+        found.origin = replace(origin, path=path, whole=origin.whole and not where, stamp=stamp)
+        sources.protect(found.origin)
+    if not (len(found.geometries) or may_be_empty):
+        if where is not None:
+            raise EmptyLayerError(f"No row of {path} meets the filter {where!r}.")
+        if found.source is SEQUENCE:
+            raise EmptyLayerError(f"{path} is empty.")
     found.crs = settle_crs(found, crs)
     return found
 
 
 def _read(path: Path, name: str | None, where: str | None, encoding: str | None) -> Layer:
-    source = formats.format_of(path)
-    if source in (GEOJSON, SEQUENCE):
+    source, driver, layer = formats.format_of(path), "", None
+    if formats.json_format_of(path):
         from nig_gis.files.geojson import documents as geojson
 
-        layer = geojson.read(path)
-    elif source is PARQUET or formats.is_partitioned(path):
-        from nig_gis.files import parquet
+        try:
+            layer = geojson.read(path)
+        except geojson.OtherJSONError as other:
+            if path == STREAM:
+                raise
+            driver = other.driver
+    elif formats.is_partitioned(path):
+        from nig_gis.files.parquet import parts
 
-        layer = parquet.read(path)
+        layer = parts.read(path)
+    elif source is PARQUET:
+        from nig_gis.files.parquet import tables
+
+        layer = tables.read(path)
     elif source is RASTER:
         from nig_gis.files import raster
 
         layer = raster.read(path, name)
-    else:
+    if layer is None:
         from nig_gis.files.ogr import reading as ogr_reading
 
-        return ogr_reading.read(path, name, where, encoding)
+        return ogr_reading.read(path, name, where, encoding, driver)
     if where is None:
         return layer
     from nig_gis.files.filters import filtered
@@ -55,14 +77,24 @@ def _read(path: Path, name: str | None, where: str | None, encoding: str | None)
     return filtered(layer, where)
 
 
-def check_output(path: Path, format: str | None, name: str | None, overwrite: bool) -> None:
+def check_output(
+    path: Path,
+    *,
+    format: str | None = None,
+    name: str | None = None,
+    overwrite: bool = False,
+    original: Layer | None = None,
+) -> None:
     """Refuse, before any long work, an output that `store` would refuse."""
-    if formats.output_format(path, format) is formats.GEOPACKAGE:
-        from nig_gis.files.ogr.geopackage import refuse_existing_layer
+    target = formats.output_format(path, format)
+    own = _in_place(original, path, target, name)
+    with sources.released(own):
+        if target is GEOPACKAGE:
+            from nig_gis.files.geopackage.layers import refuse_existing_layer
 
-        refuse_existing_layer(path, name, overwrite)
-    elif path != STREAM:
-        refuse_existing(path, overwrite)
+            refuse_existing_layer(path, own.layer if own else name, overwrite)
+        elif path != STREAM:
+            refuse_existing(path, overwrite)
 
 
 def store(
@@ -72,11 +104,44 @@ def store(
     format: str | None = None,
     name: str | None = None,
     overwrite: bool = False,
+    original: Layer | None = None,
 ) -> None:
-    """Write one layer; the options are those of `write_layer`."""
+    """Write one layer; the other options are those of `write_layer`.
+
+    `original` is the layer as it was read, if this is its smoothed form and so may take its place.
+    """
     target = formats.output_format(path, format)
     if format is None and path == STREAM and layer.source is SEQUENCE:
         target = SEQUENCE
+    own = _in_place(original, path, target, name)
+    with sources.released(own):
+        if own and own.whole and original and target is GEOPACKAGE:
+            from nig_gis.files.ogr.writing import replace_geometry
+
+            replace_geometry(original, layer.geometries, path, overwrite)
+            return
+        if own:
+            sources.refuse_changed(own)
+        _write(layer, path, target, own.layer if own else name, overwrite)
+
+
+def _in_place(
+    original: Layer | None, path: Path, target: Format, name: str | None
+) -> Source | None:
+    """The source of the original, if this output is that very layer in the same format."""
+    if original is None or (origin := original.origin) is None:
+        return None
+    same_format = original.source is target or {original.source, target} <= {GEOJSON, SEQUENCE}
+    same_layer = name is None or origin.layer is None or name.lower() == origin.layer.lower()
+    same = same_format and same_layer and sources.is_same_file(path, origin.path)
+    return origin if same else None
+
+
+def _write(layer: Layer, path: Path, target: Format, name: str | None, overwrite: bool) -> None:
+    if "geo" in layer.metadata:
+        from nig_gis.files.parquet.covering import with_fresh_boxes
+
+        layer = with_fresh_boxes(layer)
     if target in (GEOJSON, SEQUENCE):
         from nig_gis.files.geojson import documents as geojson
 
@@ -93,9 +158,9 @@ def store(
         layer = with_table(layer)
         layer.attributes = with_dates(layer.attributes)
     if target is PARQUET:
-        from nig_gis.files import parquet
+        from nig_gis.files.parquet import tables
 
-        parquet.write(layer, path, overwrite)
+        tables.write(layer, path, overwrite)
     else:
         from nig_gis.files.ogr import writing as ogr_writing
 

@@ -8,12 +8,10 @@ import shapely
 from pyproj import CRS
 from pyproj.exceptions import CRSError
 
+from nig_gis.core.distances import in_degrees, known_crs, past_the_globe
 from nig_gis.core.errors import InputError
 from nig_gis.files.formats import GEOJSON, SEQUENCE, note
 from nig_gis.files.layer import Features, Layer
-
-# Longitudes may run from 0 to 360 and beyond; latitudes may overshoot a pole by rounding.
-_LARGEST_DEGREES = np.array([720, 90.001, 720, 90.001])
 
 
 class MissingCRSError(InputError):
@@ -26,7 +24,7 @@ def parse_crs(text: str) -> CRS | None:
     if text.lower() == "none":
         return None
     try:
-        return CRS.from_user_input(text)
+        return known_crs(CRS.from_user_input(text))
     except CRSError:
         raise InputError(
             f"The CRS {text[:80]!r} is unknown: give a code such as EPSG:32633, or none."
@@ -45,7 +43,7 @@ def settle_crs(layer: Layer, given: Any) -> CRS | None:
             )
         return layer.crs
     crs = parse_crs(given if isinstance(given, str) else CRS.from_user_input(given).to_wkt())
-    if layer.crs is None or unstated or (layer.crs.is_geographic and not _could_be_degrees(layer)):
+    if layer.crs is None or unstated or (in_degrees(layer.crs) and not _could_be_degrees(layer)):
         if is_json:
             layer.attributes.collection.pop("crs", None)
         return crs
@@ -55,5 +53,5 @@ def settle_crs(layer: Layer, given: Any) -> CRS | None:
 
 
 def _could_be_degrees(layer: Layer) -> bool:
-    extents = np.abs(shapely.bounds(layer.geometries))
-    return not ((extents > _LARGEST_DEGREES) & np.isfinite(extents)).any()
+    corners = shapely.bounds(layer.geometries).reshape(-1, 2)
+    return not past_the_globe(corners[np.isfinite(corners).all(axis=1)], layer.crs)

@@ -22,15 +22,22 @@ def filter_error(where: str, columns: list[str]) -> InputError:
 
 def filtered(layer: Layer, where: str) -> Layer:
     """The rows that meet an SQL condition."""
-    rows = _matching(with_table(layer, quiet=True).attributes, len(layer.geometries), where)
+    table = with_table(layer, quiet=True).attributes
+    return take_rows(layer, matching_rows(table, len(layer.geometries), where))
+
+
+def take_rows(layer: Layer, rows: list[int]) -> Layer:
+    """The rows at these positions, under the labels that they had."""
     if isinstance(layer.attributes, Features):
         attributes = replace(layer.attributes, rows=[layer.attributes.rows[row] for row in rows])
     else:
         attributes = layer.attributes.take(pa.array(rows, pa.int64()))
-    return replace(layer, geometries=layer.geometries[rows], attributes=attributes, labels=rows)
+    labels = [layer.labels[row] for row in rows]
+    return replace(layer, geometries=layer.geometries[rows], attributes=attributes, labels=labels)
 
 
-def _matching(table: pa.Table, count: int, where: str) -> list[int]:
+def matching_rows(table: pa.Table, count: int, where: str) -> list[int]:
+    """The positions of the table's `count` rows that meet an SQL condition."""
     # Only columns that the condition mentions need to be copied.
     names = [name for name in table.column_names if _escaped(name).lower() in where.lower()]
     position = unused_name("position_in_file", names)

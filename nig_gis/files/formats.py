@@ -1,5 +1,6 @@
 """The file formats, told apart by their endings."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -49,14 +50,15 @@ WRITABLE = {
 }
 SHAPEFILE_SIDECARS = (".shx", ".dbf", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx")
 RASTER_SIDECARS = (".aux.xml", ".ovr", ".msk", ".vat.dbf")
+_DOUBLE_ENDING = re.compile(r"(\.(shp|gdb|gpkg)\.zip|\.[a-z]+\.gz)$", re.IGNORECASE)
 _BY_ENDING = {ending: each for each in (*WRITABLE.values(), RASTER) for ending in each.endings}
 
 
 def split_name(path: Path) -> tuple[str, str]:
-    """A file's name as its stem and its ending, where ".shp.zip" is one ending."""
-    name = path.name
-    cut = len(name) - (len(".shp.zip") if name.lower().endswith(".shp.zip") else len(path.suffix))
-    return name[:cut], name[cut:]
+    """A file's name as its stem and its ending, where ".shp.zip" or ".json.gz" is one ending."""
+    double = _DOUBLE_ENDING.search(path.name)
+    cut = double.start() if double else len(path.name) - len(path.suffix)
+    return path.name[:cut], path.name[cut:]
 
 
 @lru_cache(maxsize=16)
@@ -65,9 +67,25 @@ def format_of(path: Path) -> Format | None:
     return GEOJSON if path == STREAM else _BY_ENDING.get(split_name(path)[1].lower())
 
 
+def json_format_of(path: Path) -> Format | None:
+    """GeoJSON or GeoJSONSeq, if the file is named as one of them, compressed or not."""
+    found = format_of(path.with_suffix("") if path.suffix.lower() == ".gz" else path)
+    return found if found in (GEOJSON, SEQUENCE) else None
+
+
+def sidecars(path: Path) -> list[Path]:
+    """The files that belong with a Shapefile or a GeoTIFF of this name, if they exist."""
+    ending = path.suffix.lower()
+    if ending == ".shp":
+        return [path.with_suffix(s) for end in SHAPEFILE_SIDECARS for s in (end, end.upper())]
+    if ending in (".tif", ".tiff"):
+        return [path.with_name(path.name + end) for end in RASTER_SIDECARS]
+    return []
+
+
 def is_sidecar(path: Path) -> bool:
-    """Whether the file only accompanies a Shapefile, a raster or an open GeoPackage."""
-    others = (".shp.xml", ".qml", ".qmd", ".tfw", "-wal", "-shm")
+    """Whether the file only accompanies a Shapefile, a raster, a MapInfo file or a database."""
+    others = (".shp.xml", ".qml", ".qmd", ".tfw", ".mid", "-wal", "-shm", "-journal")
     return path.name.lower().endswith((*SHAPEFILE_SIDECARS, *RASTER_SIDECARS, *others))
 
 
@@ -91,7 +109,11 @@ def output_format(path: Path, name: str | None = None) -> Format:
 
 
 def is_partitioned(path: Path) -> bool:
-    """Whether a folder is one GeoParquet layer in parts, as Dask and Spark write them."""
-    return path.is_dir() and (
-        format_of(path) is PARQUET or any(path.glob("part[.-][0-9]*.parquet"))
-    )
+    """Whether a folder is one GeoParquet layer in parts, as Dask, Spark and Hive write them."""
+    if not path.is_dir():
+        return False
+    if format_of(path) is PARQUET or any(path.glob("part[.-][0-9]*.parquet")):
+        return True
+    entries = (entry for entry in path.iterdir() if not entry.name.startswith((".", "_")))
+    is_hive = all("=" in entry.name and entry.is_dir() for entry in entries)
+    return is_hive and any(path.glob("*=*/**/*.parquet"))

@@ -1,5 +1,7 @@
 """A `Layer` as a GeoDataFrame and back, with no attribute changed on the way."""
 
+import json
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -12,6 +14,8 @@ from nig_gis.files.layer import Layer, unused_name
 # What a GeoDataFrame has no place for travels in its attrs.
 _ID_COLUMN = "nig_gis.id_column"
 _FIELD_METADATA = "nig_gis.field_metadata"
+_LAYER_METADATA = "nig_gis.layer_metadata"
+_NOT_NULL = "nig_gis.not_null"
 _JSON_MARK = {"ARROW:extension:name": "arrow.json"}
 
 
@@ -26,7 +30,14 @@ def to_frame(layer: Layer) -> gpd.GeoDataFrame:
     frame.insert(position, name, gpd.array.GeometryArray(layer.geometries, crs=layer.crs))
     frame = gpd.GeoDataFrame(frame, geometry=name)
     marks = {field.name: mark for field in table.schema if (mark := _mark(field))}
-    frame.attrs = {_ID_COLUMN: layer.id_column, _FIELD_METADATA: marks}
+    metadata = {key: value for key, value in layer.metadata.items() if key != "geometry_type"}
+    frame.attrs = {
+        _ID_COLUMN: layer.id_column,
+        _FIELD_METADATA: marks,
+        _NOT_NULL: [field.name for field in table.schema if not field.nullable],
+        # As text, since pandas copies attrs in depth at every step.
+        _LAYER_METADATA: json.dumps(metadata, default=str),
+    }
     return frame
 
 
@@ -59,7 +70,8 @@ def from_frame(frame: gpd.GeoDataFrame) -> Layer:
     for name, values in frame.items():
         if name != geometry.name:
             columns.append(column := _column(values, marks.get(name)))
-            fields.append(pa.field(str(name), column.type, metadata=marks.get(name)))
+            nullable = name not in frame.attrs.get(_NOT_NULL, ()) or column.null_count > 0
+            fields.append(pa.field(str(name), column.type, nullable, marks.get(name)))
     id_column = frame.attrs.get(_ID_COLUMN)
     return Layer(
         np.array(geometry.array, dtype=object),
@@ -68,6 +80,7 @@ def from_frame(frame: gpd.GeoDataFrame) -> Layer:
         range(len(frame)),
         id_column=id_column if id_column in frame and frame[id_column].is_unique else None,
         geometry_position=list(frame.columns).index(geometry.name),
+        metadata=json.loads(frame.attrs.get(_LAYER_METADATA, "{}")),
     )
 
 

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nig_gis.core.errors import InputError
+from nig_gis.files.formats import NotALayerError
 
 if TYPE_CHECKING:
     from pyproj import CRS
 
     from nig_gis.files.formats import Format
+    from nig_gis.files.sources import Source
 
 
 @dataclass
@@ -38,7 +40,9 @@ class Layer:
     geometry_position : int
         Where the geometry stood among the columns, in a format that has such an order.
     metadata : dict
-        What a writer of the same format as `source` carries over.
+        What the file says beside its rows, for a writer that can hold it; plain JSON values.
+    origin : Source
+        Where it was read, and whether it is all that writing it back would replace.
     """
 
     geometries: NDArray[np.object_]
@@ -51,6 +55,7 @@ class Layer:
     geometry_name: str | None = None
     geometry_position: int | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    origin: "Source | None" = None
 
 
 def choose_layer(
@@ -59,7 +64,7 @@ def choose_layer(
     """The name of the layer to read, which is never silently the first of several."""
     listed = ", ".join(names)
     if not names:
-        raise InputError(f"{path} holds no {kind} with geometry.")
+        raise NotALayerError(f"{path} holds no {kind} with geometry.")
     if wanted is None and len(names) > 1:
         raise InputError(f"{path} has {len(names)} {kind}s ({listed}): choose one with --layer.")
     if wanted is not None and wanted not in names:

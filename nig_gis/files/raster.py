@@ -17,6 +17,7 @@ from nig_gis.files.crs import parse_crs
 from nig_gis.files.formats import RASTER
 from nig_gis.files.geojson import shapes
 from nig_gis.files.layer import Layer, choose_layer
+from nig_gis.files.sources import protect
 
 MOST_CELLS = 400_000_000
 MOST_CORNERS = 10_000_000
@@ -26,12 +27,7 @@ _ROWS_AT_ONCE = 256
 def read(path: Path, band: str | None) -> Layer:
     """A polygon for each patch of equal cells, with its value in "class"; nodata is left out."""
     try:
-        with (
-            warnings.catch_warnings(
-                action="ignore", category=rasterio.errors.NotGeoreferencedWarning
-            ),
-            rasterio.open(path.absolute()) as source,
-        ):
+        with _opened(path) as source:
             number = int(choose_layer(_bands(source), band, path, "band"))
             _check_size(path, source.width, source.height)
             cells, valid = source.read(number), source.read_masks(number) > 0
@@ -53,7 +49,24 @@ def read(path: Path, band: str | None) -> Layer:
         pa.table({"class": values if classes is None else classes[values]}),
         range(len(patches)),
         RASTER,
+        metadata={"geometry_type": "Polygon"},
     )
+
+
+def raster_driver(path: Path) -> str | None:
+    """GDAL's name for the file's raster format, if it has one."""
+    try:
+        with _opened(path) as source:
+            return source.driver
+    except rasterio.errors.RasterioIOError:
+        return None
+
+
+def _opened(path: Path) -> Any:
+    with warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning):
+        source = rasterio.open(path.absolute())
+    protect(*source.files)
+    return source
 
 
 def _bands(source: Any) -> list[str]:

@@ -6,19 +6,30 @@ import shutil
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from nig_gis.core.errors import InputError
-from nig_gis.files.formats import RASTER_SIDECARS, SHAPEFILE_SIDECARS
+from nig_gis.files.formats import RASTER_SIDECARS, sidecars
+from nig_gis.files.sources import refuse_source
 
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
+class OutputExistsError(InputError):
+    """An output would replace something, and that was not asked for."""
+
+    @classmethod
+    def at(cls, path: Path) -> "OutputExistsError":
+        return cls(f"{path} already exists: choose another name, or pass --overwrite.")
+
+
 def refuse_existing(path: Path, overwrite: bool) -> None:
-    """Refuse to replace a file unless that was asked for."""
-    if not overwrite and os.path.lexists(path):
-        raise InputError(f"{path} already exists: choose another name, or pass --overwrite.")
+    """Refuse to replace an input, and any other file unless that was asked for."""
+    if os.path.lexists(path):
+        refuse_source(path)
+        if not overwrite:
+            raise OutputExistsError.at(path)
 
 
 def safe_name(text: object) -> str:
@@ -69,9 +80,7 @@ def write_whole(path: Path, pieces: Iterable[bytes], *, overwrite: bool) -> None
     try:
         with open(partial, "xb") as file:
             file.writelines(pieces)
-        if overwrite:
-            _inherit_permissions(path, partial)
-        os.replace(partial, path)
+        _put_file(partial, path, overwrite)
     except BaseException:
         partial.unlink(missing_ok=True)
         raise
@@ -87,9 +96,38 @@ def _followed(path: Path) -> Path:
     return path.resolve() if path.is_symlink() else path
 
 
-def _inherit_permissions(old: Path, new: Path) -> None:
+def _put_file(new: Path, path: Path, overwrite: bool) -> None:
+    if overwrite and os.path.lexists(path):
+        _ready_to_replace(new, path)
+        os.replace(new, path)
+        return
+    try:
+        # Unlike a rename, a link never replaces what another process has just made.
+        os.link(new, path)
+    except OSError:  # That has happened, or the disk has no hard links.
+        refuse_existing(path, overwrite)
+        os.replace(new, path)
+    else:
+        os.unlink(new)
+
+
+def _ready_to_replace(new: Path, old: Path) -> None:
+    """Put the data on the disk, lest a power cut take old and new, and copy the permissions."""
+    for path in [new, *new.rglob("*")] if new.is_dir() else [new]:
+        _flush(path)
     with suppress(FileNotFoundError):
         shutil.copymode(old, new)
+
+
+def _flush(path: Path) -> None:
+    is_folder = path.is_dir()
+    # Windows and some network disks cannot flush a folder.
+    with suppress(OSError) if is_folder else nullcontext():
+        descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _publish(new: Path, path: Path, overwrite: bool, outdated: list[Path]) -> None:
@@ -98,26 +136,22 @@ def _publish(new: Path, path: Path, overwrite: bool, outdated: list[Path]) -> No
     for file, target in moves:
         if target.is_dir() and not file.is_dir():
             raise InputError(f"{target} is a folder: choose another name.")
-        _inherit_permissions(target, file)
     # The old main file leaves first, so that it is never seen with a new sidecar.
     targets = [target for _, target in reversed(moves)]
-    stale = [sidecar for target in targets + outdated for sidecar in _sidecars(target)]
+    stale = [sidecar for target in targets + outdated for sidecar in sidecars(target)]
     old = [file for file in dict.fromkeys(targets + outdated + stale) if os.path.lexists(file)]
     for file in old:
         refuse_existing(file, overwrite or file.name.endswith((*RASTER_SIDECARS, ".qml")))
-    if len(moves) == 1 and written[0].is_file():
-        old = [file for file in old if file != targets[0]]
+    if len(moves) == 1 and written[0].is_file() and old in ([], targets):
+        _put_file(written[0], targets[0], overwrite)
+        return
+    for file, target in moves if old else []:
+        _ready_to_replace(file, target)
+    (aside := new.with_name("old")).mkdir()
     with _interrupts_held():
-        _move_all([(file, new.with_name(f"old-{n}")) for n, file in enumerate(old)] + moves)
-
-
-def _sidecars(path: Path) -> list[Path]:
-    """Files that, left from an older file of this name, would describe the new one wrongly."""
-    if path.suffix.lower() == ".shp":
-        return [path.with_suffix(s) for end in SHAPEFILE_SIDECARS for s in (end, end.upper())]
-    if path.suffix.lower() in (".tif", ".tiff"):
-        return [path.with_name(path.name + ending) for ending in RASTER_SIDECARS]
-    return []
+        _move_all([(file, aside / file.name) for file in old] + moves)
+    if old:
+        _flush(path.parent)  # The new names must be on the disk before the old files are deleted.
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:

@@ -15,6 +15,7 @@ def scratch(tmp_path, monkeypatch):
     """Run in an empty folder, as if every kernel were compiled, and undo what --jobs sets."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(compiling._Notice, "said", True)
+    monkeypatch.setenv("NIG_GIS_TRACEBACK", "1")
     threads = kernels.thread_count()
     yield
     kernels.set_thread_count(threads)

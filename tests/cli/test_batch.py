@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import shutil
@@ -7,10 +8,13 @@ from pathlib import Path
 
 import click
 import geopandas as gpd
+import pyogrio
 import pytest
+import rasterio
 
 from nig_gis.cli.batch import run_batch
 from nig_gis.cli.options import Batch
+from nig_gis.files.formats import WRITABLE
 
 
 def listing(folder):
@@ -185,3 +189,74 @@ def test_workers_start_without_fork_as_on_windows_and_macos(run, copies, monkeyp
     run("smooth", "in", "-o", "out", "--jobs", 2)
     assert len({Path("out", name).read_bytes() for name in listing("out")}) == 1
     assert len(listing("out")) == 4
+
+
+def test_what_works_when_named_works_in_a_folder_and_the_rest_is_named(run, blocks):
+    os.mkdir("in")
+    layer = gpd.read_file(blocks).to_crs(4326)
+    for name in ("a.sqlite", "b.kml", "c.gml", "d.tab", "e.mif", "f.gdb"):
+        driver = {"b.kml": "KML", "f.gdb": "OpenFileGDB"}.get(name)
+        pyogrio.write_dataframe(layer, f"in/{name}", driver=driver)
+    shutil.make_archive("in/g.gdb", "zip", "in", "f.gdb")
+    Path("in/h.geojson.gz").write_bytes(gzip.compress(blocks.read_bytes()))
+    shapes = [{"type": "Polygon", "arcs": [[0]]}]
+    topology = {"type": "Topology", "arcs": [[[0, 0], [9, 0], [9, 9], [0, 0]]]}
+    topology["objects"] = {"land": {"type": "GeometryCollection", "geometries": shapes}}
+    Path("in/i.topojson").write_text(json.dumps(topology))
+    Path("in/counts.csv").write_text("a,b\n1,2\n")
+    shutil.make_archive("in/papers", "zip", "in", "counts.csv")
+    for pattern, folder in [("in", "out"), ("in/*.[!z]*", "again")]:
+        said = run("smooth", pattern, "-o", folder, "--jobs", 1).stderr
+        assert f"left out: {Path('in/counts.csv')}." in said
+    assert listing("out") == [f"{n}.{'geojson' if n == 'h' else 'gpkg'}" for n in "abcdefghi"]
+    assert listing("again") == listing("out")
+
+
+@pytest.mark.parametrize("format", ["geojson", "geojsonseq", "gpkg", "shp", "fgb", "parquet"])
+def test_an_empty_layer_or_tile_gives_an_empty_output(run, copies, blocks, format):
+    copies("in/full.geojson")
+    layer = gpd.read_file(blocks)
+    layer[:0].to_file("in/rows.gpkg", geometry_type="Polygon")
+    Path("in/features.geojson").write_text('{"type": "FeatureCollection", "features": []}')
+    Path("in/lines.geojsonl").touch()
+    grid = rasterio.Affine.scale(10, -10)
+    rasterio.open("in/tile.tif", "w", "GTiff", 8, 8, 1, 32633, grid, "uint8", nodata=0).close()
+    said = run("smooth", "in", "-o", "out", "--format", format, "--jobs", 1).stderr
+    assert "5 files: 5 done; 3 features" in said
+    assert said.count("is empty") == 4
+    ending = WRITABLE[format].endings[0]
+    for name in ("rows", "features", "lines", "tile"):
+        path = Path(f"out/{name}{ending}")
+        read = {"parquet": gpd.read_parquet, "geojsonseq": Path.read_text}.get(
+            format, gpd.read_file
+        )
+        assert len(read(path)) == 0
+    if format == "gpkg":
+        about = pyogrio.read_info("out/rows.gpkg")
+        assert (about["crs"], about["geometry_type"]) == ("EPSG:32633", "Polygon")
+        assert list(about["fields"]) == list(layer.columns.drop("geometry"))
+
+
+def test_an_empty_layer_is_no_failure_in_a_batch_of_zones(run, copies):
+    copies("in/full.geojson")
+    Path("in/none.geojson").write_text('{"type": "FeatureCollection", "features": []}')
+    assert "1 done, 1 skipped" in run("zones", "in", "-o", "out", "--jobs", 1).stderr
+
+
+@pytest.mark.parametrize("inputs", [["a.geojson"], ["a.geojson", "b.geojson"]])
+def test_an_unforeseen_error_is_one_line_and_a_traceback_on_request(
+    run, copies, monkeypatch, inputs
+):
+    def faulty(*arguments, **options):
+        raise KeyError("oops")
+
+    copies(*inputs)
+    monkeypatch.delenv("NIG_GIS_TRACEBACK")
+    monkeypatch.setattr("nig_gis.curves.api.smooth_geometries", faulty)
+    arguments = ["smooth", *inputs, "-o", "out/", "--jobs", 1]
+    lines = run(*arguments, status=1).stderr.splitlines()
+    assert len(lines) == 2 * len(inputs) - 1
+    assert "Unexpected KeyError: 'oops'" in lines[0] and "--traceback" in lines[0]
+    *traced, last = run("--traceback", *arguments, status=1).stderr.splitlines()
+    assert sum("in faulty" in line for line in traced) == len(inputs)
+    assert last.startswith("Error: ")

@@ -2,12 +2,14 @@
 
 import json
 
+import geopandas as gpd
 import pytest
 import shapely
 
 from nig_gis import InputError
 from nig_gis.files import read_layer
 from nig_gis.files.access import load, store
+from nig_gis.files.formats import FileWarning
 
 
 def feature(geometry, **members):
@@ -111,7 +113,6 @@ def test_null_empty_and_degenerate_geometries_keep_their_rows(tmp_path):
         ("", "is empty"),
         ('{"name": "package"}', "not GeoJSON"),
         ("[1, 2]", "not GeoJSON"),
-        ('{"type": "Topology"}', "TopoJSON"),
         ('{"type": "FeatureCollection", "features": [1]}', "not valid GeoJSON"),
         ('{"type": "Feature",\n"geometry": nul}', "line 2"),
         ('{"type": "Feature", "properties": {"a": "é"}}'.encode("cp1252"), "save it as UTF-8"),
@@ -125,3 +126,45 @@ def test_null_empty_and_degenerate_geometries_keep_their_rows(tmp_path):
 def test_bad_files_get_their_cause(tmp_path, content, words):
     with pytest.raises(InputError, match=words):
         read_layer(saved(tmp_path / "in.geojson", content))
+
+
+def rewritten(tmp_path, document):
+    store(load(saved(tmp_path / "in.json", text(document))), tmp_path / "out.json")
+    return json.loads((tmp_path / "out.json").read_bytes())
+
+
+def test_a_box_across_180_degrees_stays_narrow(tmp_path):
+    halves = shapely.MultiPolygon(
+        [shapely.box(177, -19, 180, -16), shapely.box(-180, -18, -178, -17)]
+    )
+    loose = [170, -20, -170, -10]
+    island = feature(shapely.geometry.mapping(halves) | {"bbox": loose}, bbox=loose)
+    written = rewritten(tmp_path, collection(island, bbox=loose))
+    owners = [written, written["features"][0], written["features"][0]["geometry"]]
+    assert [owner["bbox"] for owner in owners] == [[177, -19, -178, -16]] * 3
+
+
+def test_a_box_keeps_its_heights(tmp_path):
+    line = {"type": "LineString", "coordinates": [[1, 2, 9], [3, 4, 5]]}
+    assert rewritten(tmp_path, collection(line, bbox=[0] * 6))["bbox"] == [1, 2, 5, 3, 4, 9]
+
+
+def test_foreign_members_of_geometries_stay(tmp_path, square):
+    marked = square | {"surveyed": {"by": "tape", "id": 2**70}}
+    inner = {"type": "GeometryCollection", "geometries": [square, marked], "role": "pair"}
+    shapes = [marked, {"type": "GeometryCollection", "geometries": [inner]}]
+    written = rewritten(tmp_path, collection(*map(feature, shapes)))
+    assert [each["geometry"] for each in written["features"]] == shapes
+    with pytest.warns(FileWarning, match="own members surveyed"):
+        store(load(tmp_path / "in.json"), tmp_path / "out.gpkg")
+
+
+@pytest.mark.parametrize("ending", ["geojson", "geojsonl"])
+def test_exteriors_run_anticlockwise_and_holes_clockwise(tmp_path, ending):
+    ring = shapely.box(0, 0, 9, 9).difference(shapely.box(1, 1, 2, 2))
+    shapes = [ring, shapely.MultiPolygon([ring, shapely.box(20, 0, 29, 9)])]
+    gpd.GeoDataFrame(geometry=shapes, crs=4326).to_file(tmp_path / "in.shp")
+    store(load(tmp_path / "in.shp"), path := tmp_path / f"out.{ending}")
+    polygons = shapely.get_parts(gpd.read_file(path).geometry)
+    assert [polygon.exterior.is_ccw for polygon in polygons] == [True] * 3
+    assert [hole.is_ccw for polygon in polygons for hole in polygon.interiors] == [False] * 2

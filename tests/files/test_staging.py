@@ -18,8 +18,8 @@ from rasterio import Affine
 
 from nig_gis import InputError
 from nig_gis.files import read_layer, write_layer
-from nig_gis.files.ogr import geopackage
-from nig_gis.files.staging import safe_name, staged
+from nig_gis.files.geopackage import database
+from nig_gis.files.staging import safe_name, staged, write_whole
 
 ENDINGS = ["geojson", "geojsonl", "gpkg", "shp", "zip", "fgb", "parquet"]
 
@@ -151,7 +151,7 @@ def test_a_geopackage_that_is_open_elsewhere_keeps_edits_still_in_its_log(tmp_pa
 
 
 def test_a_locked_geopackage_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(geopackage, "_SECONDS_TO_WAIT_FOR_LOCK", 0.05)
+    monkeypatch.setattr(database, "SECONDS_TO_WAIT_FOR_LOCK", 0.05)
     write_layer(discs(1), path := tmp_path / "all.gpkg", layer="a")
     with closing(sqlite3.connect(path, isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
@@ -167,3 +167,44 @@ def test_a_safe_name_is_one_plain_name(text):
     assert 0 < len(name.encode()) < 200
     assert not name.startswith(".")
     assert name.upper() != "NUL"
+
+
+@pytest.mark.parametrize("ending", ["geojson", "shp", "zip", "fgb", "parquet"])
+def test_what_replaces_a_file_is_on_the_disk_first_and_a_new_file_need_not_be(
+    tmp_path, monkeypatch, ending
+):
+    flushed, fsync, replace = set(), os.fsync, os.replace
+
+    def watched_fsync(descriptor):
+        flushed.add(os.fstat(descriptor).st_ino)
+        fsync(descriptor)
+
+    def watched_replace(source, target):
+        if os.path.dirname(target) == str(tmp_path):
+            arrived.append(os.stat(source).st_ino in flushed)
+        replace(source, target)
+
+    monkeypatch.setattr(os, "fsync", watched_fsync)
+    write_layer(discs(1), path := tmp_path / f"out.{ending}", overwrite=True)
+    assert not flushed
+    arrived = []
+    monkeypatch.setattr(os, "replace", watched_replace)
+    write_layer(discs(2), path, overwrite=True)
+    assert arrived == [True] * len(os.listdir(tmp_path))
+
+
+@pytest.mark.parametrize("has_links", [True, False])
+def test_a_file_that_appears_during_the_write_is_not_replaced(tmp_path, monkeypatch, has_links):
+    def pieces():
+        (tmp_path / "out.json").write_text("another run's")
+        yield b"ours"
+
+    def as_on_a_memory_stick(source, target):
+        raise PermissionError
+
+    if not has_links:
+        monkeypatch.setattr(os, "link", as_on_a_memory_stick)
+    with pytest.raises(InputError, match="already exists"):
+        write_whole(tmp_path / "out.json", pieces(), overwrite=False)
+    write_whole(tmp_path / "new.json", [b"ours"], overwrite=False)
+    assert contents(tmp_path) == {"out.json": b"another run's", "new.json": b"ours"}

@@ -1,46 +1,70 @@
-"""`nig-gis smooth` on partitioned GeoParquet, which no one process ever holds."""
+"""`nig-gis smooth` on partitioned GeoParquet, which no one process ever holds.
+
+Only geometries pass through pandas. Each part's other columns go from its file to its new one.
+"""
 
 import re
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+from pyproj import CRS
 
 from nig_gis.cli.cluster import connected
 from nig_gis.cli.planning import Task
 from nig_gis.cli.results import Outcome
 from nig_gis.core.errors import InputError, require_extra
+from nig_gis.files import sources
+from nig_gis.files.crs import settle_crs
 from nig_gis.files.formats import PARQUET, STREAM, format_of
+from nig_gis.files.parquet.parts import Part, list_parts
 from nig_gis.files.staging import refuse_existing, staged
 
 if TYPE_CHECKING:
     from nig_gis.cli.commands.smoothing import Smoothing
 
-_PART = re.compile(r"part[.-].*\.parquet|_(common_)?metadata")
+_WRITTEN_WITH_PARTS = re.compile(r"part[.-].*\.parquet|_(common_)?metadata|_SUCCESS|\..*\.crc")
 
 
 def smooth_partitions(job: "Smoothing", task: Task) -> Outcome:
     """Smooth a folder of parts as one layer, into another folder of parts."""
     require_extra("dask_geopandas", "dask", "Partitioned GeoParquet")
-    _check_request(job, task)
-    import dask
-    import dask_geopandas
+    import dask_geopandas  # noqa: F401  It teaches Dask what a GeoDataFrame is.
 
     from nig_gis.curves.dask import partitioned
     from nig_gis.curves.result.model import summary_line
 
-    with connected(task.scheduler):
-        frame = dask_geopandas.read_parquet(task.source.absolute())
-        if frame.crs is None and job.reading.crs not in (None, "none"):
-            frame = frame.set_crs(job.reading.crs)
-        if job.reading.filter is not None:
-            frame = frame.map_partitions(_meeting, job.reading.filter, meta=frame._meta)
-        density = {name: value for name, value in job.density.items() if value is not None}
-        smoothed = partitioned.smooth_partitions(frame, **job.options(frame.crs), **density)
-        with staged(task.target, overwrite=task.overwrite) as folder:
-            writing = smoothed.frame.to_parquet(folder.absolute(), compute=False)
-            _, (shift, area_change) = dask.compute(writing, smoothed.figures)
-    line = summary_line(smoothed.rows, smoothed.tolerance, frame.crs, shift, area_change)
-    return Outcome(f"{line}, in {frame.npartitions:,} partitions")
+    _check_request(job, task)
+    where = job.reading.filter
+    source = sources.Source(task.source, None, not where, sources.stamp_of(task.source))
+    sources.protect(source)
+    own = source if sources.is_same_file(task.source, task.target) else None
+    parts = list_parts(task.source)
+    first = next((part for part in parts if part.rows), parts[0])
+    crs = settle_crs(first.read(attributes=False), job.reading.crs)
+    options = job.options(crs) | {k: v for k, v in job.density.items() if v is not None}
+    with sources.released(own), connected(task.scheduler):
+        _check_target(task, parts)
+        frame = _geometry_frame(parts, where, crs)
+
+        def write(frame: Any, figures: Any) -> Any:
+            with staged(task.target, overwrite=task.overwrite) as folder:
+                figures = _write_all(parts, frame, where, folder.absolute(), figures)
+                if own:
+                    sources.refuse_changed(own)
+            return figures
+
+        if not task.alone and not frame.geometry.map_partitions(_has_shapes).any().compute():
+            write(frame, None)
+            return Outcome.empty()
+        smoothed = partitioned.smooth_partitions(frame, **options)
+        figures = write(smoothed.frame, smoothed.figures)
+    line = summary_line(smoothed.rows, smoothed.tolerance, crs, *figures)
+    return Outcome(f"{line}, in {len(parts):,} partitions")
 
 
 def _check_request(job: "Smoothing", task: Task) -> None:
@@ -55,13 +79,55 @@ def _check_request(job: "Smoothing", task: Task) -> None:
         or (job.writing.format not in (None, PARQUET.name))
     ):
         raise click.UsageError("Partitioned GeoParquet is written as a folder of GeoParquet parts.")
+
+
+def _check_target(task: Task, parts: list[Part]) -> None:
+    sources.refuse_source(task.target)  # A new folder inside the input would become part of it.
     refuse_existing(task.target, task.overwrite)
-    if task.target.is_dir() and not all(_PART.fullmatch(f.name) for f in task.target.iterdir()):
-        raise InputError(f"{task.target} holds more than GeoParquet parts: name another folder.")
+    places = {part.place for part in parts}
+    for file in filter(Path.is_file, task.target.rglob("*")):
+        place = file.relative_to(task.target)
+        if place not in places and not _WRITTEN_WITH_PARTS.fullmatch(file.name):
+            raise InputError(
+                f"{task.target} holds more than GeoParquet parts ({place}): name another folder."
+            )
 
 
-def _meeting(partition: Any, where: str) -> Any:
-    from nig_gis.files.filters import filtered
-    from nig_gis.files.frames import from_frame
+def _wrapped(parts: list[Part]) -> list[Any]:
+    """The parts as arguments that Dask does not take apart."""
+    import dask
 
-    return partition.iloc[list(filtered(from_frame(partition), where).labels)]
+    return [dask.delayed(part, traverse=False) for part in parts]
+
+
+def _geometry_frame(parts: list[Part], where: str | None, crs: CRS | None) -> Any:
+    import dask
+    import dask.dataframe as dd
+
+    meta = gpd.GeoDataFrame(geometry=gpd.GeoSeries([], pd.Index([], np.int64), crs))
+    pieces = [dask.delayed(_geometries)(part, where, crs) for part in _wrapped(parts)]
+    return dd.from_delayed(pieces, meta=meta, verify_meta=False)
+
+
+def _geometries(part: Part, where: str | None, crs: CRS | None) -> gpd.GeoDataFrame:
+    layer = part.read(where, attributes=False)
+    index = pd.Index(layer.labels, np.int64)
+    return gpd.GeoDataFrame(geometry=gpd.GeoSeries(layer.geometries, index, crs))
+
+
+def _has_shapes(shapes: gpd.GeoSeries) -> pd.Series:
+    return shapes.count_coordinates() > 0
+
+
+def _write_all(parts: list[Part], frame: Any, where: str | None, folder: Path, figures: Any) -> Any:
+    """Write each part with its partition's geometry, and compute `figures` in the same pass."""
+    import dask
+
+    partitions = zip(_wrapped(parts), frame.to_delayed(optimize_graph=False), strict=True)
+    writing = [dask.delayed(_write)(part, shapes, where, folder) for part, shapes in partitions]
+    return dask.compute(writing, figures)[1]
+
+
+def _write(part: Part, shapes: gpd.GeoDataFrame, where: str | None, folder: Path) -> None:
+    geometries = np.asarray(shapes.geometry.array)
+    part.write(replace(part.read(where), geometries=geometries, crs=shapes.crs), folder)

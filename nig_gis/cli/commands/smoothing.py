@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import shapely
 
 from nig_gis.cli.commands.smooth import Fitting, Writing
 from nig_gis.cli.commands.smoothing_reports import figures, note_repairs, write_feature_report
@@ -38,6 +39,8 @@ class Smoothing:
             return WRITABLE[self.writing.format].endings[0]
         if formats.format_of(source) in WRITABLE.values():
             return split_name(source)[1]
+        if formats.json_format_of(source):
+            return source.with_suffix("").suffix  # without the .gz
         return ".parquet" if formats.is_partitioned(source) else ".gpkg"
 
     def outputs(self, task: Task) -> list[Path]:
@@ -71,22 +74,26 @@ class Smoothing:
             from nig_gis.cli.cluster import run_one_on_cluster
 
             return run_one_on_cluster(self, task)
-        self._check_outputs(task)
-        layer = self.reading.load(task.source)
+        layer = self.reading.load(task.source, may_be_empty=not task.alone)
         along = [load_companion(name, self.reading) for name in self.fitting.along]
-        curves = self._fit(layer, along)
-        smoothed = replace(layer, geometries=curves.geometries(**self.density))
+        options = self.options(layer.crs)
+        self._check_outputs(task, layer, along)
+        if task.alone or shapely.get_num_coordinates(layer.geometries).any():
+            geometries, outcome = self._smooth(task, layer, along, options)
+        else:
+            geometries, outcome = layer.geometries, Outcome.empty()
+        store(replace(layer, geometries=geometries), task.target, **self._main(task, layer))
+        return outcome
+
+    def _smooth(
+        self, task: Task, layer: Layer, along: list[Layer], options: dict[str, Any]
+    ) -> tuple[Any, Outcome]:
+        """Write the side outputs, and let go of the network, which is far larger than the layer."""
+        curves = self._fit(layer, along, options)
+        geometries = curves.geometries(**self.density)
         note_repairs(curves, layer)
         self._write_extras(task, curves, layer, along)
-        name, outcome = (
-            self._layer_name(task, layer),
-            Outcome(curves.summary(), figures(curves, layer)),
-        )
-        del curves  # The network is far larger than the layer, and writing needs room too.
-        store(
-            smoothed, task.target, format=self.writing.format, name=name, overwrite=task.overwrite
-        )
-        return outcome
+        return geometries, Outcome(curves.summary(), figures(curves, layer))
 
     @property
     def density(self) -> dict[str, Any]:
@@ -100,11 +107,10 @@ class Smoothing:
         del options["along"]
         return options
 
-    def _fit(self, layer: Layer, along: list[Layer]) -> Any:
+    def _fit(self, layer: Layer, along: list[Layer], options: dict[str, Any]) -> Any:
         from nig_gis.curves import api
 
-        options = self.options(layer.crs)
-        options["along"] = [joined([each], each.crs) for each in along]
+        options = options | {"along": [joined([each], each.crs) for each in along]}
         if self.writing.save_curves is None:
             return api.smooth_geometries(
                 layer.geometries, layer.crs, labels=layer.labels, **options
@@ -114,36 +120,41 @@ class Smoothing:
 
         return api.fit_curves(to_frame(layer), **options)
 
-    def _check_outputs(self, task: Task) -> None:
-        check_output(task.target, self.writing.format, self._asked_name(task), task.overwrite)
-        for path in self._along_paths(task):
-            formats.output_format(path, self._format_for(path))
-        for path in self.outputs(task)[1:]:
-            refuse_existing(path, task.overwrite or task.resume)
+    def _check_outputs(self, task: Task, layer: Layer, along: list[Layer]) -> None:
+        check_output(task.target, **self._main(task, layer))
+        may_exist = task.overwrite or task.resume
+        originals = dict(zip(self._along_paths(task), along, strict=True))
+        for path in [*originals, *self._variant_paths(task)]:
+            format, original = self._format_for(path), originals.get(path)
+            check_output(path, format=format, overwrite=may_exist, original=original)
+        for path in filter(None, [self._report_path(task), self._curves_path(task), task.plot]):
+            refuse_existing(path, may_exist)
 
-    def _asked_name(self, task: Task) -> str | None:
-        """A layer that was picked by name keeps that name."""
-        is_band = formats.format_of(task.source) is formats.RASTER
-        return self.writing.output_layer or (None if is_band else self.reading.layer)
-
-    def _layer_name(self, task: Task, layer: Layer) -> str | None:
-        in_place = layer.name and task.target.exists() and task.target.samefile(task.source)
-        return self._asked_name(task) or (layer.name if in_place else None)
+    def _main(self, task: Task, layer: Layer) -> dict[str, Any]:
+        """How the smoothed layer is stored. One that was picked by name keeps that name."""
+        picked = None if layer.source is formats.RASTER else self.reading.layer
+        return {
+            "format": self.writing.format,
+            "name": self.writing.output_layer or picked,
+            "overwrite": task.overwrite,
+            "original": layer,
+        }
 
     def _write_extras(self, task: Task, curves: Any, layer: Layer, along: list[Layer]) -> None:
-        def write_moved(original: Layer, geometries: Any, path: Path) -> None:
-            moved = replace(original, geometries=geometries)
-            store(moved, path, format=self._format_for(path), overwrite=task.overwrite)
+        def write(moved: Layer, path: Path, original: Layer | None = None) -> None:
+            format = self._format_for(path)
+            store(moved, path, format=format, overwrite=task.overwrite, original=original)
 
         def write_along(number: int, path: Path) -> None:
-            write_moved(along[number], curves.along[number].to_numpy(), path)
+            moved = replace(along[number], geometries=curves.along[number].to_numpy())
+            write(moved, path, along[number])
 
         def write_variant(number: int, path: Path) -> None:
             asked = self.writing
             variant = curves.perturb(
                 asked.sigma, correlation_length=asked.correlation_length, seed=asked.seed + number
             )
-            write_moved(layer, variant.geometries(**self.density), path)
+            write(replace(layer, geometries=variant.geometries(**self.density)), path)
 
         writers: dict[Path | None, Callable[[Path], None]] = {
             **{path: partial(write_variant, n) for n, path in enumerate(self._variant_paths(task))},

@@ -1,8 +1,10 @@
 """GeoJSON and GeoJSONSeq. Only geometries are decoded: all else is copied through as text."""
 
+import gzip
 import json
 import re
 import sys
+import zlib
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -15,8 +17,17 @@ from pyproj import CRS
 
 from nig_gis.core.errors import InputError
 from nig_gis.files.crs import parse_crs
-from nig_gis.files.formats import GEOJSON, SEQUENCE, STREAM, Format, NotALayerError, note
+from nig_gis.files.formats import (
+    GEOJSON,
+    SEQUENCE,
+    STREAM,
+    Format,
+    NotALayerError,
+    json_format_of,
+    note,
+)
 from nig_gis.files.geojson import shapes
+from nig_gis.files.geojson.boxes import refresh_box
 from nig_gis.files.layer import Features, Layer
 from nig_gis.files.staging import write_whole
 
@@ -26,15 +37,24 @@ _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _list_of_members = msgspec.json.Decoder(list[dict[str, msgspec.Raw]]).decode
+_members_or_nulls = msgspec.json.Decoder(list[dict[str, msgspec.Raw] | None]).decode
 _BETWEEN_TEXTS = re.compile(r"[\s\x1e]*")
 _DEGREES = "EPSG:4326"
+
+
+class OtherJSONError(InputError):
+    """The file is a layer in another kind of JSON, which GDAL's `driver` reads."""
+
+    def __init__(self, name: str, driver: str = "") -> None:
+        super().__init__(f"{name} is {driver}, which is read only from a file of its own.")
+        self.driver = driver
 
 
 def read(path: Path) -> Layer:
     """Read a collection, a feature, a geometry or a sequence of any of these."""
     name = "Standard input" if path == STREAM else str(path)
-    texts = _texts(sys.stdin.buffer.read() if path == STREAM else path.read_bytes(), name)
-    if not texts:
+    texts = _texts(_content(path), name)
+    if not texts and json_format_of(path) is not SEQUENCE:
         raise InputError(f"{name} is empty.")
     try:
         features = _gathered(texts, name)
@@ -47,8 +67,19 @@ def read(path: Path) -> Layer:
     for row in np.flatnonzero(shapely.is_missing(geometries)):
         if wkb[row] is not None:
             raise InputError(f"NaN or infinite coordinates in row {row}: mend or drop it.")
-    source = SEQUENCE if len(texts) > 1 else GEOJSON
+    source = GEOJSON if len(texts) == 1 else SEQUENCE
     return Layer(geometries, crs, features, range(len(wkb)), source)
+
+
+def _content(path: Path) -> bytes:
+    if path == STREAM:
+        return sys.stdin.buffer.read()
+    if path.suffix.lower() != ".gz":
+        return path.read_bytes()
+    try:
+        return gzip.decompress(path.read_bytes())
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path} is not a gzip file, or is cut short.") from None
 
 
 def _texts(data: bytes, name: str) -> list[Members]:
@@ -96,7 +127,9 @@ def _gathered(texts: list[Members], name: str) -> Features:
             geometry = _encode(members)
             rows.append({"type": "Feature", "properties": msgspec.Raw(b"{}"), "geometry": geometry})
         elif kind == "Topology":
-            raise InputError(f"{name} is TopoJSON: convert it to GeoJSON first.")
+            raise OtherJSONError(name, "TopoJSON")
+        elif {"features", "geometryType"} <= members.keys():
+            raise OtherJSONError(name, "ESRIJSON")
         else:
             raise NotALayerError(f"{name} is JSON, but not GeoJSON: it has no features.")
         if crs is not None and _crs(collection.setdefault("crs", crs)) != _crs(crs):
@@ -112,6 +145,8 @@ def _wkb(feature: Members, row: int) -> bytes | None:
     text, feature["geometry"] = feature.get("geometry", b"null"), None
     try:
         geometry = _decode(text)
+        if geometry and (len(geometry) > 2 or "geometries" in geometry):
+            feature["geometry"] = _without_coordinates(_members(text))
         return shapes.to_wkb(geometry) if geometry else None
     except msgspec.ValidationError:
         raise InputError(f"NaN or infinite coordinates in row {row}: mend or drop it.") from None
@@ -120,6 +155,15 @@ def _wkb(feature: Members, row: int) -> bytes | None:
             f"The geometry of row {row} is not GeoJSON: check its type, and that its"
             " coordinates are numbers in lists of the right depth."
         ) from None
+
+
+def _without_coordinates(geometry: Members) -> Members:
+    """A geometry's other members, and those of the geometries in it, to be written back."""
+    geometry.pop("coordinates", None)
+    if _decode(geometry.pop("type")) == "GeometryCollection":
+        inner = _members_or_nulls(geometry["geometries"])
+        geometry["geometries"] = [_without_coordinates(each) for each in inner if each is not None]
+    return geometry
 
 
 def _crs(member: Any) -> CRS | None:
@@ -171,7 +215,7 @@ def _crs_member(text: str | None) -> Members:
 
 
 def _collection(layer: Layer, collection: Members) -> Iterator[bytes]:
-    _refresh_box(collection, layer.geometries)
+    refresh_box(collection, layer.geometries, layer.crs)
     yield _encode(collection)[:-1] + b',"features":['
     for row, feature in enumerate(_features(layer, {})):
         yield b",\n" if row else b"\n"
@@ -192,18 +236,23 @@ def _sequence(layer: Layer, collection: Members, separator: bytes) -> Iterator[b
 
 
 def _features(layer: Layer, extra: Members) -> Iterator[bytes]:
-    encoded = shapely.to_wkb(layer.geometries, flavor="iso")
+    # RFC 7946 has exteriors anticlockwise, and holes clockwise.
+    encoded = shapely.to_wkb(shapely.orient_polygons(layer.geometries), flavor="iso")
     for members, geometry, wkb in zip(
         layer.attributes.rows, layer.geometries, encoded, strict=True
     ):
         feature = members | {"type": "Feature"} | extra
         feature["geometry"] = wkb and shapes.from_wkb(wkb)[0]
-        _refresh_box(feature, geometry)
+        if wkb and members["geometry"]:
+            _restore_members(feature["geometry"], members["geometry"], geometry, layer.crs)
+        refresh_box(feature, geometry, layer.crs)
         yield _encode(feature)
 
 
-def _refresh_box(members: Members, geometries: Any) -> None:
-    if "bbox" in members:
-        xy = shapely.get_coordinates(geometries)
-        if len(xy):
-            members["bbox"] = [*xy.min(axis=0).tolist(), *xy.max(axis=0).tolist()]
+def _restore_members(written: Members, kept: Members, geometry: Any, crs: CRS | None) -> None:
+    inner = written.get("geometries", ())
+    written |= {name: value for name, value in kept.items() if name not in written}
+    refresh_box(written, geometry, crs)
+    if inner and len(inner) == len(kept.get("geometries", ())):
+        for each in zip(inner, kept["geometries"], geometry.geoms, strict=True):
+            _restore_members(*each, crs)

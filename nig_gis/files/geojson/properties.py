@@ -12,7 +12,7 @@ from nig_gis.files.columns import json_column, plain_values
 from nig_gis.files.formats import note
 from nig_gis.files.layer import Features, Layer, unused_name
 
-_STANDARD_MEMBERS = {"type", "id", "properties", "geometry", "bbox", "crs"}
+_STANDARD_MEMBERS = {"type", "id", "properties", "geometry", "geometries", "bbox", "crs"}
 _LARGEST_EXACT_FLOAT = 2**53
 
 
@@ -29,7 +29,8 @@ def with_table(layer: Layer, *, quiet: bool = False) -> Layer:
     if any(each is not None for each in ids):
         id_column = unused_name("fid" if "id" in map(str.lower, names) else "id", names)
         columns = {id_column: ids} | columns
-    foreign = {member for feature in features for member in feature} - _STANDARD_MEMBERS
+    owners = [*features, *filter(None, (feature["geometry"] for feature in features))]
+    foreign = {member for owner in owners for member in owner} - _STANDARD_MEMBERS
     if foreign and not quiet:
         note(f"Only GeoJSON can hold the features' own members {', '.join(sorted(foreign))}.")
     table = pa.table({name: _column(values) for name, values in columns.items()})

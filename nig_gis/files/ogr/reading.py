@@ -2,74 +2,130 @@
 
 import warnings
 import zipfile
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyogrio
-import shapely
-from pyogrio.errors import DataLayerError, DataSourceError
+from pyogrio.errors import DataLayerError, DataSourceError, GeometryError
 
 from nig_gis.core.errors import InputError
 from nig_gis.files.columns import DATE_TIME
 from nig_gis.files.crs import parse_crs
-from nig_gis.files.formats import SHAPEFILE, ZIPPED, format_of, note
+from nig_gis.files.formats import (
+    FLATGEOBUF,
+    GEOPACKAGE,
+    SHAPEFILE,
+    ZIPPED,
+    NotALayerError,
+    format_of,
+    note,
+)
+from nig_gis.files.geopackage import description
+from nig_gis.files.geopackage.database import layer_names
 from nig_gis.files.layer import Layer, choose_layer
+from nig_gis.files.ogr import containers
+from nig_gis.files.ogr.containers import Address
 from nig_gis.files.ogr.paths import readable
 from nig_gis.files.ogr.shapefile import check_sidecars
+from nig_gis.files.sources import Source
+from nig_gis.files.wkb import from_wkb, surfaces_error
 
 _DOMAIN = b"GDAL:OGR:domain_name"
+_FAILURES = (DataSourceError, DataLayerError, zipfile.BadZipFile, pa.ArrowException, OSError)
 
 
-def read(path: Path, wanted: str | None, where: str | None, encoding: str | None) -> Layer:
-    """Read one layer of a file or of a zip archive."""
+def read(
+    path: Path, wanted: str | None, where: str | None, encoding: str | None, driver: str = ""
+) -> Layer:
+    """Read one layer of a file or of an archive, with the `driver` if one is known to fit."""
     if format_of(path) is SHAPEFILE:
         check_sidecars(path)
+    if path.is_file():
+        path.open("rb").close()  # The system names a file that is not ours to read best.
     try:
         with readable(path) as plain, warnings.catch_warnings():
             # pyogrio says that it drops M values, but its Arrow reader keeps them.
             warnings.filterwarnings("ignore", "Measured")
-            places = _zipped_layers(plain) if format_of(path) is ZIPPED else _layers(str(plain))
-            source, name = places[choose_layer(list(places), wanted, path)]
-            layer = _read(source, name, where, encoding)
-    except (
-        DataSourceError,
-        DataLayerError,
-        zipfile.BadZipFile,
-        pa.ArrowException,
-        OSError,
-    ) as error:
-        cause = "" if "not recognized" in str(error) else f": {cause_of(error)}"
-        raise InputError(f"{path} is damaged, or is not a vector file{cause}.") from None
+            address = _address(plain, path, wanted, driver)
+            layer = _read(address, path, where, encoding)
+            layer.source, layer.name = None if driver else format_of(path), address.layer
+            layer.origin = Source(path, layer.name, whole=_describe(layer, plain))
+    except GeometryError as error:
+        raise surfaces_error(path, int(str(error).split()[-1])) from None
+    except _FAILURES as error:
+        raise _unreadable(path, error) from None
     except UnicodeError:
         raise InputError(
             f"The text in {path} is not {encoding or 'UTF-8'}: name its encoding, as in"
             " --encoding cp1252."
         ) from None
-    layer.source, layer.name = format_of(path), name
     return layer
+
+
+def may_hold_layers(path: Path) -> bool:
+    """Whether GDAL finds geometry in the file, or knows its format and fails on it."""
+    try:
+        with readable(path) as plain, warnings.catch_warnings(action="ignore"):
+            return bool(containers.layers_in(plain))
+    except _FAILURES as error:
+        return not _is_unknown_format(error)
+
+
+def _address(plain: Path, path: Path, wanted: str | None, driver: str) -> Address:
+    try:
+        layers = containers.layers_in(plain, driver)
+    except GeometryError:
+        if wanted is None:
+            raise
+        # pyogrio lists no layer of a file in which one has 3D surfaces.
+        return Address(containers.source_of(plain, driver), wanted)
+    return layers[choose_layer(list(layers), wanted, path)]
+
+
+def _describe(layer: Layer, path: Path) -> bool:
+    """Add what the file says about the layer, and tell if writing it back would lose nothing."""
+    if layer.source in (GEOPACKAGE, FLATGEOBUF):
+        about = pyogrio.read_info(path, layer=layer.name)
+        layer.metadata["items"] = (about["dataset_metadata"] or {}) | (
+            about["layer_metadata"] or {}
+        )
+        if about["driver"] == GEOPACKAGE.driver and layer.name:
+            layer.metadata["geopackage"] = description.read(path, layer.name)
+            return layer.metadata["geopackage"]["is_table"]
+        return about["driver"] == layer.source.driver
+    if layer.source is ZIPPED:
+        return containers.holds_one_shapefile_only(path)
+    return layer.source is SHAPEFILE
+
+
+def _is_unknown_format(error: Exception) -> bool:
+    return "not recognized" in str(error)
+
+
+def _unreadable(path: Path, error: Exception) -> InputError:
+    """Say what the file is, as far as that can be told."""
+    from nig_gis.files.raster import raster_driver
+
+    named = ZIPPED if containers.is_archive(path) else format_of(path)
+    if not _is_unknown_format(error):
+        doubt = "" if named is None or "locked" in str(error) else ", and may be cut short"
+        return InputError(f"{path} cannot be read{doubt}: {cause_of(error)}.")
+    if driver := raster_driver(path):
+        return NotALayerError(
+            f"{path} is a {driver} raster: to smooth its classes, convert it to GeoTIFF."
+        )
+    if named is GEOPACKAGE and layer_names(path) is not None:
+        return NotALayerError(f"{path} holds no layer with geometry.")
+    if named is not None:
+        return InputError(f"{path} is not {named.title} as its name says, or is cut short.")
+    return NotALayerError(f"{path} is in no vector format that GDAL reads: convert or unpack it.")
 
 
 def cause_of(error: Exception) -> str:
     """The part of GDAL's message that a user can act on."""
     return str(error).split("failed: ")[-1].split(";")[0].rstrip(". ")
-
-
-def _layers(source: str) -> dict[str, tuple[str, str | None]]:
-    return {name: (source, name) for name, kind in pyogrio.list_layers(source) if kind}
-
-
-def _zipped_layers(path: Path) -> dict[str, tuple[str, str | None]]:
-    """Shapefiles in any folder of the archive, but not the shadow files that macOS adds."""
-    with zipfile.ZipFile(path) as archive:
-        members = [PurePosixPath(name) for name in archive.namelist()]
-    found = [m for m in members if m.suffix.lower() == ".shp" and not m.name.startswith("._")]
-    if not found:
-        return _layers(f"/vsizip/{{{path}}}")
-    stems = [member.stem for member in found]
-    names = stems if len(set(stems)) == len(stems) else [str(m.with_suffix("")) for m in found]
-    return {n: (f"/vsizip/{{{path}}}/{m}", None) for n, m in zip(names, found, strict=True)}
 
 
 def read_table(source: str, name: str | None, **options: Any) -> tuple[dict[str, Any], pa.Table]:
@@ -86,12 +142,13 @@ def read_table(source: str, name: str | None, **options: Any) -> tuple[dict[str,
         if pa.types.is_dictionary(field.type):
             # A field with a coded domain comes as its labels; its values are the codes.
             column = pa.chunked_array([c.indices for c in column.chunks], field.type.index_type)
-        fields.append(pa.field(field.name, column.type, metadata=metadata))
+        fields.append(pa.field(field.name, column.type, field.nullable, metadata))
         columns.append(column)
     return about, pa.Table.from_arrays(columns, schema=pa.schema(fields))
 
 
-def _read(source: str, name: str | None, where: str | None, encoding: str | None) -> Layer:
+def _read(address: Address, path: Path, where: str | None, encoding: str | None) -> Layer:
+    source, name = address
     try:
         about, table = read_table(source, name, where=where, encoding=encoding)
     except (ValueError, OSError) as error:
@@ -101,7 +158,9 @@ def _read(source: str, name: str | None, where: str | None, encoding: str | None
 
         raise filter_error(where, list(pyogrio.read_info(source, layer=name)["fields"])) from None
     ids = table[0].to_numpy()
-    geometries = _geometries(table[-1], source, name, where)
+    labels = range(len(ids)) if where is None else _positions(source, name, ids)
+    geometries = _geometries(table[-1], address, where, path, labels)
+    declared = {"geometry_type": about["geometry_type"], "nullable": table.field(-1).nullable}
     table = table.remove_column(table.num_columns - 1)
     try:
         table.validate(full=True)
@@ -115,25 +174,26 @@ def _read(source: str, name: str | None, where: str | None, encoding: str | None
         geometries,
         parse_crs(about["crs"]) if about["crs"] else None,
         table,
-        range(len(ids)) if where is None else _positions(source, name, ids),
+        labels,
         id_column=id_column,
         geometry_name=about["geometry_name"] or None,
-        metadata={"geometry_type": about["geometry_type"]},
+        metadata=declared,
     )
 
 
-def _geometries(wkb: pa.ChunkedArray, source: str, name: str | None, where: str | None) -> Any:
-    with np.errstate(invalid="ignore"):
-        try:
-            wkb.validate(full=True)
-            return shapely.from_wkb(wkb.to_numpy(), on_invalid="fix")
-        except (pa.ArrowInvalid, NotImplementedError) as error:
-            # GDAL's Arrow reader garbles null geometries in FlatGeobuf, and passes on arcs, which
-            # shapely lacks. Its row-by-row reader does neither.
-            if isinstance(error, NotImplementedError):
-                note("Circular arcs were read as short straight edges.")
-            plain = pyogrio.raw.read(source, layer=name, where=where)[2]
-            return shapely.from_wkb(plain, on_invalid="fix")
+def _geometries(
+    wkb: pa.ChunkedArray, address: Address, where: str | None, path: Path, labels: Any
+) -> Any:
+    try:
+        wkb.validate(full=True)
+        return from_wkb(wkb.to_numpy(), path, labels)
+    except (pa.ArrowInvalid, NotImplementedError) as error:
+        # GDAL's Arrow reader garbles null geometries in FlatGeobuf, and passes on arcs, which
+        # shapely lacks. Its row-by-row reader does neither.
+        if isinstance(error, NotImplementedError):
+            note("Circular arcs were read as short straight edges.")
+        plain = pyogrio.raw.read(address.source, layer=address.layer, where=where)[2]
+        return from_wkb(plain, path, labels)
 
 
 def _positions(source: str, name: str | None, ids: Any) -> list[int]:

@@ -3,6 +3,9 @@
 import shutil
 import warnings
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,33 +27,62 @@ from nig_gis.files.formats import (
     split_name,
 )
 from nig_gis.files.geojson.shapes import geometry_types
+from nig_gis.files.geopackage import description
+from nig_gis.files.geopackage.layers import put_layer
 from nig_gis.files.layer import Layer, unused_name
-from nig_gis.files.ogr import geopackage, shapefile
+from nig_gis.files.ogr import shapefile
 from nig_gis.files.ogr.losses import note_losses
 from nig_gis.files.ogr.paths import writable
-from nig_gis.files.ogr.reading import cause_of
+from nig_gis.files.ogr.reading import cause_of, read
+from nig_gis.files.sources import changed_error
 from nig_gis.files.staging import staged
 
 _SHAPEFILE_NAME_BYTES = 10
+_UNIQUE = b"GDAL:OGR:unique"
 
 
 def write(layer: Layer, path: Path, target: Format, name: str | None, overwrite: bool) -> None:
     """Write the layer, read it back, and say what the format changed."""
     stem = split_name(path)[0]
-    try:
+    with _failures_named(path, target):
         if target is GEOPACKAGE:
-            with geopackage.working_copy(path, name, overwrite) as (copy, name):
-                _write_single_file(layer, copy, target, name)
+            put_layer(path, name, overwrite, partial(_write_described, layer))
             return
         with staged(path, overwrite=overwrite) as temporary:
             if target is FLATGEOBUF:
                 _write_single_file(layer, temporary, target, name or stem)
             else:
                 _write_shapefile(layer, temporary, stem, zipped=target is ZIPPED)
+
+
+def replace_geometry(original: Layer, geometries: Any, path: Path, overwrite: bool) -> None:
+    """Give a GeoPackage's layer new geometries, and leave all else in the file as it is."""
+    declared = {"geometry_type": original.metadata["geometry_type"], "in_place": True}
+    shapes = Layer(geometries, original.crs, pa.table({}), original.labels, metadata=declared)
+
+    def write_unless_edited(copy: Path, name: str) -> None:
+        now = read(copy, name, None, None).geometries
+        if not np.array_equal(shapely.to_wkb(now), shapely.to_wkb(original.geometries)):
+            raise changed_error(path)
+        _write_single_file(shapes, copy, GEOPACKAGE, name)
+
+    with _failures_named(path, GEOPACKAGE):
+        put_layer(path, original.name, overwrite, write_unless_edited, geometry_only=True)
+
+
+@contextmanager
+def _failures_named(path: Path, target: Format) -> Iterator[None]:
+    try:
+        yield
     except (DataSourceError, DataLayerError) as error:
-        raise InputError(
-            f"{path} cannot be written as {target.title}: {cause_of(error)}."
-        ) from None
+        cause = cause_of(error)
+        raise InputError(f"{path} cannot be written as {target.title}: {cause}.") from None
+
+
+def _write_described(layer: Layer, path: Path, name: str) -> None:
+    _write_single_file(layer, path, GEOPACKAGE, name)
+    if described := layer.metadata.get("geopackage"):
+        description.write(path, name, described, same_ids=layer.origin is not None)
 
 
 def _write_single_file(layer: Layer, path: Path, target: Format, name: str) -> None:
@@ -84,10 +116,13 @@ def _write(layer: Layer, path: Path, target: Format, name: str | None) -> None:
     options: dict[str, str] = {}
     if target is GEOPACKAGE:
         options = {"FID": _id_name(layer, table), "GEOMETRY_NAME": geometry_name}
+        if not layer.metadata.get("nullable", True) and not shapely.is_missing(geometries).any():
+            options["GEOMETRY_NULLABLE"] = "NO"
     elif target is FLATGEOBUF:
         options = {"SPATIAL_INDEX": "NO"}  # The index would reorder rows and drop null ones.
     wkb = pa.array(shapely.to_wkb(geometries, flavor="iso"), pa.binary())
     schema = pa.schema([*table.schema, pa.field(geometry_name, wkb.type)])
+    is_described = target is GEOPACKAGE and "geopackage" in layer.metadata
     # GDAL's warnings repeat row by row what `note_losses` says once.
     with warnings.catch_warnings(action="ignore"):
         pyogrio.write_arrow(
@@ -100,6 +135,7 @@ def _write(layer: Layer, path: Path, target: Format, name: str | None) -> None:
             crs=layer.crs.to_wkt() if layer.crs else None,
             encoding="UTF-8" if target is SHAPEFILE else None,
             layer_options=options,
+            layer_metadata=None if is_described else layer.metadata.get("items") or None,
         )
         _check_whole(layer, path, target, name)
     if options.get("FID") in table.column_names:
@@ -138,9 +174,17 @@ def _storable(table: pa.Table, target: Format) -> pa.Table:
         column, metadata = _storable_column(column)
         longest = _SHAPEFILE_NAME_BYTES if target is SHAPEFILE else None
         name = unused_name(field.name or "field", [each.name for each in fields], longest)
-        fields.append(pa.field(name, column.type, metadata=metadata or field.metadata))
+        fields.append(_within_constraints(field, name, column, metadata or field.metadata or {}))
         columns.append(column)
     return pa.Table.from_arrays(columns, schema=pa.schema(fields))
+
+
+def _within_constraints(field: pa.Field, name: str, column: Any, metadata: Any) -> pa.Field:
+    """The field to write, NOT NULL and UNIQUE as before if its values still are."""
+    if _UNIQUE in metadata and len(column.drop_null().unique()) < len(column.drop_null()):
+        metadata = {key: text for key, text in metadata.items() if key != _UNIQUE}
+    nullable = field.nullable or any(column.is_null(nan_is_null=True).to_pylist())
+    return pa.field(name, column.type, nullable, metadata)
 
 
 def _storable_column(column: pa.ChunkedArray) -> tuple[Any, Any]:
@@ -163,8 +207,10 @@ def _storable_column(column: pa.ChunkedArray) -> tuple[Any, Any]:
 
 def _of_one_type(layer: Layer, target: Format) -> tuple[Any, str]:
     """The geometries and the type to declare; single parts among multi-parts become multi."""
-    geometries = layer.geometries
+    geometries, declared = layer.geometries, layer.metadata.get("geometry_type", "Unknown")
     found = geometry_types(geometries)
+    if not found or (declared == "Unknown" and "in_place" in layer.metadata):
+        return geometries, declared
     flat = {name.removesuffix(" Z") for name in found}
     families = {name.removeprefix("Multi") for name in flat}
     has_z = flat != found
@@ -182,8 +228,7 @@ def _of_one_type(layer: Layer, target: Format) -> tuple[Any, str]:
                 "FlatGeobuf is written with heights only for one kind of geometry: Z was left out."
             )
         return geometries, "Unknown"
-    was_mixed = layer.metadata.get("geometry_type", "Unknown") == "Unknown"
-    if len(flat) > 1 and was_mixed and target is not SHAPEFILE and not has_z:
+    if len(flat) > 1 and declared == "Unknown" and target is not SHAPEFILE and not has_z:
         return geometries, "Unknown"
     kind = max(flat, key=len)
     if len(flat) > 1:

@@ -11,6 +11,7 @@ from affine import Affine
 from pyproj import CRS
 
 from nig_gis.core.errors import InputError, LimitError
+from nig_gis.files.sources import protect
 from nig_gis.zones.faces.classes import Classes
 from nig_gis.zones.faces.inputs import LOG_ODDS
 from nig_gis.zones.faces.plane import Plane
@@ -134,9 +135,11 @@ def open_raster(path: str | os.PathLike[str], name: str) -> Any:
     if not os.path.exists(path):
         raise InputError(f"{name} is {path}, which does not exist.")
     try:
-        return rasterio.open(os.path.abspath(path))
+        raster = rasterio.open(os.path.abspath(path))
     except rasterio.errors.RasterioIOError:
         raise InputError(f"{name} is {path}, which cannot be read as a raster.") from None
+    protect(path, *raster.files)
+    return raster
 
 
 def check_size(grid: Grid, bands: int, limit: int, plane: Plane) -> None:
