@@ -11,7 +11,7 @@ from pathlib import Path
 
 from nig_gis.core.errors import InputError
 from nig_gis.files.formats import RASTER_SIDECARS, sidecars
-from nig_gis.files.sources import refuse_source
+from nig_gis.files.sources import protecting, refuse_source
 
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
@@ -56,7 +56,9 @@ def staged(
     with scratch_folder(path := _followed(Path(path))) as folder:
         (new := folder / "new").mkdir()
         yield new / path.name
-        _publish(new, path, overwrite, prepare(new / path.name, path))
+        with protecting():  # An earlier result that `prepare` reads does not become an input.
+            outdated = prepare(new / path.name, path)
+        _publish(new, path, overwrite, outdated)
 
 
 @contextmanager
