@@ -101,6 +101,27 @@ def past_the_globe(coordinates: NDArray[np.floating], crs: CRS | None) -> bool:
     return bool((np.abs(coordinates) * degrees_per_unit(crs) > _LARGEST_DEGREES).any())
 
 
+def plain_lonlat(crs: CRS) -> CRS:
+    """An angular CRS on which a projection can be built: itself, unless it is an unusual one."""
+    if crs.is_derived:  # a rotated pole
+        return crs.source_crs or crs
+    return crs if _is_plain(crs) else _lonlat(crs)
+
+
+def longitude_first(crs: CRS) -> CRS:
+    """The CRS with x as longitude, where pyproj's `always_xy` would leave x as latitude."""
+    if not in_degrees(crs) or _is_plain(crs) or crs.axis_info[0].direction != "north":
+        return crs
+    definition = crs.to_json_dict()
+    axes = definition["coordinate_system"]["axis"]
+    axes[:2] = axes[1::-1]
+    return CRS({key: value for key, value in definition.items() if key != "id"})
+
+
+def _is_plain(crs: CRS) -> bool:
+    return crs.is_geographic and any(axis.direction == "east" for axis in crs.axis_info)
+
+
 def _is_planetocentric(crs: CRS) -> bool:
     """Whether latitude is the angle at the body's centre, and not that of the plumb line."""
     return crs.type_name == "Geodetic CRS" and "latitude" in str(crs.axis_info).lower()
@@ -162,10 +183,10 @@ def _measured_per_radian(crs: CRS, lonlat: NDArray[np.floating]) -> NDArray[np.f
 
 @lru_cache(maxsize=16)
 def _to_degrees(crs: CRS) -> Transformer:
-    degrees = CRS.from_dict({"proj": "longlat", **_ellipsoid(crs)})
-    return Transformer.from_crs(crs, degrees, always_xy=True)
+    return Transformer.from_crs(crs, _lonlat(crs), always_xy=True)
 
 
-def _ellipsoid(crs: CRS) -> dict[str, float]:
-    geod = crs.get_geod()
-    return {"a": geod.a, "b": geod.b} if geod else {}
+def _lonlat(crs: CRS) -> CRS:
+    """Degrees east and north on the CRS's own ellipsoid."""
+    geod: Any = crs.get_geod()
+    return CRS.from_dict({"proj": "longlat", "a": geod.a, "b": geod.b})
