@@ -9,7 +9,7 @@ import shapely
 from pyproj import CRS
 
 from nig_gis.core.arrays import Ints
-from nig_gis.core.distances import in_degrees
+from nig_gis.core.distances import degrees_per_unit, in_degrees
 from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries, repaired, single_parts
 from nig_gis.curves.input import limits
@@ -52,7 +52,7 @@ def with_others(
     extra = [_mended(geometries, ruler.crs) for geometries in carried]
     if lock is not None:
         extra.append(_lock_lines(_in_crs(lock, ruler.crs, "lock"), paths, ruler))
-    if in_degrees(ruler.crs) and len(rim := _lock_lines(_world_rim(paths), paths, ruler)):
+    if in_degrees(ruler.crs) and len(rim := _lock_lines(_world_rim(paths, ruler), paths, ruler)):
         extra.append(rim)
     if extra:
         paths = Paths.of(np.concatenate([paths.geometries, *extra]))
@@ -99,9 +99,14 @@ def _lock_lines(lock: Geometries, paths: Paths, ruler: Ruler) -> Geometries:
     return near[~shapely.is_empty(near)]
 
 
-def _world_rim(paths: Paths) -> Geometries:
+def _world_rim(paths: Paths, ruler: Ruler) -> Geometries:
     """The lines, in degrees, that a curve may not bulge past."""
-    x, y = paths.points.real, paths.points.imag
-    west, east = (-180, 180) if x.max() < 180.001 else (0, 360) if x.min() > -0.001 else (-720, 720)
-    rim = shapely.box(min(west, x.min()), min(-90, y.min()), max(east, x.max()), max(90, y.max()))
+    x, y, unit = paths.points.real, paths.points.imag, degrees_per_unit(ruler.crs)
+    span = (
+        (-180, 180) if x.max() * unit < 180.001 else (0, 360) if x.min() > -0.001 else (-720, 720)
+    )
+    west, east, pole = np.array([*span, 90]) / unit
+    rim = shapely.box(
+        min(west, x.min()), min(-pole, y.min()), max(east, x.max()), max(pole, y.max())
+    )
     return np.array([rim])

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from nig_gis.core.arrays import NO_POINTS, Flags, Floats, Ints, Points, as_points, as_xy, sizes_of
-from nig_gis.core.distances import Distance, in_degrees
+from nig_gis.core.distances import Distance, degrees_per_unit, in_degrees
 from nig_gis.curves.graph.noding import Noded, node
 from nig_gis.curves.graph.subject import Subject
 from nig_gis.curves.input import limits
@@ -70,7 +70,9 @@ class Problem:
         active = portion.is_due(paths.row) if portion else np.ones(len(paths.part), np.bool_)
         noded = node(paths, subject.roles, _EXACT * size, _SEAM * size * zipped, active)
         points, bounds, smooth = noded.points, noded.bounds, subject.roles == SMOOTH
-        locked = world_edges(points) if in_degrees(ruler.crs) else np.zeros(len(points), np.bool_)
+        locked = np.zeros(len(points), np.bool_)
+        if in_degrees(ruler.crs):
+            locked |= world_edges(points * degrees_per_unit(ruler.crs))
         if portion is None:
             rows = np.where((paths.dimension == 2) & smooth, paths.row, -1)
             frame = frame_of(

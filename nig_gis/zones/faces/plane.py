@@ -11,7 +11,14 @@ from pyproj.crs import ProjectedCRS
 from pyproj.crs.coordinate_operation import StereographicConversion
 from pyproj.exceptions import ProjError
 
-from nig_gis.core.distances import Distance, in_degrees, parse_distance
+from nig_gis.core.distances import (
+    Distance,
+    degrees_per_unit,
+    in_degrees,
+    longitude_first,
+    parse_distance,
+    plain_lonlat,
+)
 from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries
 from nig_gis.zones.kernel.scene import Floats
@@ -41,7 +48,7 @@ class Plane:
         if not in_degrees(self.layer_crs):
             return result
         west, _, east, _ = shapely.bounds(result).T
-        if not (wraps := east - west > 180).any():
+        if not (wraps := (east - west) * degrees_per_unit(self.layer_crs) > 180).any():
             return result
         # Edges that are straight here are curved in degrees, most of all near a pole.
         box = shapely.total_bounds(geometries)
@@ -51,13 +58,15 @@ class Plane:
 
     def _antimeridian(self) -> shapely.Geometry:
         """A sliver along 180°, with a speck at the nearer pole, in the plane."""
-        latitude = reproject_xy(self.centre[None], self.crs, self.layer_crs)[0, 1]
+        unit = degrees_per_unit(self.layer_crs)
+        latitude = reproject_xy(self.centre[None], self.crs, self.layer_crs)[0, 1] * unit
         south, north = np.clip([latitude - 80, latitude + 80], -89.99995, 89.99995)
         seam = shapely.box(180 - 2e-6, south, 180 + 2e-6, north).segmentize(0.01)
         pole = np.column_stack(
             [np.arange(-180, 180, 10), np.full(36, np.copysign(89.9999, latitude))]
         )
-        cuts = shapely.make_valid(self.project(np.array([seam, shapely.Polygon(pole)])))
+        cuts = shapely.transform(np.array([seam, shapely.Polygon(pole)]), lambda xy: xy / unit)
+        cuts = shapely.make_valid(self.project(cuts))
         return shapely.union_all(cuts if abs(latitude) > 10 else cuts[:1])
 
     @property
@@ -102,8 +111,10 @@ def choose_plane(
     """The plane for a layer, and its valid polygons there."""
     if crs is not None:
         crs = _given_crs(crs, layer_crs)
-    elif layer_crs is not None and layer_crs.is_geographic:
-        crs = _local_crs(shapely.get_coordinates(geometries), layer_crs, widest)
+    elif layer_crs is not None and in_degrees(layer_crs):
+        base = plain_lonlat(layer_crs)
+        lonlat = reproject_xy(shapely.get_coordinates(geometries), layer_crs, base)
+        crs = _local_crs(lonlat, base, widest)
     else:
         crs = layer_crs
     projected = reproject(geometries, layer_crs, crs)
@@ -133,7 +144,9 @@ def reproject(geometries: Geometries, source: CRS | None, target: CRS | None) ->
 @lru_cache(maxsize=256)
 def _transformer(source: CRS, target: CRS) -> Transformer:
     try:
-        return Transformer.from_crs(source, target, always_xy=True)
+        return Transformer.from_crs(
+            longitude_first(source), longitude_first(target), always_xy=True
+        )
     except ProjError:
         raise InputError(f"No way leads from {source.name} to {target.name}: check both.") from None
 
