@@ -85,7 +85,7 @@ def sidecars(path: Path) -> list[Path]:
 
 def is_sidecar(path: Path) -> bool:
     """Whether the file only accompanies a Shapefile, a raster, a MapInfo file or a database."""
-    others = (".shp.xml", ".qml", ".qmd", ".tfw", ".mid", "-wal", "-shm", "-journal")
+    others = (".shp.xml", ".qml", ".qmd", ".tfw", ".mid", ".csvt", "-wal", "-shm", "-journal")
     return path.name.lower().endswith((*SHAPEFILE_SIDECARS, *RASTER_SIDECARS, *others))
 
 

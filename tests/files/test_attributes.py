@@ -11,6 +11,7 @@ import geopandas as gpd
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyogrio
 import pytest
 import shapely
 
@@ -113,7 +114,8 @@ def test_each_row_keeps_its_own_time_zone(geojson, tmp_path):
 def test_feature_ids_stay_ids(geojson, tmp_path, through):
     first = through(geojson({"a": 1}, {"a": 2}, ids=[7, BIG]), tmp_path / "first.gpkg")
     second = through(first, tmp_path / "second.gpkg")
-    assert [f.id for f in fiona.open(second)] == ["7", str(BIG)]
+    # On Windows, fiona cuts ids to 32 bits.
+    assert pyogrio.read_dataframe(second, fid_as_index=True).index.tolist() == [7, BIG]
     back = features(through(second, tmp_path / "back.geojson"))
     assert [(f["id"], f["properties"]) for f in back] == [(7, {"a": 1}), (BIG, {"a": 2})]
 

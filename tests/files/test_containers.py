@@ -88,6 +88,13 @@ def test_esri_json(tmp_path):
     assert read_layer(path).crs == 4326
 
 
+def test_json_fg_is_read_in_its_own_crs(layer, tmp_path):
+    (projected := layer.to_crs(32633)).to_file(path := tmp_path / "in.json", driver="JSONFG")
+    frame = read_layer(path)
+    assert (frame.crs, list(frame.columns)) == (32633, ["code", "geometry"])
+    assert frame.geometry[0].hausdorff_distance(projected.geometry[0]) < 1e-2
+
+
 def write_wkb(path, *rows):
     options = {"geometry_name": "geom", "geometry_type": "Unknown", "crs": "EPSG:3857"}
     pyogrio.write_arrow(pa.table({"geom": list(rows)}), path, **options)
@@ -121,7 +128,7 @@ def test_sound_files_that_hold_no_layer_are_not_called_damaged(tmp_path):
     (drawing := tmp_path / "plan.dwg").write_bytes(b"AC1032" + bytes(200))
     (table := tmp_path / "table.csv").write_text("a,b\n1,2\n")
     for path, words in [
-        (drawing, "in no vector format that GDAL reads"),
+        (drawing, "in no vector format that is read here"),
         (table, "holds no layer with geometry"),
         (zipped(tmp_path / "papers.zip", [drawing]), "holds no layer with geometry"),
     ]:

@@ -165,6 +165,6 @@ def test_exteriors_run_anticlockwise_and_holes_clockwise(tmp_path, ending):
     shapes = [ring, shapely.MultiPolygon([ring, shapely.box(20, 0, 29, 9)])]
     gpd.GeoDataFrame(geometry=shapes, crs=4326).to_file(tmp_path / "in.shp")
     store(load(tmp_path / "in.shp"), path := tmp_path / f"out.{ending}")
-    polygons = shapely.get_parts(gpd.read_file(path).geometry)
+    polygons = gpd.read_file(path).explode().geometry
     assert [polygon.exterior.is_ccw for polygon in polygons] == [True] * 3
     assert [hole.is_ccw for polygon in polygons for hole in polygon.interiors] == [False] * 2

@@ -9,6 +9,7 @@ import pytest
 import shapely
 from pyproj import CRS
 
+from nig_gis import InputError
 from nig_gis.files import read_layer, write_layer
 
 TRIANGLE = shapely.Polygon([(0.1, 0.1), (1.1, 0.1), (1.1, 1.1)])
@@ -55,7 +56,7 @@ def test_parquets_own_geometry_type(tmp_path, about, crs):
     pq.write_table(
         pa.table({"g": column, "n": [1, 2]}), path := tmp_path / "in.parquet", store_schema=False
     )
-    assert pq.ParquetFile(path).schema.column(0).logical_type.type.startswith("GEO")
+    assert str(pq.ParquetFile(path).schema.column(0).logical_type).startswith("Geo")
     write_layer(read_layer(path), tmp_path / "out.parquet")
     back = gpd.read_parquet(tmp_path / "out.parquet")
     assert (back.geometry.tolist(), back["n"].tolist(), back.crs) == ([TRIANGLE, None], [1, 2], crs)
@@ -92,6 +93,16 @@ def test_geoarrow_encodings_keep_heights_and_measures(tmp_path, encoding, nested
     first, *rest = read_layer(tmp_path / "in.parquet").geometry
     assert first is None
     assert [shape.wkt for shape in rest] == [shapely.from_wkt(wkt).wkt] * 2
+
+
+def test_gdals_interleaved_encoding_is_read_and_an_unknown_one_is_named(tmp_path):
+    kind = pa.list_(pa.list_(pa.field("xy", pa.float64()), 2))
+    table = pa.table({"g": pa.array([[[0, 1], [2, 3]], [[4, 5], [6, 7]]], kind)})
+    pq.write_table(with_geo(table, encoding="geoarrow.linestring"), path := tmp_path / "in.parquet")
+    assert read_layer(path).geometry[1].wkt == "LINESTRING (4 5, 6 7)"
+    pq.write_table(with_geo(table, encoding="TWKB"), path)
+    with pytest.raises(InputError, match="as twkb: write it as WKB"):
+        read_layer(path)
 
 
 @pytest.mark.parametrize("ending", ["parquet", "gpkg", "geojson"])

@@ -121,6 +121,11 @@ def _gathered(texts: list[Members], name: str) -> Features:
         if kind == "FeatureCollection":
             rows += _list_of_members(members.pop("features", b"[]"))
             collection |= members
+            # In JSON-FG, "place" is the true geometry, which must not be copied through.
+            if "conformsTo" in members and any(
+                bytes(r.get("place", b"null")) != b"null" for r in rows
+            ):
+                raise OtherJSONError(name, "JSONFG")
         elif kind == "Feature":
             rows.append(members)
         elif kind in shapes.CODES:

@@ -120,7 +120,7 @@ def _unreadable(path: Path, error: Exception) -> InputError:
         return NotALayerError(f"{path} holds no layer with geometry.")
     if named is not None:
         return InputError(f"{path} is not {named.title} as its name says, or is cut short.")
-    return NotALayerError(f"{path} is in no vector format that GDAL reads: convert or unpack it.")
+    return NotALayerError(f"{path} is in no vector format that is read here: convert or unpack it.")
 
 
 def cause_of(error: Exception) -> str:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from nig_gis.files.geojson.shapes import CODES
 
-_CODES = {name.lower(): code for name, code in CODES.items()}
+ENCODINGS = {name.lower(): code for name, code in CODES.items() if name != "GeometryCollection"}
 _POINT, _POLYGON = CODES["Point"], CODES["Polygon"]
 _ISO_OFFSET = {"xy": 0, "xyz": 1000, "xym": 2000, "xyzm": 3000}
 _HEAD, _COUNT = struct.Struct("<BI"), struct.Struct("<I")
@@ -17,7 +17,7 @@ _HEAD, _COUNT = struct.Struct("<BI"), struct.Struct("<I")
 
 def to_wkb(column: pa.ChunkedArray, encoding: str) -> Any:
     """An array of ISO WKB for a column of nested lists of coordinates."""
-    rows = [row for chunk in column.chunks for row in _encoded(chunk, _CODES[encoding])]
+    rows = [row for chunk in column.chunks for row in _encoded(chunk, ENCODINGS[encoding])]
     return np.array(rows, dtype=object)
 
 
@@ -53,8 +53,8 @@ def _encoded(rows: pa.Array, code: int) -> Iterator[bytes | None]:
 def _coordinates(values: pa.Array) -> tuple[str, Any]:
     """The names of the axes, and an (n, axes) array, from separate or interleaved coordinates."""
     if pa.types.is_struct(values.type):
-        axes = "".join(field.name for field in values.type)
-        numbers = np.column_stack([a.to_numpy(zero_copy_only=False) for a in values.flatten()])
+        axes = "".join(axis for axis in "xyzm" if axis in values.type.names)
+        numbers = np.column_stack([values.field(a).to_numpy(zero_copy_only=False) for a in axes])
     else:
         width = values.type.list_size
         axes = "xym" if values.type.value_field.name == "xym" else "xyzm"[:width]

@@ -34,7 +34,7 @@ def read(path: Path, *, first_row: int = 0, attributes: bool = True) -> Layer:
         name = geo["primary_column"]
         table = file.read(None if attributes else [name])
     encoding, labels = geo["columns"][name]["encoding"], range(first_row, first_row + len(table))
-    wkb = table[name].to_numpy() if encoding == "WKB" else geoarrow.to_wkb(table[name], encoding)
+    wkb = _as_wkb(table[name], encoding.lower().removeprefix("geoarrow."), path)
     try:
         geometries = from_wkb(wkb, path, labels)
     except NotImplementedError:
@@ -51,6 +51,14 @@ def read(path: Path, *, first_row: int = 0, attributes: bool = True) -> Layer:
         geometry_position=table.column_names.index(name),
         metadata={"geo": geo},
     )
+
+
+def _as_wkb(column: pa.ChunkedArray, encoding: str, path: Path) -> Any:
+    if encoding == "wkb":
+        return column.to_numpy()
+    if encoding in geoarrow.ENCODINGS:
+        return geoarrow.to_wkb(column, encoding)
+    raise InputError(f"{path} has its geometry as {encoding}: write it as WKB or GeoArrow.")
 
 
 def rows_and_crs(path: Path) -> tuple[int, CRS | None]:
@@ -75,10 +83,10 @@ def _geo(file: pq.ParquetFile, path: Path) -> dict[str, Any]:
         geo = json.loads(keys[b"geo"])
         if geo.get("primary_column") in file.schema_arrow.names:
             return geo
+    leaves = map(file.schema.column, range(len(file.schema)))
+    types = {c.name: json.loads(c.logical_type.to_json()) for c in leaves if c.path == c.name}
     columns = {
-        column.name: _about(json.loads(column.logical_type.to_json()), keys)
-        for column in map(file.schema.column, range(len(file.schema)))
-        if column.logical_type.type in ("GEOMETRY", "GEOGRAPHY") and column.path == column.name
+        n: _about(t, keys) for n, t in types.items() if t["Type"] in ("Geometry", "Geography")
     }
     if not columns:
         raise NotALayerError(f"{path} is Parquet, but not GeoParquet: it names no geometry.")
