@@ -93,7 +93,9 @@ def run(
 
     command = child.python_command(interpreter, "-m", "nig_gis", "--machine", *arguments)
     try:
-        status = child.run(command, feedback, on_line)
+        # The log is where a user of QGIS finds what to report.
+        environment = {**child.clean_environment(), "NIG_GIS_TRACEBACK": "1"}
+        status = child.run(command, feedback, on_line, environment)
     except OSError as error:
         raise QgsProcessingException(
             f"The engine does not start ({error.strerror}): run {SET_UP_TOOL} to mend it."

@@ -28,8 +28,9 @@ from . import child
 _HERE = Path(__file__).resolve().parent
 _WATCHDOG = _HERE / "watchdog.py"
 _RECEIPT = "wheel.sha256"
-_PYTHON_FOR_UV = ">=3.11,<3.14"
-_PYTHON_NAMES = ["python3.13", "python3.12", "python3.11", "python3", "python", "py"]
+# For Python 3.13, pyproj has no wheel that runs on macOS 13 with Apple silicon.
+_PYTHON_FOR_UV = ">=3.11,<3.13"
+_PYTHON_NAMES = ["python3.12", "python3.13", "python3.11", "python3", "python", "py"]
 _IS_SUITABLE = (
     "import ctypes, ensurepip, sqlite3, ssl, sys, venv;"
     "sys.exit(sys.version_info < (3, 11) or sys.maxsize < 2**32)"
@@ -140,8 +141,9 @@ class _Installation:
         self.follow(
             [uv, "venv", "--no-project", "--python", _PYTHON_FOR_UV, self.folder], environment
         )
-        install = [uv, "pip", "install", "--compile-bytecode", "--python", self.python]
-        self.follow([self.python, _WATCHDOG, *install, self.requirement], environment)
+        install = [uv, "pip", "install", "--compile-bytecode", "--only-binary=:all:"]
+        install += ["--python", self.python, self.requirement]
+        self.follow([self.python, _WATCHDOG, *install], environment)
 
     def fetch_uv(self) -> Path:
         # QGIS's own Python may work only with QGIS's variables.

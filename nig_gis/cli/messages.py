@@ -44,8 +44,8 @@ def explain(error: BaseException) -> str:
     else:
         cause = textwrap.shorten(str(error), 300).rstrip(".")
         text = (
-            f"Unexpected {type(error).__name__}: {cause}. This is a fault in nig-gis; to see where,"
-            " run nig-gis --traceback with the same arguments."
+            f"Unexpected {type(error).__name__}: {cause}. This is a fault in nig-gis: report it"
+            " with the traceback that nig-gis --traceback COMMAND prints."
         )
     return " ".join(text.splitlines())
 
