@@ -4,6 +4,8 @@ import os
 import shutil
 import signal
 import sys
+import time
+from contextlib import closing
 from pathlib import Path
 
 import click
@@ -14,7 +16,10 @@ import rasterio
 
 from nig_gis.cli.batch import run_batch
 from nig_gis.cli.options import Batch
+from nig_gis.cli.planning import Task
+from nig_gis.cli.workers import run_locally
 from nig_gis.files.formats import WRITABLE
+from nig_gis.files.staging import staged
 
 
 def listing(folder):
@@ -260,3 +265,20 @@ def test_an_unforeseen_error_is_one_line_and_a_traceback_on_request(
     *traced, last = run("--traceback", *arguments, status=1).stderr.splitlines()
     assert sum("in faulty" in line for line in traced) == len(inputs)
     assert last.startswith("Error: ")
+
+
+def write_without_end(task):
+    if task.source.name == "watcher":
+        while not any(Path().glob(".nig-gis-*/new")):
+            time.sleep(0.01)
+        return "The other worker is writing."
+    with staged(task.target, overwrite=False):
+        while True:
+            time.sleep(0.01)
+
+
+def test_workers_that_are_stopped_remove_their_hidden_files():
+    tasks = [Task(Path(name), Path("out"), False) for name in ("watcher", "writer")]
+    with closing(run_locally(write_without_end, tasks, cores=2)) as results:
+        assert next(results)[1].status == "done"
+    assert os.listdir() == []

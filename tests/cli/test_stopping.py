@@ -19,7 +19,8 @@ import shapely
 
 from nig_gis.curves.input import limits
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals and limits")
+if sys.platform != "linux":
+    pytest.skip("needs Linux's signals and limits", allow_module_level=True)
 
 
 def wait_until(condition, process):
