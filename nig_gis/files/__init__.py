@@ -37,7 +37,8 @@ def read_layer(
     -------
     GeoDataFrame
         Indexed by each row's position in the file. Feature ids other than the format's own
-        numbering are a column, which `write_layer` turns back into ids.
+        numbering are a column, which `write_layer` turns back into ids. The file's metadata, such
+        as a GeoPackage's field domains, travels to `write_layer` in the frame's ``attrs``.
     """
     from nig_gis.files.access import load
     from nig_gis.files.frames import to_frame

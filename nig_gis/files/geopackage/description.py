@@ -55,6 +55,7 @@ def read(path: Path, layer: str) -> Description:
             database, "gpkg_metadata_reference", f"table_name IS NULL OR {own}", layer
         )
         ids = {number for row in references for number in row[5:7]}
+        documents = [row[:5] for row in _rows(database, "gpkg_metadata") if row[0] in ids]
         title, text = database.execute(
             f"SELECT identifier, description FROM gpkg_contents WHERE {own}",  # nosec B608
             [layer],
@@ -66,7 +67,8 @@ def read(path: Path, layer: str) -> Description:
             "columns": [row[1:7] for row in columns],
             "domains": {row[6]: _domain(database, row[6]) for row in columns if row[6]},
             "references": [row[:7] for row in references],
-            "documents": [row[:5] for row in _rows(database, "gpkg_metadata") if row[0] in ids],
+            # GDAL would round the new coordinates to the precision of the old.
+            "documents": [row for row in documents if "<CoordinatePrecision" not in str(row[4])],
         }
 
 

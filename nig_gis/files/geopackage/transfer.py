@@ -39,21 +39,27 @@ def take_geometry(database: Connection, layer: str) -> None:
         f"UPDATE main.{table} SET {quoted(column)} = ? WHERE _rowid_ = ?",  # nosec B608
         ((blob, row) for (blob,), row in zip(blobs, ids, strict=True)),
     )
-    if has_table(database, rtree := _rtree(database, "main", layer)):
-        new_ids = (row for (row,) in _in_order(database, "_rowid_", f"copy.{table}"))
-        old_id = dict(zip(new_ids, ids, strict=True))
-        boxes = _in_order(database, "*", f"copy.{quoted(_rtree(database, 'copy', layer))}")
-        database.execute(f"DELETE FROM main.{quoted(rtree)}")  # nosec B608
-        database.executemany(
-            f"INSERT INTO main.{quoted(rtree)} VALUES (?, ?, ?, ?, ?)",  # nosec B608
-            ((old_id[row], *box) for row, *box in boxes),
-        )
+    _take_boxes(database, layer, ids)
     for _, sql in triggers:
         database.execute(sql)
     _take_table(database, "gpkg_spatial_ref_sys")
     _take_row(database, "gpkg_geometry_columns", _GEOMETRY_ROW, layer)
     _take_row(database, "gpkg_contents", _CONTENTS_ROW, layer)
     _declare(database, layer, column, old_type, new_type)
+
+
+def _take_boxes(database: Connection, layer: str, ids: list[int]) -> None:
+    """Refill the spatial index, if there is one, under the ids that the rows have here."""
+    if not has_table(database, rtree := _rtree(database, "main", layer)):
+        return
+    new_ids = (row for (row,) in _in_order(database, "_rowid_", f"copy.{quoted(layer)}"))
+    old_id = dict(zip(new_ids, ids, strict=True))
+    boxes = _in_order(database, "*", f"copy.{quoted(_rtree(database, 'copy', layer))}")
+    database.execute(f"DELETE FROM main.{quoted(rtree)}")  # nosec B608
+    database.executemany(
+        f"INSERT INTO main.{quoted(rtree)} VALUES (?, ?, ?, ?, ?)",  # nosec B608
+        ((old_id[row], *box) for row, *box in boxes),
+    )
 
 
 def _in_order(database: Connection, columns: str, table: str) -> list[tuple]:
@@ -107,16 +113,14 @@ def _declare(database: Connection, layer: str, column: str, old: str, new: str) 
     """Change a column's declared type, as SQLite's manual does under ALTER TABLE."""
     if old == new:
         return
-    own = "WHERE type = 'table' AND name = :layer COLLATE NOCASE"
-    (sql,) = database.execute(
-        f"SELECT sql FROM main.sqlite_master {own}", {"layer": layer}
-    ).fetchone()  # nosec B608
+    own = "WHERE type = 'table' AND name = ? COLLATE NOCASE"
+    query = f"SELECT sql FROM main.sqlite_master {own}"  # nosec B608
+    update = f"UPDATE main.sqlite_master SET sql = ? {own}"  # nosec B608
+    (sql,) = database.execute(query, [layer]).fetchone()
     declared = rf"""([(,]\s*["'`\[]?{re.escape(column)}["'`\]]?\s+){re.escape(old)}\b"""
     sql = re.sub(declared, rf"\g<1>{new}", sql, count=1, flags=re.IGNORECASE)
     (version,) = database.execute("PRAGMA main.schema_version").fetchone()
     database.execute("PRAGMA writable_schema = ON")
-    database.execute(
-        f"UPDATE main.sqlite_master SET sql = :sql {own}", {"layer": layer, "sql": sql}
-    )  # nosec B608
+    database.execute(update, [sql, layer])
     database.execute(f"PRAGMA main.schema_version = {version + 1}")
     database.execute("PRAGMA writable_schema = OFF")
