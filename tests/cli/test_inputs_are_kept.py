@@ -3,7 +3,9 @@
 import os
 import shlex
 import shutil
+import sqlite3
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import fiona
@@ -98,6 +100,20 @@ def test_other_layers_of_an_input_geopackage_may_be_written(run, inputs):
     for _ in range(2):
         run("smooth", "a.gpkg", "--layer", "a", "-o", "a.gpkg", *options)
     assert [len(gpd.read_file("a.gpkg", layer=name)) for name in ("a", "one")] == [3, 1]
+
+
+@pytest.mark.parametrize("target", ["some", "a"])
+def test_neither_a_view_nor_the_table_behind_it_is_replaced(run, inputs, target):
+    with closing(sqlite3.connect("a.gpkg")) as database:
+        database.executescript(
+            """CREATE VIEW some AS SELECT * FROM a WHERE n > 0;
+            INSERT INTO gpkg_contents (table_name, data_type) VALUES ('some', 'features');
+            INSERT INTO gpkg_geometry_columns VALUES ('some', 'geom', 'POLYGON', 32633, 0, 0);"""
+        )
+    command = ["smooth", "a.gpkg", "--layer", "some", "-o", "a.gpkg", "--overwrite"]
+    assert "is an input" in run(*command, "--output-layer", target, status=1).stderr
+    run(*command, "--output-layer", "smoothed")
+    assert [len(gpd.read_file("a.gpkg", layer=name)) for name in ("a", "smoothed")] == [3, 2]
 
 
 @pytest.mark.parametrize("extra", [None, "licence.txt", "b.shp"])

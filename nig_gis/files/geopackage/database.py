@@ -48,6 +48,18 @@ def layer_names(path: Path) -> list[str] | None:
         raise InputError(f"{path} cannot be opened ({error}): close it elsewhere.") from None
 
 
+def tables_behind(path: Path, layer: str) -> list[str] | None:
+    """None if the layer is a table, and for a view the tables that any view's SQL names."""
+    with connected(path) as database:
+        if has_table(database, layer):
+            return None
+        found = database.execute(
+            "SELECT DISTINCT t.name FROM sqlite_master t JOIN sqlite_master v"
+            " ON v.type = 'view' AND t.type = 'table' AND instr(lower(v.sql), lower(t.name))"
+        )
+        return [name for (name,) in found]
+
+
 @contextmanager
 def transaction(path: Path) -> Iterator[sqlite3.Connection]:
     """Yield a connection whose changes appear together, while all other writers wait.

@@ -61,7 +61,6 @@ def read(path: Path, layer: str) -> Description:
             [layer],
         ).fetchone() or (None, None)
         return {
-            "is_table": has_table(database, layer),
             "title": None if title == layer else title,
             "description": text,
             "columns": [row[1:7] for row in columns],

@@ -6,7 +6,7 @@ Names from the files reach SQL only through `quoted`.
 import re
 from sqlite3 import Connection
 
-from nig_gis.files.geopackage.database import has_table, quoted
+from nig_gis.files.geopackage.database import quoted
 
 _KEPT_BY_AN_RTREE = ("_node", "_parent", "_rowid")
 _GEOMETRY_ROW = "geometry_type_name, srs_id, z, m"
@@ -50,12 +50,14 @@ def take_geometry(database: Connection, layer: str) -> None:
 
 def _take_boxes(database: Connection, layer: str, ids: list[int]) -> None:
     """Refill the spatial index, if there is one, under the ids that the rows have here."""
-    if not has_table(database, rtree := _rtree(database, "main", layer)):
+    tables = {name.lower(): sql for name, sql in _tables(database, "main").items()}
+    if (rtree := _rtree(database, "main", layer)).lower() not in tables:
         return
     new_ids = (row for (row,) in _in_order(database, "_rowid_", f"copy.{quoted(layer)}"))
     old_id = dict(zip(new_ids, ids, strict=True))
     boxes = _in_order(database, "*", f"copy.{quoted(_rtree(database, 'copy', layer))}")
-    database.execute(f"DELETE FROM main.{quoted(rtree)}")  # nosec B608
+    database.execute(f"DROP TABLE main.{quoted(rtree)}")  # Far quicker than deleting its rows.
+    database.execute(tables[rtree.lower()])
     database.executemany(
         f"INSERT INTO main.{quoted(rtree)} VALUES (?, ?, ?, ?, ?)",  # nosec B608
         ((old_id[row], *box) for row, *box in boxes),

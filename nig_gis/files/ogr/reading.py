@@ -23,13 +23,13 @@ from nig_gis.files.formats import (
     note,
 )
 from nig_gis.files.geopackage import description
-from nig_gis.files.geopackage.database import layer_names
+from nig_gis.files.geopackage.database import layer_names, tables_behind
 from nig_gis.files.layer import Layer, choose_layer
 from nig_gis.files.ogr import containers
 from nig_gis.files.ogr.containers import Address
 from nig_gis.files.ogr.paths import readable
 from nig_gis.files.ogr.shapefile import check_sidecars
-from nig_gis.files.sources import Source
+from nig_gis.files.sources import Source, protect
 from nig_gis.files.wkb import from_wkb, surfaces_error
 
 _DOMAIN = b"GDAL:OGR:domain_name"
@@ -93,7 +93,9 @@ def _describe(layer: Layer, path: Path) -> bool:
         )
         if about["driver"] == GEOPACKAGE.driver and layer.name:
             layer.metadata["geopackage"] = description.read(path, layer.name)
-            return layer.metadata["geopackage"]["is_table"]
+            behind = tables_behind(path, layer.name)
+            protect(*(Source(path, table) for table in behind or ()))
+            return behind is None
         return about["driver"] == layer.source.driver
     if layer.source is ZIPPED:
         return containers.holds_one_shapefile_only(path)
