@@ -3,13 +3,14 @@
 from dataclasses import replace
 from typing import Any, Literal, overload
 
-from nig_gis.core.errors import require_choice
+from nig_gis.core.errors import InputError, require_choice
 from nig_gis.core.layers import as_frame
 from nig_gis.zones.faces.build import Recipe, build_classes
 from nig_gis.zones.faces.inputs import read_features
 from nig_gis.zones.faces.naming import read_names
 from nig_gis.zones.model import Zones
 from nig_gis.zones.per_feature import FeatureZones
+from nig_gis.zones.walls.streets import read_streets
 
 
 @overload
@@ -27,6 +28,8 @@ def softmax_zones(  # type: ignore[misc]
     feature_column: str | None = None,
     north: str = "true",
     crs: Any = None,
+    streets: Any = None,
+    street_column: str | None = None,
     per_feature: bool = False,
     invalid: str = "repair",
 ) -> Zones | FeatureZones:
@@ -45,7 +48,8 @@ def softmax_zones(  # type: ignore[misc]
         "auto" merges edges into the faces that a person would name; "edges" keeps each one.
     names : layer of points or lines, or mapping, optional
         Names for faces. A mapping takes a name to a geometry or (x, y); or it takes a zone id,
-        a compass point or (feature, compass point) to a name. Faces of one name are one class.
+        a compass point or (feature, compass point) to a name. A feature's faces of one name are
+        one class.
     name_column : str, default "name"
         The column of the `names` layer that holds them.
     feature_column : str, optional
@@ -54,6 +58,10 @@ def softmax_zones(  # type: ignore[misc]
         What azimuths and compass labels are measured from.
     crs : CRS, optional
         A projected CRS to model in. By default the layer's, or a local one if that is in degrees.
+    streets : layer of lines, optional
+        Gives each of `Zones.walls` its side, street, setback and frontage.
+    street_column : str, optional
+        The streets' names. By default a column called "name", if there is one.
     per_feature : bool
         Model each polygon alone, and return `FeatureZones`.
     invalid : {"repair", "error"}
@@ -68,9 +76,13 @@ def softmax_zones(  # type: ignore[misc]
     require_choice("north", north, ("true", "grid"))
     features = read_features(as_frame(layer), width, steepness, feature_column, invalid)
     recipe = Recipe(faces, north, crs, None if names is None else read_names(names, name_column))
+    if streets is not None and per_feature:
+        raise InputError("streets needs the neighbours, which hide them: drop per_feature.")
+    if streets is not None:
+        streets = read_streets(streets, street_column, features.crs)
     if per_feature:
         build_classes(
             features.only(0), replace(recipe, names=None), alone=True
         )  # Tries the options.
         return FeatureZones(features, recipe)
-    return Zones(build_classes(features, recipe), recipe)
+    return Zones(build_classes(features, recipe), recipe, streets)

@@ -10,15 +10,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pyproj import CRS
 
-from nig_gis.core.errors import InputError
+from nig_gis.core.errors import InputError, require_choice
 from nig_gis.zones.faces.build import Recipe
 from nig_gis.zones.faces.classes import Classes
 from nig_gis.zones.faces.inputs import LOG_ODDS
 from nig_gis.zones.kernel.linear import LinearSoftmax
 from nig_gis.zones.kernel.scene import Floats
-from nig_gis.zones.query import points as at_points
+from nig_gis.zones.query.points import classify
+from nig_gis.zones.query.probabilities import Selection, log_probabilities, probabilities
+from nig_gis.zones.query.statistics import zonal_stats
+from nig_gis.zones.raster.coverage import count_without_cells
 from nig_gis.zones.raster.grid import MOST_IN_MEMORY, MOST_STREAMED, Bounds, Grid, check_size
 from nig_gis.zones.raster.painter import plan_raster
+from nig_gis.zones.walls.model import Walls
+from nig_gis.zones.walls.streets import Streets
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -34,14 +39,24 @@ class Zones:
     Make one with `softmax_zones`.
     """
 
-    def __init__(self, classes: Classes, recipe: Recipe) -> None:
+    def __init__(self, classes: Classes, recipe: Recipe, streets: Streets | None = None) -> None:
         self._classes = classes
+        self._walls = Walls(classes, streets)
         self._recipe = recipe
 
     @property
     def table(self) -> gpd.GeoDataFrame:
         """A row per class: zone, feature, kind, label, azimuth, face_length, any name, geometry."""
         return self._classes.table.copy()
+
+    @property
+    def walls(self) -> gpd.GeoDataFrame:
+        """A row per wall, shared ones too, with its feature's own columns.
+
+        The others are wall, feature, kind, zone, neighbour, courtyard, label, azimuth, face_length
+        and geometry; and with streets, side, street, setback and frontage.
+        """
+        return self._walls.table.copy()
 
     @property
     def crs(self) -> CRS | None:
@@ -59,41 +74,94 @@ class Zones:
         """The distance, as a bare number, over which a wall takes a probability from 10% to 90%."""
         return LOG_ODDS / self.steepness
 
-    def probabilities(self, xy: ArrayLike) -> Floats:
-        """The probability of every class at each point.
+    def probabilities(self, xy: ArrayLike, select: Selection = None) -> Floats:
+        """The probability of every zone at each point.
 
         Parameters
         ----------
         xy : array of shape (n, 2)
             In the layer's CRS.
+        select : int or sequence of int, optional
+            The zones to give a column each, in this order. No memory goes to the others.
 
         Returns
         -------
-        ndarray of shape (n, len(table))
+        ndarray of shape (n, len(table)), or (n, len(select))
         """
-        return at_points.probabilities(self._classes, xy)
+        return probabilities(self._classes, xy, select)
+
+    def log_probabilities(self, xy: ArrayLike, select: Selection = None) -> Floats:
+        """The logarithm of `probabilities`, which stays finite however far away a zone is."""
+        return log_probabilities(self._classes, xy, select)
 
     def classify(
-        self, points: Any, *, top: int = 1, max_distance: Length = None
+        self,
+        points: Any,
+        *,
+        to: str = "zones",
+        top: int = 1,
+        max_distance: Length = None,
+        accuracy: Any = None,
+        heading: Any = None,
     ) -> gpd.GeoDataFrame:
-        """Give each point its likeliest zones.
+        """Give each point its likeliest zones or walls.
+
+        A point on the outline, to within a centimetre, belongs to its face.
 
         Parameters
         ----------
         points : layer of points, or array of shape (n, 2)
             In any CRS; without one, in the layer's.
+        to : {"zones", "walls"}
         top : int
-            The number of rows for each point, up to the number of zones.
+            The number of rows for each point, up to the number of zones or walls.
         max_distance : distance, optional
-            Points farther than this from the layer get no zone.
+            Points farther than this from the layer get none.
+        accuracy : distance or column, optional
+            The standard deviation of a position along each axis. With this or `heading`, the
+            probability is that of the wall at which the point was taken.
+        heading : number or column, optional
+            The way that the observer looks, in degrees clockwise from north.
 
         Returns
         -------
         GeoDataFrame
-            The points' index, columns and geometry, with rank, zone, probability and the table's
-            other columns. A name that the points already use gets "_zone" added.
+            The points' index, columns and geometry, with rank, zone or wall, probability and that
+            table's other columns. A name that the points already use gets "_zone" or "_wall" added.
         """
-        return at_points.classify(self._classes, points, top, max_distance)
+        options = {"max_distance": max_distance, "accuracy": accuracy, "heading": heading}
+        return classify(self._walls, points, to=to, top=top, **options)
+
+    def zonal_stats(
+        self,
+        values: Any,
+        *,
+        to: str = "zones",
+        within: Length = None,
+        column: str | None = None,
+        band: int | None = None,
+    ) -> gpd.GeoDataFrame:
+        """Share a raster or points out among the zones or walls, by their probabilities.
+
+        Parameters
+        ----------
+        values : raster (path, rasterio dataset or DataArray), or layer of points
+            In any CRS. Nodata and null values are left out.
+        to : {"zones", "walls"}
+        within : distance, optional
+            Leave out what is farther than this from the layer.
+        column : str, optional
+            The points' values. By default each point is a 1.
+        band : int, optional
+            The band of a raster that has several, from 1.
+
+        Returns
+        -------
+        GeoDataFrame
+            `table` or `walls`, with the `count` of cells or points, their `sum` and `mean`, and
+            for a raster their `area`.
+        """
+        return zonal_stats(self._walls, values, to=to, within=within, column=column, band=band)
 
     def raster(
         self,
@@ -117,10 +185,11 @@ class Zones:
             In the layer's CRS. By default the layer's, padded so that the outer zones show.
         like : path, rasterio dataset or xarray object, optional
             A raster to match cell for cell, in any CRS.
-        bands : {"auto", "faces", "labels", "compass"}
+        bands : {"auto", "faces", "labels", "compass", "walls"}
             "faces" gives `probability` by `zone`, and "compass" by `direction`. "labels" gives
             the likeliest `zone`, its `probability`, and the probability of being `inside`.
-            "auto" is "faces" up to 32 classes, and otherwise "labels".
+            "walls" gives the same for each cell's `wall`. "auto" is "walls" if over a tenth of the
+            features have no exposed face; else "faces" up to 32 classes, and then "labels".
         directions : {8, 4}
             The points of the compass.
         select : sequence of int, optional
@@ -133,7 +202,7 @@ class Zones:
         from nig_gis.zones.raster.dataset import as_dataset
 
         painter = plan_raster(
-            self._classes,
+            self._walls,
             resolution=resolution,
             bounds=bounds,
             like=like,
@@ -146,9 +215,9 @@ class Zones:
         check_size(painter.grid, painter.depth, limit, self._classes.plane)
         return as_dataset(painter, chunks).assign_attrs(summary=self.summary(painter.grid))
 
-    def grid(self, **options: Any) -> Grid:
-        """The transform, shape and CRS that `raster` would have with these options."""
-        return plan_raster(self._classes, **options).grid
+    def grid(self, *, written: bool = False, **options: Any) -> Grid:
+        """The transform, shape and CRS that `raster` would have, or if `written`, `write`."""
+        return plan_raster(self._walls, written=written, **options).grid
 
     def write(
         self,
@@ -165,7 +234,7 @@ class Zones:
 
         With labels, NAME.tif holds the zone ids and an attribute table, and NAME_probability.tif
         the other two bands. The files appear together, or not at all, and those of an earlier
-        result leave with that.
+        result leave with that. With walls the same holds, and NAME_walls.gpkg is their table.
 
         Parameters
         ----------
@@ -179,26 +248,15 @@ class Zones:
         client : dask.distributed.Client, optional
             A cluster to work out the windows; this process writes them.
         **options
-            Those of `raster`, apart from `chunks`.
+            Those of `raster`, apart from `chunks`. The default resolution is finer if that gives
+            nearly every feature a cell.
         """
-        from nig_gis.files import write_layer
-        from nig_gis.files.staging import refuse_existing, staged
-        from nig_gis.zones.per_feature import FeatureZones
-        from nig_gis.zones.raster import geotiff, leftovers
+        from nig_gis.zones.raster.output import Encoding, write_each_feature, write_whole_layer
 
+        how = Encoding(dtype, compress), overwrite, client, options
         if per_feature:
-            return FeatureZones(self._classes.features, self._recipe).write(
-                path, dtype=dtype, compress=compress, overwrite=overwrite, client=client, **options
-            )
-        path, encoding = geotiff.raster_path(path), geotiff.Encoding(dtype, compress)
-        painter = plan_raster(self._classes, **options)
-        geotiff.check_writable(painter, self._classes)
-        refuse_existing(geotiff.companion(path, "zones", ".gpkg"), overwrite)
-        refuse_existing(geotiff.companion(path, "probability"), overwrite or bool(painter.titles))
-        with staged(path, overwrite=overwrite, prepare=leftovers.beside_raster) as temporary:
-            write_layer(storable(self.table), geotiff.companion(temporary, "zones", ".gpkg"))
-            geotiff.write_raster(painter, self._classes, temporary, encoding, client)
-        return path
+            return write_each_feature(self._classes.features, self._recipe, Path(path), *how)
+        return write_whole_layer(self._walls, path, *how)
 
     def polygons(
         self,
@@ -301,11 +359,43 @@ class Zones:
         labels = [classes.titles[zone] for zone in classes.zone]
         return LinearSoftmax(local.weights, biases, labels, self.crs)
 
-    def plot(self, ax: Any = None, *, bounds: Bounds | None = None) -> Any:
-        """Draw the zones in `crs`, paler where they are less sure; return the matplotlib Axes."""
+    def plot(self, ax: Any = None, *, bounds: Bounds | None = None, by: str = "auto") -> Any:
+        """Draw the zones in `crs`, paler where they are less sure; return the matplotlib Axes.
+
+        `by` is "zone", "wall", or "auto", which is "wall" where `bands="auto"` is "walls".
+        """
         from nig_gis.zones.raster.plotting import plot_zones
 
-        return plot_zones(self._classes, ax, bounds)
+        return plot_zones(self._walls, self._by_wall(by), ax, bounds)
+
+    def explore(
+        self,
+        m: Any = None,
+        *,
+        by: str = "auto",
+        within: Length = None,
+        bounds: Bounds | None = None,
+        tiles: Any = "OpenStreetMap",
+    ) -> Any:
+        """Show `polygons` on a web map, with their rows as tooltips; return the folium Map.
+
+        Parameters
+        ----------
+        m : folium.Map, optional
+            A map to add to.
+        by : {"auto", "zone", "wall"}
+            As for `plot`.
+        within, bounds
+            As for `polygons`.
+        tiles : str, optional
+            The background of a new map, as folium takes it.
+        """
+        from nig_gis.zones.raster.explore import check_explorable, web_map
+        from nig_gis.zones.raster.legend import legend_of
+
+        legend = legend_of(self._walls, self._by_wall(by))
+        check_explorable(len(legend.table), self.crs, bounds is not None)
+        return web_map(self.polygons(by=legend.key, within=within, bounds=bounds), legend, m, tiles)
 
     def summary(self, grid: Grid | None = None) -> str:
         """One line on the features, the zones and the width, and on a raster's grid if given."""
@@ -322,14 +412,13 @@ class Zones:
         if grid is not None:
             line += f"; {grid.shape[1]:,} × {grid.shape[0]:,} cells"
             line += f" at resolution {plane.describe(grid.cell)}" * (grid.crs == plane.crs)
+            if lost := count_without_cells(classes, grid):
+                line += f"; {lost:,} feature{'s have' if lost > 1 else ' has'} no cell"
         return line + "."
 
     def __repr__(self) -> str:
         return f"<Zones: {self.summary()}>"
 
-
-def storable(table: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
-    """The table with labels that no file format holds, such as a MultiIndex's tuples, as text."""
-    if table["feature"].dtype != object:
-        return table
-    return table.assign(feature=table["feature"].map(str, na_action="ignore"))
+    def _by_wall(self, by: str) -> bool:
+        require_choice("by", by, ("auto", "zone", "wall"))
+        return by == "wall" or (by == "auto" and self._walls.is_coverage)

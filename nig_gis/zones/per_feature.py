@@ -1,28 +1,24 @@
 """`FeatureZones`: each polygon modelled alone, as if it had no neighbours."""
 
 import os
-import unicodedata
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import shapely
 
 from nig_gis.core import progress
-from nig_gis.core.errors import InputError, name_rows
-from nig_gis.zones.faces.build import Recipe, build_classes
-from nig_gis.zones.faces.classes import Classes
+from nig_gis.core.errors import InputError
+from nig_gis.zones.faces.build import Recipe, build_classes, recipes_by_feature
 from nig_gis.zones.faces.inputs import Features
-from nig_gis.zones.faces.plane import reproject
-from nig_gis.zones.model import Zones, storable
-from nig_gis.zones.raster.painter import plan_raster
-
-TABLE_FILE = "zones.gpkg"
+from nig_gis.zones.model import Length, Zones
+from nig_gis.zones.query.nearby import features_near
+from nig_gis.zones.query.places import as_points
+from nig_gis.zones.query.points import check_options, with_columns
+from nig_gis.zones.walls.model import take_or_null
 
 _MOST_PANELS = 16
 
@@ -52,8 +48,56 @@ class FeatureZones(Mapping[Any, Zones]):
     @property
     def table(self) -> gpd.GeoDataFrame:
         """The features' tables, one after another; `zone` counts from 0 in each."""
-        tables = [self._zones(position).table for position in range(len(self))]
-        return pd.concat(tables, ignore_index=True)
+        return self._joined("Zones", range(len(self)), lambda zones, _: zones.table)
+
+    def polygons(
+        self,
+        *,
+        by: str = "zone",
+        side: str | Sequence[str] | None = None,
+        directions: int | None = None,
+        within: Length = None,
+        resolution: Length = None,
+    ) -> gpd.GeoDataFrame:
+        """Each feature's `Zones.polygons`, one after another.
+
+        No neighbour cuts them short, so with `within` they are true strips, and may overlap.
+        """
+        options: Any = {"by": by, "side": side, "directions": directions, "within": within}
+        return self._joined(
+            "Zone polygons",
+            range(len(self)),
+            lambda zones, _: zones.polygons(resolution=resolution, **options),
+        )
+
+    def classify(
+        self, points: Any, *, top: int = 1, max_distance: Length = None
+    ) -> gpd.GeoDataFrame:
+        """Give each point its likeliest zones of the nearest feature, as `Zones.classify` does.
+
+        With `max_distance`, a point gets rows for every feature that near, the nearest first, or
+        one row with no zone.
+        """
+        check_options("zones", top, None, None)
+        rows = as_points(points, self._features.crs)
+        point, feature = features_near(self._features, rows, max_distance)
+        places = gpd.GeoDataFrame(geometry=rows.geometry.array[point])
+        pairs = places.groupby(feature).indices or {0: np.empty(0, np.intp)}
+        found = self._joined(
+            "Zones",
+            list(pairs),
+            lambda zones, position: (
+                zones.classify(places.take(pairs[position]), top=top)
+                .drop(columns="geometry")
+                .reset_index(names="pair")
+            ),
+        ).sort_values("pair", kind="stable")
+        point = point[found.pop("pair")]
+        alone = np.setdiff1d(np.arange(len(rows)), point)
+        order = np.argsort(np.r_[point, alone], kind="stable")
+        source = np.where(order < len(point), order, -1)
+        added = {name: take_or_null(values, source) for name, values in found.items()}
+        return with_columns(rows, np.r_[point, alone][order], added, "_zone")
 
     def write(
         self,
@@ -71,32 +115,10 @@ class FeatureZones(Mapping[Any, Zones]):
         it, and its band is `zone` + 1. The options are those of `Zones.write`. A cluster's workers
         must be able to write to the folder.
         """
-        from nig_gis.files import write_layer
-        from nig_gis.files.staging import refuse_existing, staged
-        from nig_gis.zones.raster.geotiff import Encoding
-        from nig_gis.zones.raster.leftovers import beside_table
+        from nig_gis.zones.raster.output import Encoding, write_each_feature
 
-        if options.get("bands", "auto") == "auto":
-            options["bands"] = "faces"
-        job = partial(_write_one, encoding=Encoding(dtype, compress), options=options)
-        if (folder := Path(folder)).is_file() or folder.suffix.lower() in (".tif", ".tiff"):
-            raise InputError(f"per_feature writes many rasters, so {folder} must be a folder.")
-        names = _file_names(self._features.labels)
-        for name in names:
-            refuse_existing(folder / name, overwrite)
-        with (
-            staged(folder / TABLE_FILE, overwrite=overwrite, prepare=beside_table) as table,
-            progress.task("Zones", len(self)) as advance,
-        ):
-            paths = [table.absolute().with_name(name) for name in names]
-            parts = [(*self._part(position), path) for position, path in enumerate(paths)]
-            futures = None if client is None else client.map(job, parts, pure=False)
-            tables = []
-            for position, part in enumerate(parts):
-                tables.append(job(part) if futures is None else futures[position].result())
-                advance(1)
-            write_layer(storable(pd.concat(tables, ignore_index=True)), table)
-        return folder
+        how = Encoding(dtype, compress), overwrite, client, options
+        return write_each_feature(self._features, self._recipe, Path(folder), *how)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the first 16 features side by side, and return the matplotlib Axes around them."""
@@ -124,59 +146,20 @@ class FeatureZones(Mapping[Any, Zones]):
         return f"<FeatureZones: {self.summary()}>"
 
     def _zones(self, position: int) -> Zones:
-        features, recipe = self._part(position)
-        return Zones(_build(features, recipe), recipe)
+        recipe = self._recipes[position]
+        return Zones(build_classes(self._features.only(position), recipe, alone=True), recipe)
 
-    def _part(self, position: int) -> tuple[Features, Recipe]:
-        recipe = self._recipe
-        if (names := recipe.names) is not None:
-            own = self._named_feature == position
-            recipe = replace(
-                recipe, names=replace(names, texts=names.texts[own], marks=names.marks[own])
-            )
-        return self._features.only(position), recipe
+    def _joined(
+        self, label: str, positions: Sequence[int], ask: Callable[[Zones, int], Any]
+    ) -> Any:
+        """The tables that some features' zones give, one after another."""
+        tables = []
+        with progress.task(label, len(positions)) as advance:
+            for position in positions:
+                tables.append(ask(self._zones(position), position))
+                advance(1)
+        return pd.concat([t for t in tables if len(t)] or tables[:1], ignore_index=True)
 
     @cached_property
-    def _named_feature(self) -> np.ndarray:
-        """The feature that each placed name is in, or else is nearest to."""
-        names: Any = self._recipe.names
-        marks = reproject(names.marks, names.crs, self._features.crs)
-        return shapely.STRtree(self._features.geometries).nearest(shapely.point_on_surface(marks))
-
-
-def _build(features: Features, recipe: Recipe) -> Classes:
-    return build_classes(features, recipe, alone=True)
-
-
-def _write_one(
-    part: tuple[Features, Recipe, Path], encoding: Any, options: dict[str, Any]
-) -> gpd.GeoDataFrame:
-    from nig_gis.zones.raster.geotiff import check_writable, write_raster
-
-    features, recipe, path = part
-    try:
-        classes = _build(features, recipe)
-        painter = plan_raster(classes, **options)
-        check_writable(painter, classes)
-    except InputError as error:
-        raise type(error)(f"In {name_rows(features.labels)}: {error}") from None
-    path.unlink(missing_ok=True)  # Left by a worker that died.
-    write_raster(painter, classes, path, encoding)
-    return classes.table.assign(file=path.name)
-
-
-def _file_names(labels: pd.Index) -> list[str]:
-    """A safe name for each label, unique even where the file system ignores case."""
-    from nig_gis.files.staging import safe_name
-
-    taken: set[str] = set()
-    repeats: dict[str, int] = {}
-    names = []
-    for label in labels:
-        name = stem = safe_name(unicodedata.normalize("NFC", str(label)))
-        while taken & (claims := {name.casefold(), f"{name}_probability".casefold()}):
-            repeats[stem] = repeats.get(stem, 1) + 1
-            name = f"{stem}_{repeats[stem]}"
-        taken |= claims
-        names.append(f"{name}.tif")
-    return names
+    def _recipes(self) -> list[Recipe]:
+        return recipes_by_feature(self._features, self._recipe)

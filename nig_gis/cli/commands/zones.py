@@ -72,7 +72,7 @@ class Zoning:
         from nig_gis.cli.cluster import connected
         from nig_gis.cli.plots import save_plot
         from nig_gis.files import write_layer
-        from nig_gis.zones.model import storable
+        from nig_gis.zones.faces.classes import storable
 
         path = self._polygon_path(task)
         self._check(task, path)
@@ -91,7 +91,9 @@ class Zoning:
                     **encoding,
                     **options,
                 )
-            summary = summary if self.per_feature else zones.summary(zones.grid(**options))
+            summary = (
+                summary if self.per_feature else zones.summary(zones.grid(written=True, **options))
+            )
         if path is not None:
             write_layer(storable(polygons), path, overwrite=task.overwrite)
         save_plot(zones.plot, task.plot, task.overwrite)

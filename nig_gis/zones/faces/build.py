@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import shapely
 
 from nig_gis.core.errors import InputError, name_rows
@@ -10,7 +11,7 @@ from nig_gis.zones.faces.classes import Classes
 from nig_gis.zones.faces.faces import find_faces
 from nig_gis.zones.faces.inputs import Features
 from nig_gis.zones.faces.naming import Names, name_faces
-from nig_gis.zones.faces.plane import WIDEST_FEATURE, WIDEST_LAYER, choose_plane
+from nig_gis.zones.faces.plane import WIDEST_FEATURE, WIDEST_LAYER, choose_plane, reproject
 
 
 @dataclass(frozen=True)
@@ -34,3 +35,17 @@ def build_classes(features: Features, recipe: Recipe, *, alone: bool = False) ->
     if recipe.names is None:
         return classes
     return replace(classes, face_names=name_faces(classes, recipe.names, strict=not alone))
+
+
+def recipes_by_feature(features: Features, recipe: Recipe) -> list[Recipe]:
+    """A recipe for each feature alone, with the placed names that are in it or nearest to it."""
+    recipes, names = [recipe] * len(features.labels), recipe.names
+    if names is None:
+        return recipes
+    marks = shapely.point_on_surface(reproject(names.marks, names.crs, features.crs))
+    nearest = shapely.STRtree(features.geometries).nearest(marks)
+    for position in range(len(recipes)):
+        own = np.flatnonzero(nearest == position)
+        own_names = replace(names, texts=names.texts[own], marks=names.marks[own])
+        recipes[position] = replace(recipe, names=own_names)
+    return recipes

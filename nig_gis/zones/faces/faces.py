@@ -4,11 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 
 from nig_gis.core.geometries import Geometries
 from nig_gis.core.kernels import over_ranges
-from nig_gis.zones.faces.outline import Outline, Rings, as_patches, scene_of, trace_outline
+from nig_gis.zones.faces.outline import (
+    Outline,
+    Rings,
+    as_patches,
+    previous,
+    scene_of,
+    trace_outline,
+)
 from nig_gis.zones.faces.rings import BEND, BREAK, CORNER, NEW_OWNER, Marks, mark_rings
 from nig_gis.zones.kernel.field import Field
 from nig_gis.zones.kernel.scene import (
@@ -25,12 +31,11 @@ from nig_gis.zones.kernel.scene import (
     UX,
     UY,
     Floats,
+    Indices,
     Ints,
     Scene,
     frame,
 )
-
-Indices = NDArray[np.intp]
 
 _MITRE_LIMIT = np.radians(150)
 _LEAST_PATCH = 1e-3  # As a share of the feature's size.
@@ -49,6 +54,8 @@ class Faces:
     edges: Floats  # The outline's edges, face by face and in order along each.
     edge_face: Indices
     convex: bool  # Whether the layer is one convex polygon with a wall for each face.
+    ring: Indices  # By face: its ring of the outline.
+    merged: bool  # Whether edges were merged into faces.
 
     @property
     def members(self) -> int:
@@ -57,11 +64,7 @@ class Faces:
 
     def lines(self) -> Geometries:
         """Each face as it was drawn."""
-        edges = self.edges
-        stop = np.cumsum(np.bincount(self.edge_face))
-        xy = np.insert(edges[:, :BX], stop, edges[stop - 1, BX:UX], axis=0)
-        face = np.insert(self.edge_face, stop, np.arange(len(stop)))
-        return shapely.linestrings(xy, indices=face)
+        return lines_of(self.edges, self.edge_face)
 
     def partition(self, inset: float = 0.0) -> Field:
         """A field that only labels each place with its member, which no steepness changes."""
@@ -86,9 +89,9 @@ def find_faces(features: Geometries, *, merge: bool) -> Faces:
     rings, owner = outline.rings, outline.owner.copy()
     ring = np.repeat(np.arange(len(rings.ring_stop)), np.diff(rings.ring_stop, prepend=0))
     scale = np.minimum(size[owner], _ring_size(rings, ring)[ring])
-    marks, plain = _mark(rings, scale, owner, merge)
+    marks, plain = mark_vertices(rings, scale, owner, merge)
 
-    edge = _from_first_break(marks, ring, rings.ring_stop)
+    edge = from_first_break(marks >= BREAK, ring, rings.ring_stop)
     edges, marks, owner, scale = rings.edges[edge], marks[edge], owner[edge], scale[edge]
     face = np.cumsum(marks >= BREAK) - 1
     walls, start, turn = _walls(edges, marks, ring)
@@ -101,15 +104,27 @@ def find_faces(features: Geometries, *, merge: bool) -> Faces:
 
     first = np.flatnonzero(marks >= BREAK)
     chord = edges[np.r_[first[1:], 0] - 1, BX:UX] - edges[first, :BX]
-    heading = _headings(chord, walls, wall_face)
-    bearing = np.round(np.arctan2(-heading[:, 1], heading[:, 0]), 9) % (2 * np.pi)
-    order = np.lexsort((edges[first, AY], edges[first, AX], bearing, owner[first]))
+    heading = headings_of(chord, walls, wall_face)
+    order = np.lexsort((edges[first, AY], edges[first, AX], bearings(heading), owner[first]))
     rank = np.argsort(order)
     member = len(size) + rank[np.r_[wall_face, face[patched]]]
     scene = scene_of(rings.edges, outline.features, np.r_[walls, patches], member, corners)
     by_face = np.argsort(rank[face], kind="stable")
     drawn = edges[by_face], rank[face][by_face]
-    return Faces(outline, scene, size, owner[first][order], heading[order], *drawn, bool(convex))
+    feature, heading, ring = owner[first][order], heading[order], ring[first][order]
+    return Faces(outline, scene, size, feature, heading, *drawn, bool(convex), ring, merge)
+
+
+def lines_of(edges: Floats, line: Indices) -> Geometries:
+    """A line through the edges of each number, which are in order."""
+    stop = np.cumsum(np.bincount(line))
+    xy = np.insert(edges[:, :BX], stop, edges[stop - 1, BX:UX], axis=0)
+    return shapely.linestrings(xy, indices=np.insert(line, stop, np.arange(len(stop))))
+
+
+def bearings(heading: Floats) -> np.ndarray:
+    """The angle of each heading's outward normal, clockwise from +y, rounded so that it sorts."""
+    return np.round(np.arctan2(-heading[:, 1], heading[:, 0]), 9) % (2 * np.pi)
 
 
 def _ring_size(rings: Rings, ring: Indices) -> Floats:
@@ -118,7 +133,7 @@ def _ring_size(rings: Rings, ring: Indices) -> Floats:
     return 2 * np.abs(np.bincount(ring, ax * by - ay * bx)) / np.bincount(ring, rings.length)
 
 
-def _mark(rings: Rings, size: Floats, owner: Ints, merge: bool) -> tuple[Marks, np.ndarray]:
+def mark_vertices(rings: Rings, size: Floats, owner: Ints, merge: bool) -> tuple[Marks, np.ndarray]:
     """What each vertex is, and the rings on which every convex turn is a corner."""
     plain = np.ones(len(rings.ring_stop), bool)
     marks = np.full(len(owner), BREAK, np.int8)
@@ -127,21 +142,14 @@ def _mark(rings: Rings, size: Floats, owner: Ints, merge: bool) -> tuple[Marks, 
         arrays = rings.ring_stop, rings.is_shell, rings.edges, size, owner, marks, plain, *scratch
         over_ranges(mark_rings, len(plain), *arrays, grain=256)
     else:
-        marks[owner != owner[_previous(rings.ring_stop)]] = NEW_OWNER
+        marks[owner != owner[previous(rings.ring_stop)]] = NEW_OWNER
     return marks, plain
 
 
-def _previous(stop: np.ndarray) -> Indices:
-    """The index before each one, in cycles that end at `stop`."""
-    before = np.arange(stop[-1]) - 1
-    before[np.r_[0, stop[:-1]]] = stop - 1
-    return before
-
-
-def _from_first_break(marks: Marks, ring: Indices, stop: Ints) -> Indices:
+def from_first_break(is_break: np.ndarray, ring: Indices, stop: np.ndarray) -> Indices:
     """The edges with each ring rotated to start a face, so that no face or wall wraps around."""
     start = np.r_[0, stop[:-1]]
-    breaks = np.flatnonzero(marks >= BREAK)
+    breaks = np.flatnonzero(is_break)
     shift = breaks[np.searchsorted(breaks, start)] - 2 * start
     return start[ring] + (np.arange(len(ring)) + shift[ring]) % (stop - start)[ring]
 
@@ -157,7 +165,7 @@ def _walls(edges: Floats, marks: Marks, ring: Indices) -> tuple[Floats, Indices,
     astray = np.hypot(s, np.maximum(np.maximum(past_a, past_b), 0))
     walls[:, SLACK] = np.maximum.reduceat(astray, start)
     heading = walls[:, UX] + 1j * walls[:, UY]
-    before = _previous(np.cumsum(np.bincount(ring[start])))
+    before = previous(np.cumsum(np.bincount(ring[start])))
     return walls, start, np.angle(heading[before] / heading)
 
 
@@ -178,7 +186,7 @@ def _with_ends(
 
     A spike's mitre would claim a ray across the whole map, so two walls of no length blunt it.
     """
-    before = _previous(np.cumsum(np.bincount(ring)))
+    before = previous(np.cumsum(np.bincount(ring)))
     after = np.argsort(before)
     spike = np.flatnonzero((turn > _MITRE_LIMIT) & (not convex))
     angle = np.where(corner, np.maximum(turn, 0), np.pi / 2)
@@ -193,7 +201,7 @@ def _with_ends(
     return np.r_[walls, caps], faces, np.flatnonzero(np.r_[corner[after], np.ones(len(caps))])
 
 
-def _headings(chord: Floats, walls: Floats, face: Indices) -> Floats:
+def headings_of(chord: Floats, walls: Floats, face: Indices) -> Floats:
     """Each face's chord, less the short returns and steps that run across it."""
     step = walls[:, BX:UX] - walls[:, :BX]
     across = (walls[:, UX : UY + 1] * chord[face]).sum(axis=1) < 0.5 * np.hypot(*chord.T)[face]

@@ -30,6 +30,7 @@ class Features:
     labels: pd.Index
     names: np.ndarray | None  # From a column called "name", for statements.
     sharpness: tuple[str, Any] | None  # "width" or "steepness", and one value or one for each.
+    columns: pd.DataFrame  # The layer's own.
     skipped: int = 0
 
     def only(self, position: int) -> "Features":
@@ -39,7 +40,8 @@ class Features:
         if sharpness is not None and isinstance(sharpness[1], np.ndarray):
             sharpness = sharpness[0], sharpness[1][one]
         names = None if self.names is None else self.names[one]
-        return Features(self.geometries[one], self.crs, self.labels[one], names, sharpness)
+        labels, columns = self.labels[one], self.columns.iloc[one]
+        return Features(self.geometries[one], self.crs, labels, names, sharpness, columns)
 
     def steepness(self, plane: Plane, size: Floats) -> Floats:
         """Each feature's steepness, per unit of the plane."""
@@ -83,7 +85,8 @@ def read_features(
         frame.crs,
         labels[rows],
         None if named is None else frame[named].to_numpy(object)[rows],
-        None if given is None else (option, _by_row(frame, rows, option, given)),
+        None if given is None else (option, by_row(frame, rows, option, given)),
+        pd.DataFrame(frame).drop(columns=frame.active_geometry_name).take(rows),
         len(frame) - len(rows),
     )
 
@@ -116,7 +119,7 @@ def _polygonal(geometries: Geometries) -> Geometries:
     return geometries
 
 
-def _by_row(frame: gpd.GeoDataFrame, rows: np.ndarray, option: str, given: Any) -> Any:
+def by_row(frame: gpd.GeoDataFrame, rows: np.ndarray, option: str, given: Any) -> Any:
     """A single value as it is, or a column's values for the rows."""
     if isinstance(given, str) and (given in frame.columns or given[:1].isalpha()):
         given = column_of(frame, given, option)

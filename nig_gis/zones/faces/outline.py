@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from nig_gis.core.geometries import Geometries, single_parts
 from nig_gis.core.kernels import thread_count, thread_map
+from nig_gis.core.neighbours import components
 from nig_gis.zones.kernel.field import Field
 from nig_gis.zones.kernel.scene import (
     AX,
@@ -55,6 +56,7 @@ class Outline:
     owner: Ints  # The feature of each edge.
     shapes: Geometries  # The features themselves.
     features: Rings
+    gap: float  # The widest sliver that is closed.
 
 
 def trace_outline(features: Geometries, size: Floats) -> Outline:
@@ -69,7 +71,7 @@ def trace_outline(features: Geometries, size: Floats) -> Outline:
         polygons = np.r_[np.delete(polygons, touched), mended]
         rings = rings_of(polygons)
     owner = _owners(rings, np.arange(len(rings.edges)), own, gap)
-    return Outline(polygons, rings, owner, features, own)
+    return Outline(polygons, rings, owner, features, own, float(gap))
 
 
 def rings_of(geometries: Geometries) -> Rings:
@@ -77,16 +79,30 @@ def rings_of(geometries: Geometries) -> Rings:
     kind, xy, offsets = shapely.to_ragged_array(geometries, include_z=False, include_m=False)
     ring_start, polygon_start = offsets[:2]
     first_ring = polygon_start[offsets[2]] if kind == kind.MULTIPOLYGON else polygon_start
-    step = np.diff(xy, axis=0)
-    length = np.hypot(step[:, 0], step[:, 1])
-    length[ring_start[1:-1] - 1] = 0
-    start = np.flatnonzero(length)
-    edges = np.column_stack([xy[start], xy[start + 1], step[start] / length[start, None]])
+    joined = np.ones(len(xy) - 1, bool)
+    joined[ring_start[1:-1] - 1] = False
+    edges, start = edges_between(xy, joined)
     is_shell = np.zeros(len(ring_start) - 1, bool)
     is_shell[polygon_start[:-1]] = True
     ring_stop = np.searchsorted(start, ring_start[1:]).astype(np.int32)
     source = np.searchsorted(ring_start[first_ring], start, side="right") - 1
     return Rings(edges, ring_stop, is_shell, source)
+
+
+def edges_between(xy: Floats, joined: np.ndarray) -> tuple[Floats, NDArray[np.intp]]:
+    """The edges from each vertex that is joined to the next, and their first vertices."""
+    with np.errstate(invalid="ignore"):  # Vertices that a projection cannot reach are infinite.
+        step = np.diff(xy, axis=0)
+    length = np.hypot(step[:, 0], step[:, 1])
+    start = np.flatnonzero(joined & (length > 0) & (length < np.inf))
+    return np.column_stack([xy[start], xy[start + 1], step[start] / length[start, None]]), start
+
+
+def previous(stop: np.ndarray) -> NDArray[np.intp]:
+    """The index before each one, in cycles that end at `stop`."""
+    before = np.arange(stop[-1]) - 1
+    before[np.r_[0, stop[:-1]]] = stop - 1
+    return before
 
 
 def scene_of(
@@ -110,7 +126,7 @@ def _unite(polygons: Geometries) -> Geometries:
     """The polygons of the union. Each cluster of overlapping boxes is united by itself."""
     if len(polygons) == 1:
         return polygons
-    cluster = _clusters(len(polygons), *shapely.STRtree(polygons).query(polygons))
+    cluster = components(len(polygons), *shapely.STRtree(polygons).query(polygons))
     alone = np.bincount(cluster)[cluster] == 1
     crowd = np.flatnonzero(~alone)
     crowd = crowd[np.argsort(cluster[crowd], kind="stable")]
@@ -122,16 +138,6 @@ def _unite(polygons: Geometries) -> Geometries:
         lambda batch: shapely.union_all(batch.astype(object)[:, None], axis=1), batches
     )
     return shapely.normalize(single_parts(np.concatenate([polygons[alone], *united]))[0])
-
-
-def _clusters(count: int, a: NDArray[np.intp], b: NDArray[np.intp]) -> NDArray[np.intp]:
-    """The lowest index in each item's connected component, given the links in both directions."""
-    root = np.arange(count)
-    while (root[a] != root[b]).any():
-        np.minimum.at(root, root[a], root[b])
-        while (root != root[root]).any():
-            root = root[root]
-    return root
 
 
 def _owners(rings: Rings, edges: NDArray[np.intp], features: Rings, gap: float) -> Ints:

@@ -77,6 +77,11 @@ class Plane:
         metres = 1.0 if in_degrees(self.layer_crs) else _metres_per_unit(self.layer_crs)
         return metres / _metres_per_unit(self.crs)
 
+    @property
+    def metre(self) -> float:
+        """The length in the plane of a nominal metre, or 1 with no CRS."""
+        return 1.0 if self.crs is None else 1 / _metres_per_unit(self.crs)
+
     def length(self, given: float | str, name: str) -> float:
         """The option `name` as a length in the plane."""
         distance = parse_distance(given, name, self.layer_crs)

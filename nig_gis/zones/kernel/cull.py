@@ -100,17 +100,25 @@ def _measure_edges(
 def _keep_edges(lists: Lists, depth: int, slot: int, nearest: int, found: Floats, kept: int) -> int:
     """Append the edges that cross the disc, or that can be the nearest somewhere in it."""
     radius = lists.disc[depth, 2]
-    best_x, best_y, least = found[nearest, 0], found[nearest, 1], found[nearest, 2]
     start = lists.shapes[depth - 1, slot - 1, 2] if slot else 0
     for i in range(start, lists.shapes[depth - 1, slot, 2]):
-        distance = found[i, 2]
-        # Two distances drift apart only as fast as the directions to their edges differ.
-        lead = distance - least - radius * radius / (2 * least)
-        cosine = (found[i, 0] * best_x + found[i, 1] * best_y) / (distance * least)
-        can_catch_up = (lead <= 0) | (lead * lead <= 2 * radius * radius * (1 - cosine))
         lists.edges[depth, kept] = lists.edges[depth - 1, i]
-        kept += (distance <= radius) | ((distance <= least + 2 * radius) & can_catch_up)
+        kept += can_catch_up(found, i, nearest, radius)
     return kept
+
+
+@helper
+def can_catch_up(feet: Floats, rival: int, best: int, radius: float) -> bool:
+    """Whether an edge can cross a disc, or be nearer than the best edge somewhere in it.
+
+    A row of `feet` is the vector between the disc's centre and an edge, and its length.
+    """
+    distance, least = feet[rival, 2], feet[best, 2]
+    # Two distances drift apart only as fast as the directions to their edges differ.
+    lead = distance - least - radius * radius / (2 * least)
+    cosine = (feet[rival, 0] * feet[best, 0] + feet[rival, 1] * feet[best, 1]) / (distance * least)
+    closes = (lead <= 0) | (lead * lead <= 2 * radius * radius * (1 - cosine))
+    return (distance <= radius) | ((distance <= least + 2 * radius) & closes)
 
 
 @helper

@@ -3,20 +3,20 @@
 import math
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from nig_gis.core.kernels import over_ranges
-from nig_gis.zones.kernel.scene import AX, AY, NO_ZONE, Floats, Ints, Lists, Query, Scene
+from nig_gis.zones.kernel.scene import AX, AY, NO_ZONE, Floats, Ints, Lists, Query, Scene, Singles
 from nig_gis.zones.kernel.sweep import MAX_DEPTH, POINTS_PER_TILE, Places, Results, sweep
 from nig_gis.zones.kernel.tile import CHANCE, PICK, ROW, Tile
 
 Window = tuple[int, int, int, int]
 
 CUTOFF = 12.0
-_STEEPEST = 1e30  # Within float32, and already a step at any distance that it can tell.
+STEEPEST = 1e30  # Within float32, and already a step at any distance that it can tell.
 _POINTS_PER_TASK = 1 << 17
 _NO_POINTS = np.empty((0, 3))
 
@@ -42,18 +42,39 @@ class Field:
     span: float = 0.0
     inset: float = 0.0
     max_distance: float = math.inf
+    faces_only: bool = False
+    terms: bool = False
     _kept: _PerThread = field(default_factory=_PerThread, init=False, compare=False)
 
     @property
     def reach(self) -> float:
         """How far behind the winner a member's score can be and still count."""
-        return self.cutoff / min(float(self.steepness.min()), _STEEPEST)
+        return self.cutoff / min(float(self.steepness.min()), STEEPEST)
+
+    @property
+    def groups(self) -> int:
+        return int(self.group.max()) + 1
+
+    def limited(self, max_distance: float) -> "Field":
+        """The same, with nodata farther than this from the layer."""
+        return replace(self, max_distance=max_distance)
 
     def at_points(
-        self, xy: Floats, *, ranks: int = 0, bands: int = 0, threads: bool = True
+        self,
+        xy: Floats,
+        *,
+        ranks: int = 0,
+        bands: int = 0,
+        weights: Singles | None = None,
+        threads: bool = True,
     ) -> Results:
-        """The likeliest `ranks` groups or the first `bands` groups; nodata where xy is NaN."""
+        """The likeliest `ranks` groups or the first `bands` groups; nodata where xy is NaN.
+
+        With rows of `weights`, each group's share of them is summed too.
+        """
         results = blank_results((1, len(xy)), ranks=ranks, bands=bands)
+        if weights is not None:
+            results = self.weighted(results, weights[:, None])
         known = np.isfinite(xy[:, 0]) & np.isfinite(xy[:, 1])
         results.zone[..., ~known] = NO_ZONE
         for values in (results.probability, results.inside, results.bands):
@@ -64,8 +85,14 @@ class Field:
         # The pieces do not depend on the number of threads, so neither do the results.
         most = max(_POINTS_PER_TASK, len(self.scene.edges))  # Each piece reads the whole scene.
         grain = min(most, max(4096, len(rows) // 4 + 1)) if threads else len(xy) + 1
-        over_ranges(self._fill_points, len(rows), xy, rows, results, grain=grain)
+        for totals in over_ranges(self._fill_points, len(rows), xy, rows, results, grain=grain):
+            results.totals[:] += totals
         return results
+
+    def weighted(self, results: Results, weights: Singles) -> Results:
+        """The results, set to sum each group's share of these layers of weights."""
+        totals = np.zeros((self.groups, len(weights)))
+        return results._replace(weights=np.ascontiguousarray(weights, np.float32), totals=totals)
 
     def border_between(self, near: Floats, far: Floats, label: Ints) -> Floats:
         """The share of each way from `near` to `far` at which the label stops being `label`.
@@ -102,33 +129,38 @@ class Field:
 
     def _fill_points(
         self, start: int, stop: int, xy: Floats, rows: np.ndarray, results: Results
-    ) -> None:
+    ) -> Floats:
         points = np.column_stack([xy[rows[start:stop]], rows[start:stop]])
         shape = 1, stop - start
         part = blank_results(shape, ranks=len(results.zone), bands=len(results.bands))
+        part = part._replace(weights=results.weights, totals=np.zeros_like(results.totals))
         places = Places(points, (0.0,) * 6, shape, (0, 1, 0, stop - start), 1, _NO_POINTS, 0.0)
         self._sweeper(_whole_scene(self.scene), POINTS_PER_TILE)(places, part)
         order = points[:, 2].astype(np.intp)
         for whole, values in zip(results[:4], part[:4], strict=True):
             whole[..., order] = values
+        return part.totals
 
     def _sweeper(self, lists: Lists, size: int) -> Callable[[Places, Results], None]:
         # Arrays reach Dask workers read-only, for which numba would compile everything again.
         scene = Scene._make(np.require(array, requirements=["C", "W", "A"]) for array in self.scene)
         group = np.require(self.group, requirements=["C", "W", "A"])
-        steepness = np.minimum(self.steepness, _STEEPEST).astype(np.float32)
-        settings = (
-            self.cutoff,
+        steepness = np.minimum(self.steepness, STEEPEST).astype(np.float32)
+        query = Query(
+            steepness,
+            group,
+            self.shared,
+            float(self.cutoff),
             self.reach,
-            self.span or 4 * self.reach,
-            self.inset,
-            self.max_distance,
+            float(self.span or 4 * self.reach),
+            float(self.inset),
+            float(self.max_distance),
+            self.faces_only,
+            self.terms,
         )
-        query = Query(steepness, group, self.shared, *map(float, settings))
         found = np.empty((max(len(scene.edges), len(scene.walls)), 3))
         stack = np.empty((MAX_DEPTH + 2, 5), np.int64)
-        groups = int(self.group.max()) + 1
-        tile = _blank_tile(512, size, groups)
+        tile = _blank_tile(512, size, self.groups)
 
         def run(places: Places, results: Results) -> None:
             nonlocal tile
@@ -146,7 +178,8 @@ def blank_results(
     """Uninitialised arrays for the likeliest `ranks` zones, or for `bands` probabilities."""
     counts = ranks, min(ranks, 1), bands
     probability, inside, stack = (aligned((count, *shape), np.float32) for count in counts)
-    return Results(aligned((ranks, *shape), np.int32), probability, inside, stack, top, left)
+    zone, weights = aligned((ranks, *shape), np.int32), np.empty((0, *shape), np.float32)
+    return Results(zone, probability, inside, stack, top, left, weights, np.empty((0, 0)))
 
 
 def _coarse_order(xy: Floats) -> np.ndarray:
@@ -175,12 +208,14 @@ def _whole_scene(scene: Scene) -> Lists:
 
 def _blank_tile(rows: int, size: int, groups: int) -> Tile:
     width = size + 16
+    mass = aligned((rows + 1, width), np.float32)
+    mass[-1] = 0
     return Tile(
         values=aligned((int(CHANCE) + ROW,), np.float32),
         labels=aligned((int(PICK) + ROW,), np.int32),
         score=aligned((rows, width), np.float32),
         member=np.empty(rows, np.int32),
-        mass=aligned((rows, width), np.float32),
+        mass=mass,
         group=np.empty(rows, np.int32),
         row_of_group=np.full(groups, -1, np.int32),
     )

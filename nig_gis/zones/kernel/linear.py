@@ -1,6 +1,7 @@
 """The linear softmax: the whole model of a convex polygon, in the form that filters use."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,8 +18,8 @@ class LinearSoftmax:
 
     Attributes
     ----------
-    weights : ndarray of shape (classes, dimensions)
-    biases : ndarray of shape (classes,)
+    weights : ndarray or torch tensor of shape (classes, dimensions)
+    biases : ndarray or torch tensor of shape (classes,)
     labels : list, one for each class
     crs : pyproj.CRS or None
         What x is measured in, for a model that comes from `Zones.linear`.
@@ -65,8 +66,12 @@ class LinearSoftmax:
         >>> LinearSoftmax.from_normals([[1, 0], [-1, 0]], [-2, -2]).biases.tolist()
         [0.0, -2.0, -2.0]
         """
-        normals = _finite(normals, "normals")
-        offsets = np.zeros(normals.shape[:1]) if offsets is None else _finite(offsets, "offsets")
+        normals = _finite(np.asarray(normals, float), "normals")
+        offsets = (
+            np.zeros(normals.shape[:1])
+            if offsets is None
+            else _finite(np.asarray(offsets, float), "offsets")
+        )
         if normals.ndim != 2 or not normals.size or offsets.shape != (len(normals),):
             raise InputError("Give a row of normals and an offset for each boundary.")
         if not 0 < steepness < np.inf:
@@ -77,18 +82,35 @@ class LinearSoftmax:
         return cls(weights, biases, list(range(len(biases)) if labels is None else labels))
 
     def logits(self, xy: ArrayLike) -> Floats:
-        """weights · x + biases, of shape (points, classes)."""
-        return as_coordinates(xy, self.weights.shape[1]) @ self.weights.T + self.biases
+        """weights · x + biases, of shape (points, classes); a tensor if any of the three is."""
+        return self._apply(xy, lambda logits: logits, lambda logits: logits)
 
     def log_probabilities(self, xy: ArrayLike) -> Floats:
         """The logarithm of `probabilities`, which stays finite where they underflow."""
-        logits = self.logits(xy)
-        logits -= logits.max(axis=1, keepdims=True)
-        return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
+        return self._apply(xy, _log_softmax, lambda logits: logits.log_softmax(-1))
 
     def probabilities(self, xy: ArrayLike) -> Floats:
         """The probability of each class, of shape (points, classes)."""
-        return np.exp(self.log_probabilities(xy))
+        return self._apply(xy, lambda z: np.exp(_log_softmax(z)), lambda z: z.softmax(-1))
+
+    def _apply(self, xy: Any, to_array: Callable[..., Any], to_tensor: Callable[..., Any]) -> Any:
+        """A function of the logits, in torch if need be, so that gradients are kept."""
+        given, dimensions = (xy, self.weights, self.biases), self.weights.shape[1]
+        like: Any = next(filter(_is_tensor, given), None)
+        if like is None:
+            return to_array(as_coordinates(xy, dimensions) @ self.weights.T + self.biases)
+        torch = sys.modules["torch"]
+        if not _is_tensor(xy):
+            xy = torch.tensor(as_coordinates(xy, dimensions))
+        if xy.shape[-1:] != (dimensions,):
+            raise InputError(f"xy must have shape (..., {dimensions}), not {tuple(xy.shape)}.")
+        # With map coordinates, the product and the bias cancel to more digits than float32 has.
+        wide = torch.float32 if like.device.type == "mps" else torch.float64
+        xy, weights, biases = (
+            torch.as_tensor(part, dtype=wide, device=like.device) for part in (xy, *given[1:])
+        )
+        result = to_tensor(torch.atleast_2d(xy) @ weights.T + biases)
+        return result.to(like.dtype) if like.is_floating_point() else result
 
 
 def as_coordinates(xy: Any, dimensions: int = 2) -> Floats:
@@ -102,9 +124,19 @@ def as_coordinates(xy: Any, dimensions: int = 2) -> Floats:
     return points.reshape(-1, dimensions)
 
 
-def _finite(given: ArrayLike, name: str) -> Floats:
-    values = np.array(given, dtype=float)
-    if not np.isfinite(values).all():
+def _is_tensor(value: Any) -> bool:
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+
+
+def _log_softmax(logits: Floats) -> Floats:
+    logits -= logits.max(axis=1, keepdims=True)
+    return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
+
+
+def _finite(given: Any, name: str) -> Any:
+    """A tensor as it is, so that it can be trained, and anything else as an array."""
+    values = given if _is_tensor(given) else np.array(given, dtype=float)
+    if not (abs(values) < np.inf).all():
         raise InputError(f"{name} must be finite numbers.")
     return values
 

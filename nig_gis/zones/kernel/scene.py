@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nig_gis.core.kernels import helper
+from nig_gis.core.kernels import helper, kernel
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Ints = NDArray[np.int32]
+Indices = NDArray[np.intp]
 
 # Columns of Scene.edges and Scene.walls. Both run from A to B along the unit vector U, with the
 # outside on their left. Walls add the angle at each end, and their distance from the outline.
@@ -45,13 +46,15 @@ class Query(NamedTuple):
     """What to work out on a scene."""
 
     steepness: Singles  # By member.
-    group: Ints  # The zone or band to which each member's probability adds.
+    group: Ints  # The zone or band to which each member's probability adds, unless negative.
     shared: bool  # Whether to rank groups by their sums, because members share them.
     cutoff: float  # Members whose logit is this far below the winner's are left out.
     reach: float  # The cutoff as a distance.
     span: float  # The half width past which float32 is too coarse for a tile of points.
     inset: float  # Faces keep the label to this depth inside the outline.
     max_distance: float
+    faces_only: bool  # Whether faces share all of each place outside, and none of those inside.
+    terms: bool  # Whether the bands are the terms that every logit has in common: see TERMS.
 
 
 class Lists(NamedTuple):
@@ -88,6 +91,15 @@ def exp_or_zero(x: np.float32, floor: np.float32) -> np.float32:
     return series * power if x > floor else ZERO
 
 
+@kernel(_nrt=False, fastmath={"reassoc", "contract"})
+def dot(a: Singles, b: Singles) -> float:
+    """The sum of products over the length of `b`, in any order so that it vectorises."""
+    total = ZERO
+    for i in range(len(b)):
+        total += a[i] * b[i]
+    return float(total)
+
+
 @helper
 def frame(lines: Floats, line: int, x: float, y: float) -> tuple[float, float, float]:
     """A point's signed distance from an edge's or wall's line, and its overshoot past A and B."""
@@ -114,3 +126,22 @@ def behind_wall(
     to_end = np.sqrt(s * s + past * past)
     rounds_end = in_wedge(s, past_a, cos_a, sin_a) | in_wedge(s, past_b, cos_b, sin_b)
     return mitred, to_end if rounds_end else larger(mitred, ZERO)
+
+
+@helper
+def wall_score(
+    s: float,
+    past_a: float,
+    past_b: float,
+    ends: tuple[float, float, float, float],
+    radius: float,
+    mitred: float,
+    outside: float,
+) -> float:
+    """A wall's q or, if it has a radius, a patch's, given T and D₊."""
+    if radius > ZERO:
+        past = larger(larger(past_a, past_b), ZERO)
+        away = np.sqrt(s * s + past * past)
+        return mitred - PATCH_LAG * (away - outside) - PATCH_FADE * larger(away - radius, ZERO)
+    m, g = behind_wall(s, past_a, past_b, ends)
+    return s - larger(m - mitred, ZERO) - larger(g - outside, ZERO)

@@ -22,10 +22,22 @@ from nig_gis.zones.kernel.scene import (
     Query,
     Scene,
     Singles,
+    dot,
     larger,
     smaller,
 )
-from nig_gis.zones.kernel.tile import CHANCE, INSIDE, PICK, SCALE, Tile, X, Y, pick_heaviest, weigh
+from nig_gis.zones.kernel.tile import (
+    CHANCE,
+    INSIDE,
+    PICK,
+    SCALE,
+    TERMS,
+    Tile,
+    X,
+    Y,
+    pick_heaviest,
+    weigh,
+)
 
 MAX_DEPTH = 56
 POINTS_PER_TILE = 256
@@ -60,6 +72,10 @@ class Results(NamedTuple):
     bands: Singles
     top: int  # The grid row and column of the arrays' first cell.
     left: int
+    # Layers laid out as the arrays above, and by group and layer, the sums that are added to:
+    # of weight × probability.
+    weights: Singles
+    totals: Floats
 
 
 @kernel(_nrt=False, fastmath={"contract"})
@@ -234,7 +250,12 @@ def _store(
     query: Query, places: Places, results: Results, node: Node, tile: Tile, count: int, groups: int
 ) -> None:
     values = tile.values
+    if len(results.weights):
+        _tally(places, results, node, tile, count, groups)
     for band in range(len(results.bands)):
+        if query.terms:
+            _paste(values, TERMS[band], results.bands, band, node, places, results)
+            continue
         row = tile.row_of_group[band]
         for i in range(count):
             mass = tile.mass[row, i] if row >= 0 else ZERO
@@ -249,6 +270,29 @@ def _store(
         _paste(values, INSIDE, results.inside, band, node, places, results)
     for row in range(groups):
         tile.row_of_group[tile.group[row]] = -1
+
+
+@helper
+def _tally(
+    places: Places, results: Results, node: Node, tile: Tile, count: int, groups: int
+) -> None:
+    top, bottom, left, right = node
+    values, (first_row, last_row, first, last) = tile.values, places.window
+    for layer in range(len(results.weights)):
+        for i in range(count):
+            values[X + i] = ZERO
+        for i in range(count if len(places.points) else 0):
+            values[X + i] = results.weights[layer, 0, int(places.points[left + i, 2])]
+        for row in range(larger(top, first_row), smaller(bottom, last_row)):
+            line = results.weights[layer, row - results.top]
+            start = X + (row - top) * (right - left) - left
+            for i in range(larger(left, first), 0 if len(places.points) else smaller(right, last)):
+                values[np.uint64(start + i)] = line[np.uint64(i - results.left)]
+        for i in range(count):
+            scale = values[SCALE + i]
+            values[X + i] = values[X + i] * scale if scale > ZERO else ZERO
+        for row in range(groups):
+            results.totals[tile.group[row], layer] += dot(tile.mass[row], values[X : X + count])
 
 
 @helper

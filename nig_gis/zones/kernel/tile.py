@@ -19,8 +19,6 @@ from nig_gis.zones.kernel.scene import (
     NO_ZONE,
     ONE,
     OUTLINE,
-    PATCH_FADE,
-    PATCH_LAG,
     PATCH_RADIUS,
     SHAPES,
     SIN_A,
@@ -35,12 +33,12 @@ from nig_gis.zones.kernel.scene import (
     Query,
     Scene,
     Singles,
-    behind_wall,
     exp_or_zero,
     frame,
     in_wedge,
     larger,
     smaller,
+    wall_score,
 )
 
 # Room for the largest tile, padded so that rows fall on different cache sets.
@@ -50,6 +48,7 @@ ROW = 32 * 32 + 16
 _STARTS = np.arange(12) * ROW
 X, Y, SIGNED, MITRED, AWAY, SIDE, BEST_FACE, BEST_FEATURE, KEY, SCALE, INSIDE, CHANCE = _STARTS
 FACE, FEATURE, PICK = _STARTS[:3]
+TERMS = SIGNED, MITRED, BEST_FACE, BEST_FEATURE, SCALE
 
 _FAR = np.float32(1e36)
 _NAN = np.float32(np.nan)
@@ -85,8 +84,12 @@ def weigh(scene: Scene, query: Query, lists: Lists, depth: int, tile: Tile, coun
     for i in range(count):
         covered = values[SIGNED + i] <= max_distance
         scale = ONE / values[SCALE + i] if covered else _NAN
+        values[KEY + i] = values[SCALE + i] - values[INSIDE + i]
         values[SCALE + i] = values[CHANCE + i] = scale  # The winner's weight is exactly 1.
         values[INSIDE + i] = smaller(ONE, values[INSIDE + i] * scale)
+    for i in range(count if query.faces_only else 0):
+        scale = ONE / larger(values[KEY + i], ONE) if values[SIGNED + i] > -inset else ZERO
+        values[SCALE + i] = values[CHANCE + i] = scale + ZERO * values[SCALE + i]  # Keeps NaN.
     for i in range(count):
         face, feature, signed = labels[FACE + i], labels[FEATURE + i], values[SIGNED + i]
         label = face if signed > -inset else feature
@@ -216,15 +219,8 @@ def _score_faces(
         ends = cos_a, sin_a, f32(walls[wall, COS_B]), f32(walls[wall, SIN_B])
         for i in range(count):
             s, past_a, past_b = _place(local, values[X + i], values[Y + i])
-            past, mitred = larger(larger(past_a, past_b), ZERO), values[MITRED + i]
-            outside = larger(values[SIGNED + i], ZERO)
-            if radius > ZERO:
-                away = np.sqrt(s * s + past * past)
-                q = mitred - PATCH_LAG * (away - outside) - PATCH_FADE * larger(away - radius, ZERO)
-            else:
-                m, g = behind_wall(s, past_a, past_b, ends)
-                q = s - larger(m - mitred, ZERO) - larger(g - outside, ZERO)
-
+            past, outside = larger(larger(past_a, past_b), ZERO), larger(values[SIGNED + i], ZERO)
+            q = wall_score(s, past_a, past_b, ends, radius, values[MITRED + i], outside)
             tile.score[row, i] = larger(q, tile.score[row, i])
             values[BEST_FACE + i] = larger(q, values[BEST_FACE + i])
             key = q - _TIE_BREAK * past
@@ -244,12 +240,15 @@ def _sum_masses(query: Query, tile: Tile, count: int, features: int, members: in
     groups = 0
     for row in range(members):
         group, steepness = query.group[tile.member[row]], query.steepness[tile.member[row]]
-        if tile.row_of_group[group] < 0:
-            tile.row_of_group[group], tile.group[groups] = groups, group
-            for i in range(count):
-                tile.mass[groups, i] = ZERO
-            groups += 1
-        into, best = tile.row_of_group[group], BEST_FEATURE if row < features else BEST_FACE
+        into = len(tile.mass) - 1  # A spare row, for members that are in no group.
+        if group >= 0:
+            if tile.row_of_group[group] < 0:
+                tile.row_of_group[group], tile.group[groups] = groups, group
+                for i in range(count):
+                    tile.mass[groups, i] = ZERO
+                groups += 1
+            into = tile.row_of_group[group]
+        best = BEST_FEATURE if row < features else BEST_FACE
         for i in range(count):
             weight = exp_or_zero(steepness * (tile.score[row, i] - values[best + i]), floor)
             tile.mass[into, i] += weight

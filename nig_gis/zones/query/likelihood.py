@@ -69,13 +69,13 @@ def _bands(field: Field, group: np.ndarray, count: int, classes: Classes, grid: 
 
 
 def _members(classes: Classes, mark: Landmark) -> Mask:
-    if mark.zone is not None:
-        return classes.zone == mark.zone
+    if mark.zones is not None:
+        return np.isin(classes.zone, mark.zones)
     return np.isin(classes.feature, mark.features)
 
 
 def _shape(classes: Classes, mark: Landmark) -> shapely.Geometry:
-    if mark.zone is None:
+    if mark.zones is None:
         return shapely.union_all(classes.faces.outline.shapes[mark.features])
     return shapely.multilinestrings(
         classes.lines[_members(classes, mark)[len(classes.faces.size) :]]
@@ -99,7 +99,7 @@ def _inside_alone(
 def _inside(
     classes: Classes, mark: Landmark, grid: Grid, statement: Statement
 ) -> tuple[Singles, Mask]:
-    if mark.zone is not None:
+    if mark.zones is not None:
         raise InputError(
             f'{statement.text!r} names a face, which has no inside: use "in front of".'
         )
@@ -152,8 +152,6 @@ def _to_the_side(classes: Classes, mark: Landmark, grid: Grid, point: int) -> tu
 
 def _compass_normals(classes: Classes, at: Floats) -> Floats:
     """Unit vectors in the plane towards each compass point."""
-    headings = np.array([[1.0, 0.0], [0.0, -1.0]])
-    up, right = classes.plane.azimuths(np.r_[at, at], headings, true=classes.north == "true")
-    sense = np.sign(np.sin(np.radians(right - up)))
-    angles = np.radians(sense * (45 * np.arange(8) - up))
+    up = classes.plane.azimuths(at, np.array([[1.0, 0.0]]), true=classes.north == "true")
+    angles = np.radians(classes.handedness * (45 * np.arange(8) - up))
     return np.column_stack([np.sin(angles), np.cos(angles)])

@@ -40,10 +40,10 @@ class Statement:
 
 @dataclass(frozen=True)
 class Landmark:
-    """What a name stands for: some features, or one zone that is a face."""
+    """What a name stands for: some features, or some zones that are faces."""
 
     features: list[int]
-    zone: int | None = None
+    zones: list[int] | None = None
 
 
 def parse(text: str) -> Statement:
@@ -103,7 +103,11 @@ class Gazetteer:
         for zone, kind in enumerate(self.classes.table["kind"]):
             if kind == "face":
                 title = self.classes.titles[zone]
-                book[_key(title)][title] = Landmark([], zone)
+                book[_key(title)][title] = Landmark([], [zone])
+        # A name that the faces of several features have stands for all of them.
+        table = self.classes.table
+        for name, zones in table.groupby("name")["zone"] if "name" in table else ():
+            book[_key(name)][name] = Landmark([], zones.tolist())
         return book
 
 

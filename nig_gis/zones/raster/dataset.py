@@ -24,7 +24,8 @@ def as_dataset(painter: Painter, chunks: Any = None) -> xr.Dataset:
         layers = _lazy(painter, chunks)
     if not painter.titles:
         nodata = NO_ZONE, np.nan, np.nan
-        named = zip(("zone", "probability", "inside"), layers, nodata, strict=True)
+        names = "wall" if painter.by_wall else "zone", "probability", "inside"
+        named = zip(names, layers, nodata, strict=True)
         variables = {name: (("y", "x"), v, {"_FillValue": v.dtype.type(n)}) for name, v, n in named}
         return georeferenced(xr.Dataset(variables), painter.grid)
     dimension, values = painter.dimension

@@ -22,9 +22,10 @@ from nig_gis.zones.faces.classes import Classes
 from nig_gis.zones.kernel.field import Window
 from nig_gis.zones.kernel.scene import NO_ZONE
 from nig_gis.zones.raster.grid import MOST_STREAMED, Grid, check_size
-from nig_gis.zones.raster.legend import touching, writable, write_attribute_table, zone_colours
+from nig_gis.zones.raster.legend import legend_of, touching, writable, write_attribute_table
 from nig_gis.zones.raster.painter import Painter
 from nig_gis.zones.raster.style import write_style
+from nig_gis.zones.walls.model import Walls
 
 MOST_BANDS = 4096
 LABEL_BANDS = ("probability", "inside")
@@ -73,16 +74,16 @@ def check_writable(painter: Painter, classes: Classes) -> None:
 
 
 def write_raster(
-    painter: Painter, classes: Classes, path: Path, encoding: Encoding, client: Any = None
+    painter: Painter, walls: Walls, path: Path, encoding: Encoding, client: Any = None
 ) -> None:
-    """Write the bands to `path`, or else the zone ids, with the probabilities beside them."""
+    """Write the bands to `path`, or else the labels, with the probabilities beside them."""
     tiles = max(1, _VALUES_PER_WINDOW // painter.depth // _TILE**2)
     down = 2 if tiles >= 4 else 1
     windows = painter.grid.windows(down * _TILE, tiles // down * _TILE)
     files = [(path, painter.titles, encoding.dtype)]
     if not painter.titles:
         chances = companion(path, "probability"), list(LABEL_BANDS), encoding.dtype
-        files = [(path, ["zone"], "int32"), chances]
+        files = [(path, ["wall" if painter.by_wall else "zone"], "int32"), chances]
     pairs = []
     with ExitStack() as stack:
         advance = stack.enter_context(progress.task("Zones", len(windows)))
@@ -95,8 +96,7 @@ def write_raster(
             advance(1)
     write_style(files[-1][0])
     if not painter.titles:
-        colours = zone_colours(classes.table["label"].tolist(), np.concatenate(pairs))
-        write_attribute_table(path, classes.table, classes.titles, colours)
+        write_attribute_table(path, legend_of(walls, painter.by_wall), np.concatenate(pairs))
 
 
 @contextmanager
@@ -163,17 +163,18 @@ def _painted(painter: Painter, windows: list[Window], dtype: str, client: Any) -
             # Unlike scattered data, a task's result is made again when its worker dies.
             shared = client.submit(_same, painter, pure=False)
         ahead = 2 * max(1, sum(client.nthreads().values()))
-        yield from _in_order(lambda w: client.submit(_encode, shared, w, dtype), windows, ahead)
+        yield from in_order(lambda w: client.submit(_encode, shared, w, dtype), windows, ahead)
     elif len(windows) == 1:
         yield _encode(painter, windows[0], dtype)
     else:
         ahead = min(thread_count() + 1, _MOST_WINDOWS_HELD)
         with ThreadPoolExecutor(thread_count()) as pool:
-            yield from _in_order(lambda w: pool.submit(_encode, painter, w, dtype), windows, ahead)
+            yield from in_order(lambda w: pool.submit(_encode, painter, w, dtype), windows, ahead)
 
 
-def _in_order(submit: Callable[[Window], Any], windows: list[Window], ahead: int) -> Iterator[Any]:
-    waiting = map(submit, windows)
+def in_order(submit: Callable[[Any], Any], tasks: list[Any], ahead: int) -> Iterator[Any]:
+    """Yield the results of the tasks' futures, with only a few of them submitted at a time."""
+    waiting = map(submit, tasks)
     running = deque(islice(waiting, ahead))
     while running:
         result = running.popleft().result()

@@ -52,6 +52,12 @@ class Grid:
         column, row = np.ravel(column) + 0.5, np.ravel(row) + 0.5
         return np.column_stack([a * column + b * row + c, d * column + e * row + f])
 
+    def positions(self, xy: Floats) -> Floats:
+        """The column and row of each point, counted from the grid's corner and not rounded."""
+        a, b, c, d, e, f = (~self.transform)[:6]
+        with np.errstate(invalid="ignore"):
+            return xy @ np.array([[a, d], [b, e]]) + [c, f]
+
 
 def choose_grid(
     classes: Classes,
@@ -63,11 +69,12 @@ def choose_grid(
     box: Bounds | None = None,
     cells: int = DEFAULT_CELLS,
     fewest: int = 1,
+    widest: float = math.inf,
 ) -> Grid:
     """The grid for these options.
 
     By default it covers `box` or clears the layer by `margin`, with at least `fewest` cells along
-    its longer side and about `cells` in all at most.
+    its longer side and about `cells` in all at most, unless those would be wider than `widest`.
     """
     plane = classes.plane
     if like is not None:
@@ -82,6 +89,7 @@ def choose_grid(
         across, down = east - west, north - south
         cell = min(width / 4, max(across, down) / fewest)
         cell = max(cell, math.sqrt(across * down / cells), max(across, down) / cells * 16)
+        cell = min(cell, widest)
     if max(east - west, north - south) / cell > 1e15:
         cell = max(east - west, north - south) / 1e15  # Still far past the limit, but countable.
     if bounds is None:

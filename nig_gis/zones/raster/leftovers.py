@@ -38,20 +38,22 @@ def _yield_to_users_styles(new: Path, folder: Path) -> None:
 
 def _companions(raster: Path) -> list[Path]:
     chances = companion(raster, "probability")
-    ours = [chances] if _holds_label_bands(chances) else []
-    return [*ours, *filter(is_default_style, map(style_path, [raster, *ours]))]
+    ours = [chances] if _band_names(chances) == LABEL_BANDS else []
+    table = companion(raster, "walls", ".gpkg")
+    tables = [table] if table.is_file() and _band_names(raster) == ("wall",) else []
+    return [*ours, *tables, *filter(is_default_style, map(style_path, [raster, *ours]))]
 
 
-def _holds_label_bands(path: Path) -> bool:
+def _band_names(path: Path) -> tuple[str, ...]:
     if not path.is_file():
-        return False
+        return ()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
         try:
             with rasterio.open(path.absolute()) as raster:
-                return bool(raster.descriptions == LABEL_BANDS)
+                return tuple(raster.descriptions)
         except rasterio.errors.RasterioIOError:
-            return False
+            return ()
 
 
 def _listed_rasters(table: Path) -> list[Path]:

@@ -3,6 +3,7 @@
 import colorsys
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
@@ -10,12 +11,36 @@ import numpy as np
 import pandas as pd
 
 from nig_gis.zones.faces.compass import POINTS
+from nig_gis.zones.walls.model import Walls
 
 # Text that XML 1.0 cannot carry, even escaped.
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _INTEGER, _STRING = 0, 2
 _GENERIC, _NAME, _VALUE, _RED, _GREEN, _BLUE = 0, 2, 5, 6, 7, 8
 _HUES = dict(zip(POINTS, (0.60, 0.48, 0.33, 0.17, 0.09, 0.0, 0.88, 0.74), strict=True))
+_HUES |= {"front": 0.07, "side": 0.58, "back": 0.30}
+
+
+@dataclass(frozen=True)
+class Legend:
+    """What the labels of a raster stand for."""
+
+    key: str  # "zone" or "wall"
+    table: pd.DataFrame  # The columns that describe each.
+    titles: Sequence[str]
+
+    def colours(self, codes: np.ndarray) -> np.ndarray:
+        """RGB bytes for each label, given the pairs that touch."""
+        return _colours(self.table["side" if "side" in self.table else "label"].tolist(), codes)
+
+
+def legend_of(walls: Walls, by_wall: bool) -> Legend:
+    """The legend of a model's walls, or of its zones."""
+    columns = ["feature", "kind", "label"]
+    if not by_wall:
+        return Legend("zone", walls.classes.table[columns], walls.classes.titles)
+    columns += ["side", "street"] * (walls.streets is not None)
+    return Legend("wall", walls.table[columns], walls.titles)
 
 
 def touching(zone: np.ndarray) -> np.ndarray:
@@ -27,8 +52,8 @@ def touching(zone: np.ndarray) -> np.ndarray:
     return np.concatenate(codes)
 
 
-def zone_colours(labels: Sequence[str], codes: np.ndarray) -> np.ndarray:
-    """RGB bytes: grey interiors and a hue per compass point, shaded to differ from neighbours."""
+def _colours(labels: Sequence[str], codes: np.ndarray) -> np.ndarray:
+    """Grey interiors and a hue per compass point or side, shaded to differ from neighbours."""
     codes = pd.unique(codes)
     a, b = codes >> 32, codes.astype(np.int32)
     kind = pd.factorize(np.asarray(labels))[0]
@@ -49,14 +74,13 @@ def writable(text: object) -> str:
     return _UNWRITABLE.sub("\ufffd", str(text))
 
 
-def write_attribute_table(
-    raster: Path, table: pd.DataFrame, titles: Sequence[str], colours: np.ndarray
-) -> None:
+def write_attribute_table(raster: Path, legend: Legend, touches: np.ndarray) -> None:
     """Write GDAL's raster attribute table, with which QGIS opens a raster labelled and coloured."""
+    table, colours = legend.table.astype(object).fillna(""), legend.colours(touches)
     fields = [
-        ("zone", _INTEGER, _VALUE, table["zone"]),
-        ("title", _STRING, _NAME, np.array(titles, object)),
-        *((name, _STRING, _GENERIC, table[name]) for name in ("feature", "kind", "label")),
+        (legend.key, _INTEGER, _VALUE, np.arange(len(table))),
+        ("title", _STRING, _NAME, np.array(legend.titles, object)),
+        *((name, _STRING, _GENERIC, values) for name, values in table.items()),
         ("red", _INTEGER, _RED, colours[:, 0]),
         ("green", _INTEGER, _GREEN, colours[:, 1]),
         ("blue", _INTEGER, _BLUE, colours[:, 2]),

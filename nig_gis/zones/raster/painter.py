@@ -16,11 +16,14 @@ from nig_gis.zones.faces.compass import compass_points
 from nig_gis.zones.faces.plane import reproject_xy
 from nig_gis.zones.kernel.convex import fill_linear
 from nig_gis.zones.kernel.field import Field, Window, blank_results
+from nig_gis.zones.kernel.ground import Ground
 from nig_gis.zones.kernel.scene import NO_ZONE, Floats
 from nig_gis.zones.kernel.sweep import Results
+from nig_gis.zones.raster.coverage import cell_for_features
 from nig_gis.zones.raster.grid import Bounds, Grid, choose_grid
+from nig_gis.zones.walls.model import Walls
 
-BANDS = ("auto", "faces", "labels", "compass")
+BANDS = ("auto", "faces", "labels", "compass", "walls")
 MOST_AUTO_BANDS = 32
 
 _BLOCK = 256
@@ -31,7 +34,7 @@ _CELLS_PER_REPORT = 1 << 25
 class Painter:
     """The label rasters of a field, or its first groups as named bands."""
 
-    field: Field
+    field: Field | Ground
     plane: CRS | None
     grid: Grid
     titles: Sequence[str] = ()  # None at all for labels.
@@ -42,6 +45,11 @@ class Painter:
     def depth(self) -> int:
         """The number of values in a cell."""
         return len(self.titles) or 3
+
+    @property
+    def by_wall(self) -> bool:
+        """Whether the labels are walls, and not zones."""
+        return isinstance(self.field, Ground)
 
     def paint(self, window: Window) -> Results:
         """The values of a window, worked out on the calling thread."""
@@ -94,7 +102,7 @@ class Painter:
 
 
 def plan_raster(
-    classes: Classes,
+    walls: Walls,
     *,
     resolution: float | str | None = None,
     bounds: Bounds | None = None,
@@ -103,39 +111,61 @@ def plan_raster(
     directions: int = 8,
     select: Sequence[int] | None = None,
     max_distance: float | str | None = None,
+    written: bool = False,
 ) -> Painter:
-    """Check the options of `Zones.raster`, and settle its grid and bands."""
+    """Check the options of `Zones.raster`, and settle its grid and bands.
+
+    A raster that is `written` need not fit in memory, so its default grid can be finer.
+    """
+    classes = walls.classes
     require_choice("bands", bands, BANDS)
-    points = compass_points(directions)
+    compass_points(directions)
     if select is not None and bands not in ("auto", "faces"):
         raise InputError(f'select picks bands of bands="faces", and cannot go with {bands!r}.')
     margin = 0.0 if max_distance is None else classes.plane.length(max_distance, "max_distance")
-    field = replace(classes.field, max_distance=margin or math.inf)
     grid = choose_grid(classes, resolution, bounds, like, margin=margin)
-    painter = Painter(field, classes.plane.crs, grid)
+    painter = Painter(classes.field, classes.plane.crs, grid)
     if select is not None:
-        return _selected(painter, classes, select)
+        painter = _selected(painter, classes, select)
+    else:
+        painter = _banded(
+            painter, walls, automatic(walls) if bands == "auto" else bands, directions
+        )
+    if written and resolution is None and like is None:
+        widest = cell_for_features(classes, grid, painter.depth)
+        grid = choose_grid(classes, bounds=bounds, margin=margin, widest=widest)
+    is_separable = classes.is_linear and not classes.field.shared and not margin
+    has_every_zone = painter.dimension[1] == range(classes.count)
+    logit = _logit_by_cell(classes, grid) if is_separable and has_every_zone else None
+    return replace(painter, field=painter.field.limited(margin or math.inf), grid=grid, logit=logit)
+
+
+def automatic(walls: Walls) -> str:
+    """What bands="auto" stands for."""
+    if walls.is_coverage:
+        return "walls"
+    return "labels" if walls.classes.count > MOST_AUTO_BANDS else "faces"
+
+
+def _banded(painter: Painter, walls: Walls, bands: str, directions: int) -> Painter:
+    classes = walls.classes
+    if bands == "walls":
+        return replace(painter, field=walls.ground)
     if bands == "compass":
-        titles, field = ["inside", *points], replace(field, group=classes.direction(directions))
+        titles = ["inside", *compass_points(directions)]
+        field = replace(classes.field, group=classes.direction(directions))
         return replace(painter, field=field, titles=titles, dimension=("direction", titles))
-    if bands == "labels" or (bands == "auto" and classes.count > MOST_AUTO_BANDS):
-        return painter
-    painter = replace(painter, titles=classes.titles, dimension=("zone", range(classes.count)))
-    if classes.is_linear and not field.shared and field.max_distance == math.inf:
-        return replace(painter, logit=_logit_by_cell(classes, grid))
+    if bands == "faces":
+        return replace(painter, titles=classes.titles, dimension=("zone", range(classes.count)))
     return painter
 
 
 def _selected(painter: Painter, classes: Classes, select: Sequence[int]) -> Painter:
     """Bands for some zones, and one more for all the others."""
-    chosen = list(dict.fromkeys(np.ravel(select).tolist()))
-    if not chosen or not all(type(zone) is int and 0 <= zone < classes.count for zone in chosen):
-        raise InputError(f"select takes zone ids, 0 to {classes.count - 1}, not {select}.")
-    band = np.full(classes.count, len(chosen), np.int32)
-    band[chosen] = np.arange(len(chosen))
+    chosen = list(dict.fromkeys(classes.selected(select).tolist()))
     return replace(
         painter,
-        field=replace(painter.field, group=band[classes.zone]),
+        field=replace(classes.field, group=classes.bands_for(chosen)),
         titles=[*(classes.titles[zone] for zone in chosen), "other"],
         dimension=("zone", [*chosen, NO_ZONE]),
     )

@@ -1,6 +1,5 @@
 """Pictures of zones and of locations, drawn in the plane of the model."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,42 +12,55 @@ from nig_gis.core.geometries import Geometries
 from nig_gis.zones.faces.classes import Classes
 from nig_gis.zones.faces.plane import reproject
 from nig_gis.zones.raster.grid import Bounds, Grid, choose_grid
-from nig_gis.zones.raster.legend import touching, zone_colours
+from nig_gis.zones.raster.legend import Legend, legend_of, touching
 from nig_gis.zones.raster.painter import Painter
+from nig_gis.zones.walls.model import Walls
 
 _CELLS, _FEWEST_ACROSS = 4_000_000, 900
 _MOST_TITLES = 60
 _POINTS_PER_LETTER = 4
 
 
-def plot_zones(classes: Classes, ax: Any, bounds: Bounds | None) -> Any:
-    """Each zone in its colour, paler where it is less sure."""
-    ax = _axes(ax)
+def plot_zones(walls: Walls, by_wall: bool, ax: Any, bounds: Bounds | None) -> Any:
+    """Each zone or wall in its colour, paler where it is less sure."""
+    ax, classes, legend = _axes(ax), walls.classes, legend_of(walls, by_wall)
     grid = choose_grid(classes, bounds=bounds, cells=_CELLS, fewest=_FEWEST_ACROSS)
-    results = Painter(replace(classes.field), grid.crs, grid).paint_all()
-    zone, sureness = results.zone[0], results.probability[0, ..., None]
-    colours = zone_colours(classes.table["label"].tolist(), touching(zone)).astype(np.float32)
+    results = Painter(walls.ground if by_wall else classes.field, grid.crs, grid).paint_all()
+    zone, sureness = results.zone[0], np.nan_to_num(results.probability[0, ..., None])
+    if by_wall:  # With no grey interiors, the ground outside is what shows the layer's shape.
+        sureness = sureness * np.where(results.inside[0, ..., None] < 0.5, np.float32(0.35), 1)
+    colours = legend.colours(touching(zone)).astype(np.float32)
     _show(ax, grid, (255 - (255 - colours[zone]) * sureness).astype(np.uint8))
-    _outline(ax, classes.faces.outline.shapes, "black", 0.8 if classes.count < 500 else 0.15)
-    if len(shown := np.unique(zone)) <= _MOST_TITLES:
-        for one in shown[np.bincount(zone.ravel())[shown] > zone.size / 400]:
-            _title(ax, classes, grid, one, np.where(zone == one, sureness[..., 0], 0))
+    shown, cells = np.unique(zone[zone >= 0], return_counts=True)
+    _outline(ax, classes.faces.outline.shapes, "black", 0.8 if len(shown) < 500 else 0.2)
+    if walls.streets is not None:
+        streets = classes.plane.project(walls.streets.lines, walls.streets.crs)
+        _draw(ax, streets, colors="0.25", linewidths=1.5, linestyles="dashed")
+    for one in shown[cells > zone.size / 400] if len(shown) <= _MOST_TITLES else ():
+        _title(
+            ax, grid, *_caption(classes, legend, one), np.where(zone == one, sureness[..., 0], 0)
+        )
     return ax
 
 
-def _title(ax: Any, classes: Classes, grid: Grid, zone: int, sureness: np.ndarray) -> None:
-    """Write a zone's name where it is surest, if there is room."""
-    row = classes.table.iloc[zone]
-    text = row["name"] if isinstance(row.get("name"), str) else row["label"]
+def _caption(classes: Classes, legend: Legend, label: int) -> tuple[str, str]:
+    """The short text for a zone or a wall, and its colour."""
+    row = (classes.table if legend.key == "zone" else legend.table).iloc[label]
     if row["kind"] == "interior" and len(classes.faces.size) > 1:
-        names, position = classes.features.names, classes.feature[classes.zone == zone][0]
-        text = str(row["feature"] if names is None or pd.isna(names[position]) else names[position])
+        names, position = classes.features.names, classes.feature[classes.zone == label][0]
+        unnamed = names is None or pd.isna(names[position])
+        return str(row["feature"] if unnamed else names[position]), "white"  # type: ignore[index]
+    text = row["name"] if isinstance(row.get("name"), str) else row.get("side", row["label"])
+    return text, "white" if row["kind"] == "interior" else "black"
+
+
+def _title(ax: Any, grid: Grid, text: str, colour: str, sureness: np.ndarray) -> None:
+    """Write a zone's name where it is surest, if there is room."""
     room = sureness.any(axis=0).mean() * ax.bbox.width / ax.figure.dpi * 72
     if room < _POINTS_PER_LETTER * len(text):
         return
     cells = grid.centres(*np.nonzero(sureness > 0.995 * sureness.max()))
     x, y = cells[np.hypot(*(cells - np.median(cells, axis=0)).T).argmin()]
-    colour = "white" if row["kind"] == "interior" else "black"
     ax.text(x, y, text, ha="center", va="center", size=8, color=colour, parse_math=False)
 
 
@@ -87,8 +99,10 @@ def _show(ax: Any, grid: Grid, image: np.ndarray, **style: Any) -> None:
 
 
 def _outline(ax: Any, polygons: Geometries, colour: str, width: float) -> None:
-    xy, ring = shapely.get_coordinates(
-        shapely.get_rings(shapely.get_parts(polygons)), return_index=True
-    )
-    rings = np.split(xy, np.flatnonzero(np.diff(ring)) + 1)
-    ax.add_collection(LineCollection(rings, colors=colour, linewidths=width), autolim=False)
+    _draw(ax, shapely.get_rings(shapely.get_parts(polygons)), colors=colour, linewidths=width)
+
+
+def _draw(ax: Any, lines: Geometries, **style: Any) -> None:
+    xy, line = shapely.get_coordinates(lines, return_index=True)
+    paths = np.split(xy, np.flatnonzero(np.diff(line)) + 1)
+    ax.add_collection(LineCollection(paths, **style), autolim=False)

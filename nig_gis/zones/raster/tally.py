@@ -1,0 +1,235 @@
+"""Stream a raster of values past the model, and sum each group's share of it."""
+
+import math
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import rasterio
+from affine import Affine
+from rasterio.enums import MaskFlags
+
+from nig_gis.core import progress
+from nig_gis.core.errors import InputError, LimitError
+from nig_gis.core.kernels import thread_count
+from nig_gis.core.notes import note
+from nig_gis.zones.faces.classes import Classes
+from nig_gis.zones.faces.inputs import LOG_ODDS
+from nig_gis.zones.faces.plane import reproject_xy
+from nig_gis.zones.kernel.field import Field, Window, blank_results
+from nig_gis.zones.kernel.ground import Ground
+from nig_gis.zones.kernel.scene import Floats, Singles
+from nig_gis.zones.raster.geotiff import in_order
+from nig_gis.zones.raster.grid import MOST_STREAMED, Grid, extent, grid_of, open_raster
+
+Reader = Callable[[Window], Singles]  # A window's values, with NaN for nodata.
+
+_ROWS, _COLUMNS = 256, 4096  # Of samples in a window.
+_MOST_WINDOWS_HELD = 12
+_MOST_SAMPLES = 64_000_000  # Into which coarse cells are split.
+_FEWEST_FLAT = 64 * 64  # Samples that are worth a transform of their own.
+
+
+def tally_raster(
+    classes: Classes, model: Field | Ground, raster: Any, band: int | None, reach: float
+) -> Floats:
+    """A row for each group: its share of the cells, of their values and of their area."""
+    with ExitStack() as stack:
+        # GDAL's cache would otherwise keep what was read, up to 5% of the machine's memory.
+        stack.enter_context(rasterio.Env(GDAL_CACHEMAX=128 << 20))
+        if isinstance(raster, str | os.PathLike):
+            raster = stack.enter_context(open_raster(raster, "values"))
+        grid = grid_of(raster, classes.plane, "values")
+        if grid.crs is not None and classes.plane.crs is None:
+            raise InputError("values has a CRS and the polygons have none: set theirs.")
+        read = (_array_reader if hasattr(raster, "coords") else _file_reader)(raster, band)
+        sampler = _Sampler(
+            model, grid, classes.plane.crs, LOG_ODDS / classes.feature_steepness.max()
+        )
+        tasks = _tasks(classes, sampler, reach)
+        pool = stack.enter_context(ThreadPoolExecutor(thread_count()))
+        advance = stack.enter_context(progress.task("Statistics", len(tasks)))
+        totals, ahead = np.zeros((model.groups, 3)), min(thread_count() + 1, _MOST_WINDOWS_HELD)
+
+        def submit(task: tuple[Window, int]) -> Any:
+            return pool.submit(sampler.tally, task[0], task[1], read(task[0]))
+
+        for part in in_order(submit, tasks, ahead):
+            totals += part
+            advance(1)
+    return totals
+
+
+@dataclass(frozen=True)
+class _Sampler:
+    """Evaluates the model at the centres of a grid's cells, each split `parts` times each way."""
+
+    model: Field | Ground
+    grid: Grid
+    plane: Any
+    width: float
+
+    def places(self, row: Any, column: Any) -> Floats:
+        """Where these rows and columns of the grid's lines are in the plane."""
+        xy = self.grid.centres(np.subtract(row, 0.5), np.subtract(column, 0.5))
+        return reproject_xy(xy, self.grid.crs, self.plane)
+
+    def tally(self, window: Window, parts: int, values: Singles) -> Floats:
+        known = np.isfinite(values)
+        if not known.any():
+            return np.zeros((1, 3))
+        weights = np.zeros((2, *values.shape), np.float32)
+        weights[0] = known
+        np.copyto(weights[1], values, where=known)
+        if parts > 1:
+            weights = weights.repeat(parts, axis=1).repeat(parts, axis=2)
+        top, bottom, left, right = (parts * side for side in window)
+        if self.grid.crs == self.plane:
+            # As windows of one grid, neighbours share the culling of the wider scene.
+            shape = parts * self.grid.shape[0], parts * self.grid.shape[1]
+            a, b, c, d, e, f = self.grid.transform[:6]
+            transform = Affine(a / parts, b / parts, c, d / parts, e / parts, f)
+            totals = self._on_grid(transform, shape, (top, bottom, left, right), weights)
+        else:
+            totals = self._warped(top, left, parts, weights)
+        return totals / [parts**2, parts**2, 1]
+
+    def _on_grid(
+        self, transform: Affine, shape: tuple[int, int], window: Window, weights: Singles
+    ) -> Floats:
+        results = blank_results((weights.shape[1], weights.shape[2]), top=window[0], left=window[2])
+        results = self.model.weighted(results, weights)
+        self.model.fill_window(tuple(map(float, transform[:6])), shape, window, results)
+        return results.totals[:, [0, 1, 0]] * [1, 1, abs(transform.determinant)]
+
+    def _warped(self, top: int, left: int, parts: int, weights: Singles) -> Floats:
+        """Halve a window of another CRS until it is as good as flat in the plane, or is small."""
+        _, rows, columns = weights.shape
+        row, column = np.mgrid[0:rows:3j, 0:columns:3j].reshape(2, -1)
+        xy = self.places((top + row) / parts, (left + column) / parts)
+        if np.isfinite(xy).all():
+            lattice = np.column_stack([column, row, np.ones(9)])
+            fit = np.linalg.lstsq(lattice, xy)[0]
+            if np.abs(lattice @ fit - xy).max() < self.width / 500:
+                whole = 0, rows, 0, columns
+                return self._on_grid(Affine(*fit.T.ravel()), (rows, columns), whole, weights)
+        if rows * columns <= _FEWEST_FLAT:
+            return self._as_points(top, left, parts, weights)
+        down, across = (rows // 2, 0) if rows > columns else (0, columns // 2)
+        first = self._warped(top, left, parts, weights[:, : down or rows, : across or columns])
+        return first + self._warped(top + down, left + across, parts, weights[:, down:, across:])
+
+    def _as_points(self, top: int, left: int, parts: int, weights: Singles) -> Floats:
+        _, rows, columns = weights.shape
+        row, column = np.mgrid[top : top + rows + 1, left : left + columns + 1] / parts
+        corners = (self.places(row, column) @ [1, 1j]).reshape(row.shape)
+        a, b, c, d = corners[:-1, :-1], corners[:-1, 1:], corners[1:, 1:], corners[1:, :-1]
+        centre, area = ((a + b + c + d) / 4).ravel(), np.abs(((c - a).conj() * (d - b)).imag) / 2
+        layers = np.array([*weights, weights[0] * area], np.float32).reshape(3, -1)
+        xy = np.column_stack([centre.real, centre.imag])
+        return self.model.at_points(xy, weights=layers, threads=False).totals
+
+
+def _tasks(classes: Classes, sampler: _Sampler, reach: float) -> list[tuple[Window, int]]:
+    """Windows, and the parts into which their cells are split to be finer than half the width."""
+    rows, columns = sampler.grid.shape
+    top, bottom, left, right = near = _near(classes, sampler.grid, 0 if reach == np.inf else reach)
+    tasks = []
+    if cells := (bottom - top) * (right - left):
+        row, column = (top + bottom) / 2, (left + right) / 2
+        middle, *others = sampler.places([row, row + 1, row], [column, column, column + 1])
+        side = np.nan_to_num(np.hypot(*(others - middle).T).max(), posinf=0)
+        parts = min(math.ceil(2 * side / sampler.width), math.isqrt(_MOST_SAMPLES // cells), 1024)
+        tasks = list(_split(near, max(parts, 1)))
+    else:
+        note("values lies beside the layer and not under it: check the CRS of both.")
+    around = [(0, top, 0, columns), (top, bottom, 0, left), (top, bottom, right, columns)]
+    rest = [*around, (bottom, rows, 0, columns)] if reach == np.inf else []
+    if (count := rows * columns if rest else cells) > MOST_STREAMED:
+        raise LimitError(
+            f"values has {count:,} cells to read, past the limit of {MOST_STREAMED:,}: give within,"
+            " or use a coarser raster."
+        )
+    return tasks + [task for window in rest for task in _split(window, 1)]
+
+
+def _near(classes: Classes, grid: Grid, reach: float) -> Window:
+    """The grid's cells that reach into the layer's padded box."""
+    west, south, east, north = extent(classes, None, 1.01 * reach)
+    xy = np.mgrid[west:east:65j, south:north:65j].reshape(2, -1).T
+    column, row = grid.positions(reproject_xy(xy, classes.plane.crs, grid.crs)).T
+    ends = []
+    for places, count in zip((row, column), grid.shape, strict=True):
+        low, high = (places.min(), places.max()) if np.isfinite(places).all() else (0, count)
+        ends += np.clip([np.floor(low) - 1, np.ceil(high) + 1], 0, count).astype(int).tolist()
+    return ends[0], ends[1], ends[2], ends[3]
+
+
+def _split(window: Window, parts: int) -> Iterator[tuple[Window, int]]:
+    top, bottom, left, right = window
+    down = max(_ROWS // parts, 1)
+    across = max(_ROWS * _COLUMNS // (down * parts**2), 1)
+    for row in range(top - top % down, bottom if top < bottom and left < right else 0, down):
+        for column in range(left - left % across, right, across):
+            rows = max(row, top), min(row + down, bottom)
+            yield (*rows, max(column, left), min(column + across, right)), parts
+
+
+def _band_index(count: int, band: int | None) -> int:
+    if band is None and count > 1:
+        raise InputError(f"values has {count} bands: choose one with band (--band), from 1.")
+    if band is not None and not (isinstance(band, int | np.integer) and 1 <= band <= count):
+        raise InputError(f"band must be a whole number from 1 to {count}, not {band!r}.")
+    return (band or 1) - 1
+
+
+def _file_reader(dataset: Any, band: int | None) -> Reader:
+    index = _band_index(dataset.count, band)
+    flags, nodata = dataset.mask_flag_enums[index], dataset.nodatavals[index]
+    scale, offset = dataset.scales[index], dataset.offsets[index]
+
+    def read(window: Window) -> Singles:
+        try:
+            stored = dataset.read(index + 1, window=(window[:2], window[2:]))
+            values = _decoded(stored, nodata, scale, offset)
+            if MaskFlags.per_dataset in flags:
+                values[dataset.read_masks(index + 1, window=(window[:2], window[2:])) == 0] = np.nan
+        except rasterio.errors.RasterioIOError:
+            raise InputError(f"{dataset.name} cannot be read in full: it is damaged.") from None
+        return values
+
+    return read
+
+
+def _array_reader(array: Any, band: int | None) -> Reader:
+    if hasattr(array, "data_vars"):
+        if len(array.data_vars) != 1:
+            raise InputError(f"values has the variables {list(array.data_vars)}: take one.")
+        (array,) = array.data_vars.values()
+    nodata, attrs = array.rio.nodata, array.attrs
+    array = array.transpose(..., array.rio.y_dim, array.rio.x_dim).variable
+    others = array.shape[:-2]
+    array = (
+        array[np.unravel_index(_band_index(math.prod(others), band), others)] if others else array
+    )
+    scale, offset = attrs.get("scale_factor", 1), attrs.get("add_offset", 0)
+    return lambda w: _decoded(array[w[0] : w[1], w[2] : w[3]].values, nodata, scale, offset)
+
+
+def _decoded(stored: np.ndarray, nodata: float | None, scale: float, offset: float) -> Singles:
+    if stored.dtype.kind not in "biuf":
+        raise InputError(f"values must be real numbers, not {stored.dtype}.")
+    # Nodata is often the type's most negative number, which float32 cannot hold.
+    with np.errstate(over="ignore"):
+        values = (stored if (scale, offset) == (1, 0) else stored * scale + offset).astype(
+            np.float32
+        )
+        if nodata is not None:
+            values[
+                stored == (stored.dtype.type(nodata) if stored.dtype.kind == "f" else nodata)
+            ] = np.nan
+    return values

@@ -1,0 +1,185 @@
+"""Fronts, sides and backs: how each wall stands to the streets."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+from pyproj import CRS
+
+from nig_gis.core.arrays import bounds_from, ranges
+from nig_gis.core.errors import InputError
+from nig_gis.core.geometries import Geometries, single_parts
+from nig_gis.core.kernels import over_ranges
+from nig_gis.core.layers import as_frame
+from nig_gis.core.notes import note
+from nig_gis.zones.faces.classes import Classes
+from nig_gis.zones.faces.inputs import column_of, name_column_of
+from nig_gis.zones.faces.outline import edges_between
+from nig_gis.zones.kernel.index import Index, index_edges, nearest_edges
+from nig_gis.zones.kernel.scene import BX, UX, Floats, Indices, frame
+from nig_gis.zones.walls.layout import Layout
+from nig_gis.zones.walls.pieces import NONE
+from nig_gis.zones.walls.sight import SETBACK, SHARE, STREET, Scenery, look_out, run_on
+
+SIDES = FRONT, SIDE, BACK = "front", "side", "back"
+
+_REACH = 8  # How far a wall looks, in sizes of its feature or of a usual one.
+_LEAST_SHARE = (
+    0.25  # Of a wall that must see the street, unless that much is a usual feature's size.
+)
+_RUN_ON = 2  # How far a street is taken to go past a dead end, in the same sizes.
+_OPPOSITE = np.cos(np.radians(125))
+# A street runs for nearly half the perimeter of its own parcel, and a passage for under a quarter
+# of a building's. Where the features leave no gaps, streets have nowhere else to run.
+_ROAD, _ROAD_IN_COVERAGE = 0.3, 0.1
+_MOST_SAMPLES = 2_000_000
+
+
+@dataclass(frozen=True)
+class Streets:
+    """Lines in their own CRS, and the name of each, or None."""
+
+    lines: Geometries
+    names: np.ndarray
+    crs: CRS | None
+
+
+@dataclass(frozen=True)
+class Fronts:
+    """By wall. Lengths are in the plane, and NaN or 0 but for fronts."""
+
+    side: np.ndarray
+    street: np.ndarray
+    setback: Floats
+    share: Floats  # Of the wall that sees the street.
+    courtyard: np.ndarray
+
+
+def read_streets(layer: Any, column: str | None, polygons_crs: CRS | None) -> Streets:
+    """Check the `streets` option. Streets that are drawn as areas count by their edges."""
+    rows = as_frame(layer, "streets")
+    if rows.crs is not None and polygons_crs is None:
+        raise InputError("streets have a CRS and the polygons have none: set one, or drop theirs.")
+    parts, row = single_parts(np.asarray(rows.geometry.array))
+    areas = shapely.get_dimensions(parts) == 2
+    rings, area = shapely.get_rings(parts[areas], return_index=True)
+    lines = shapely.get_dimensions(parts) == 1
+    parts, row = np.r_[parts[lines], rings], np.r_[row[lines], row[areas][area]]
+    if not (shapely.length(parts) > 0).any():
+        raise InputError("streets has no lines: give a layer of centre lines or of road areas.")
+    names = np.full(len(rows), None)
+    if (column := column or name_column_of(rows)) is not None:
+        text = column_of(rows, column, "street_column").astype("string").str.strip()
+        names = text.replace("", pd.NA).to_numpy(object, na_value=None)
+    return Streets(parts, names[row], rows.crs)
+
+
+def courtyards(classes: Classes, layout: Layout, open_rings: Any = False) -> np.ndarray:
+    """Whether each wall faces a hole in the layer, other than the outline's `open_rings`."""
+    is_open = classes.faces.outline.rings.is_shell | open_rings
+    return (layout.face != NONE) & ~is_open[classes.faces.ring[layout.face]]
+
+
+def find_fronts(classes: Classes, layout: Layout, streets: Streets, coverage: bool) -> Fronts:
+    """Cast rays from every wall; `coverage` says that the layer is mostly free of gaps."""
+    faces, feature = classes.faces, layout.feature
+    size, own = float(np.median(faces.size)), faces.outline.features
+    xy, line = shapely.get_coordinates(streets.lines, return_index=True)
+    edges, start = edges_between(classes.plane.project_xy(xy, streets.crs), line[1:] == line[:-1])
+    is_road, open_rings = _roads(classes, edges, size, _ROAD_IN_COVERAGE if coverage else _ROAD)
+    solids = index_edges(own.edges[~is_road[own.source]])
+    edges, line = _extended(edges, line[start], solids, size)
+    index, (code, names) = index_edges(edges), pd.factorize(streets.names, use_na_sentinel=False)
+    courtyard = courtyards(classes, layout, open_rings)
+
+    reach = _REACH * np.maximum(faces.size[feature], size) * ~courtyard
+    reach[(layout.neighbour != NONE) & ~is_road[layout.neighbour]] = size / 50
+    normal = layout.heading[:, ::-1] * [-1, 1] / np.hypot(*layout.heading.T)[:, None]
+    scenery = Scenery(index, code[line[index.row]], solids, size)
+    seen = np.tile([NONE, np.nan, 0.0], (len(feature), 1))
+    walls = layout.edges, bounds_from(np.bincount(layout.edge_wall)), normal, reach
+    over_ranges(look_out, len(feature), *walls, scenery, seen, grain=1 << 12)
+
+    setback, frontage = seen[:, SETBACK], seen[:, SHARE] * shapely.length(layout.lines)
+    is_front = (seen[:, SHARE] >= _LEAST_SHARE) | (frontage >= size)
+    nearest = np.full(len(faces.size), np.inf)
+    np.minimum.at(nearest, feature[is_front], setback[is_front])
+    # A street far beyond the feature's nearest is only glimpsed, across gardens or down a row.
+    is_front &= setback <= 2 * nearest[feature] + size
+    if not is_front.any():
+        note("No wall sees a street: check that the streets cover the layer, and their CRS.")
+    claim = np.where(is_front, frontage / (setback + size / 4), 0)
+    forward = _forward(classes, index, feature, normal, claim)[feature]
+    is_back = courtyard | ((normal * forward).sum(axis=1) < _OPPOSITE)
+    return Fronts(
+        np.where(is_front, FRONT, np.where(is_back, BACK, SIDE)),
+        np.array([*names, None], object)[np.where(is_front, seen[:, STREET], NONE).astype(np.intp)],
+        np.where(is_front, setback, np.nan),
+        seen[:, SHARE] * is_front,
+        courtyard,
+    )
+
+
+def _extended(edges: Floats, line: Indices, solids: Index, size: float) -> tuple[Floats, Indices]:
+    """The streets' edges and their lines, with each dead end carried on over open ground.
+
+    Centre lines stop short of squares and turning circles, and have gaps where they are clipped.
+    """
+    first, last = np.diff(line, prepend=NONE) != 0, np.diff(line, append=NONE) != 0
+    ends = np.r_[np.c_[edges[first, :BX], -edges[first, UX:]], edges[last, BX:]]
+    length = run_on(ends, index_edges(edges), solids, size / 50, _RUN_ON * size)
+    further = np.c_[ends[:, :2], ends[:, :2] + length[:, None] * ends[:, 2:], ends[:, 2:]]
+    return np.r_[edges, further[length > 0]], np.r_[
+        line, np.r_[line[first], line[last]][length > 0]
+    ]
+
+
+def _roads(
+    classes: Classes, streets: Floats, size: float, least: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The features, and the holes between features, that are the ground of a street."""
+    faces, rings, own = classes.faces, classes.faces.outline.rings, classes.faces.outline.features
+    low, high = own.edges[:, :BX].min(axis=0), own.edges[:, :BX].max(axis=0)
+    a, b = streets[:, :BX], streets[:, BX:UX]
+    streets = streets[((np.maximum(a, b) >= low) & (np.minimum(a, b) <= high)).all(axis=1)]
+    length = np.hypot(*(streets[:, BX:UX] - streets[:, :BX]).T)
+    counts = np.ceil(length / max(size / 2, length.sum() / _MOST_SAMPLES)).astype(np.intp)
+    edge = np.repeat(np.arange(len(streets)), counts)
+    step = (length / counts)[edge]
+    xy = (
+        streets[edge, :BX]
+        + ((ranges(0 * counts, counts) + 0.5) * step)[:, None] * streets[edge, UX:]
+    )
+    member, count = faces.partition().at_points(xy, ranks=1).zone[0, 0], len(faces.size)
+    # A street along a border belongs to neither side.
+    inside = np.flatnonzero(member < count)
+    borders = index_edges(own.edges[np.isin(own.source, member[inside])])
+    inside = inside[nearest_edges(borders, xy[inside], size / 50) == NONE]
+    is_road = np.bincount(member[inside], step[inside], count) >= least * np.bincount(
+        own.source, own.length
+    )
+    ring, holes = faces.ring[member[member >= count] - count], len(rings.ring_stop)
+    perimeter = np.add.reduceat(rings.length, np.r_[0, rings.ring_stop[:-1]])
+    owners = np.bincount(np.unique(faces.ring * count + faces.feature) // count, minlength=holes)
+    is_open = np.bincount(ring, step[member >= count], holes) >= _ROAD * perimeter
+    return is_road, is_open & (owners > 1)
+
+
+def _forward(
+    classes: Classes, streets: Index, feature: Indices, normal: Floats, claim: Floats
+) -> Floats:
+    """The way each feature looks: as its main front does, or else towards the nearest street."""
+    order = np.lexsort((-claim, feature))
+    owners, first = np.unique(feature[order], return_index=True)
+    forward, main = np.zeros((len(classes.faces.size), 2)), order[first]
+    forward[owners] = normal[main] * (claim[main, None] > 0)
+    blind = np.flatnonzero(~forward.any(axis=1) & bool(len(streets.edges)))
+    xy = shapely.get_coordinates(shapely.centroid(classes.faces.outline.shapes[blind]))
+    edge = nearest_edges(streets, xy, np.inf)
+    s, past_a, past_b = frame.py_func(streets.edges, edge, *xy.T)
+    along = np.maximum(past_a, 0) - np.maximum(past_b, 0)
+    way = (streets.edges[edge, UX:] @ [1, 1j]) * np.exp(1j * np.arctan2(-s, along))
+    forward[blind] = np.column_stack([way.real, way.imag])
+    return forward
