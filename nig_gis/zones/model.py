@@ -272,14 +272,17 @@ class Zones:
 
         Parameters
         ----------
-        by : {"zone", "compass"}
-            A row for each zone, or for each feature's interior and compass sides.
+        by : {"zone", "compass", "wall"}
+            A row for each zone; for each feature's interior and compass sides; or for each wall,
+            with its ground inside its feature as well as outside.
         side : str or sequence of str, optional
-            Keep only faces that look this way, such as "S" or "south".
+            Keep only faces that look this way, such as "S" or "south". With `by="wall"` and
+            streets, it may be "front", "side" or "back" too.
         directions : {4, 8}, optional
             The points of the compass: 4 if `side` has only N, E, S or W, and otherwise 8.
         within : distance, optional
-            Keep only the ground this near to the layer.
+            Keep only the ground this near to the layer. A zone still ends where another's
+            begins, as at the middle of a street: `FeatureZones.polygons` gives whole strips.
         bounds : (xmin, ymin, xmax, ymax), optional
         resolution : distance, optional
             The spacing at which borders are traced near the faces. By default it follows
@@ -292,7 +295,7 @@ class Zones:
         from nig_gis.zones.query.polygons import zone_polygons
 
         return zone_polygons(
-            self._classes,
+            self._walls,
             by=by,
             side=side,
             directions=directions,

@@ -66,19 +66,17 @@ class Faces:
         """Each face as it was drawn."""
         return lines_of(self.edges, self.edge_face)
 
-    def partition(self, inset: float = 0.0) -> Field:
+    def partition(self) -> Field:
         """A field that only labels each place with its member, which no steepness changes."""
         member, size = np.arange(self.members, dtype=np.int32), float(np.median(self.size))
-        steepness = np.full(self.members, 1 / (1.5 * inset + size / 100))
-        return Field(
-            self.scene, steepness, member, cutoff=1.0, span=2 * size + 16 * inset, inset=inset
-        )
+        steepness = np.full(self.members, 100 / size)
+        return Field(self.scene, steepness, member, cutoff=1.0, span=8 * size)
 
-    def face_partition(self, inset: float) -> Field:
-        """As `partition`, with faces carried `inset` deep and no label below that."""
+    def face_partition(self) -> Field:
+        """As `partition`, with faces carried on into the features; band 0 is the distance D."""
         stop = self.scene.shape_stop[:1]
         scene = self.scene._replace(edges=self.scene.edges[: stop[0]], shape_stop=stop)
-        return replace(self.partition(inset), scene=scene)
+        return replace(self.partition(), scene=scene, inset=np.inf, terms=True)
 
 
 def find_faces(features: Geometries, *, merge: bool) -> Faces:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import shapely
@@ -62,12 +63,12 @@ class Outline:
 def trace_outline(features: Geometries, size: Floats) -> Outline:
     """Unite normalised polygonal features, whose sizes are given."""
     own = rings_of(features)
-    polygons = _unite(shapely.get_parts(features))
+    polygons = unite(shapely.get_parts(features))
     rings = rings_of(polygons)
     gap = 2 * min(np.median(size) / 200, np.median(own.length) / 100)
     fillers, touched = _sliver_fillers(rings, own, gap)
     if len(fillers):
-        mended = _without_pinholes(_unite(np.r_[polygons[touched], fillers]), fillers, gap)
+        mended = _without_pinholes(unite(np.r_[polygons[touched], fillers]), fillers, gap)
         polygons = np.r_[np.delete(polygons, touched), mended]
         rings = rings_of(polygons)
     owner = _owners(rings, np.arange(len(rings.edges)), own, gap)
@@ -98,6 +99,15 @@ def edges_between(xy: Floats, joined: np.ndarray) -> tuple[Floats, NDArray[np.in
     return np.column_stack([xy[start], xy[start + 1], step[start] / length[start, None]]), start
 
 
+def first_covering(polygons: Geometries, xy: Floats, but: Any = -1) -> NDArray[np.intp]:
+    """The first polygon that holds each point, other than the one that `but` gives; or -1."""
+    polygon, point = shapely.STRtree(shapely.points(xy)).query(polygons, "intersects")
+    allowed = polygon != np.broadcast_to(but, len(xy))[point]
+    first = np.full(len(xy), len(polygons))
+    np.minimum.at(first, point[allowed], polygon[allowed])
+    return np.where(first < len(polygons), first, -1)
+
+
 def previous(stop: np.ndarray) -> NDArray[np.intp]:
     """The index before each one, in cycles that end at `stop`."""
     before = np.arange(stop[-1]) - 1
@@ -122,9 +132,9 @@ def as_patches(edges: Floats, radius: Floats | float = np.inf) -> Floats:
     return patches
 
 
-def _unite(polygons: Geometries) -> Geometries:
+def unite(polygons: Geometries) -> Geometries:
     """The polygons of the union. Each cluster of overlapping boxes is united by itself."""
-    if len(polygons) == 1:
+    if len(polygons) <= 1:
         return polygons
     cluster = components(len(polygons), *shapely.STRtree(polygons).query(polygons))
     alone = np.bincount(cluster)[cluster] == 1

@@ -48,7 +48,7 @@ def narrow(scene: Scene, query: Query, lists: Lists, depth: int, found: Floats) 
     nearest, inside = _measure_edges(scene, lists, depth, OUTLINE, found)
     distance = math.inf if nearest < 0 else found[nearest, 2]
     signed = -distance if inside else distance
-    deep = signed + radius < -query.reach
+    deep = signed + radius < -query.reach - query.inset
     kept = 0 if deep else _keep_edges(lists, depth, OUTLINE, nearest, found, OUTLINE)
     shapes = lists.shapes[depth]
     shapes[0, 0], shapes[0, 1], shapes[0, 2] = 0, inside, kept
@@ -202,9 +202,10 @@ def _keep_walls(
         slack = larger(slack, walls[wall, SLACK])
     # Inside, the depth itself uses up the reach, and past the reach no face counts.
     outside = larger(signed + radius, 0.0)
-    inside = smaller(larger(radius - signed, 0.0), query.reach)
+    inside = smaller(larger(radius - signed, 0.0), query.reach + query.inset)
     trail = 3 * slack + larger(_TRAIL_OUTSIDE * outside, (_TRAIL_INSIDE - 1) * inside)
-    limit = larger(smaller(best + smaller(signed + radius, 0.0), trail) + query.reach, floor)
+    sunk = smaller(signed + radius + query.inset, 0.0)
+    limit = larger(smaller(best + sunk, trail) + query.reach, floor)
     kept = 0
     for i in range(count):
         lists.walls[depth, kept] = lists.walls[depth - 1, i]

@@ -1,6 +1,7 @@
 """Every place's wall: the faces' field outside the layer, and a feature's yards inside it."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from nig_gis.zones.kernel.scene import NO_ZONE, Floats, Indices, Ints, Singles
 from nig_gis.zones.kernel.sweep import Results
 from nig_gis.zones.kernel.yards import Yards, sweep_yards
 
+_GRAIN = 1 << 15
 _BLOCK = 128
 # The row and column of each cell of a block, in Z order, so that a run of cells is compact.
 _Z_ORDER = np.array(
@@ -61,7 +63,7 @@ class Ground:
         """Finish the results of `outside` at these points."""
         rows = np.flatnonzero(results.zone[0, 0] < NO_ZONE)
         rows = rows[nearby_order(xy[rows])]
-        self._finish(results, rows, xy[rows].T, 1 << 15 if threads else len(rows) + 1)
+        self._finish(results, rows, xy[rows].T, _GRAIN if threads else len(rows) + 1)
 
     def fill_window(
         self, transform: tuple[float, ...], shape: tuple[int, int], window: Window, results: Results
@@ -80,23 +82,49 @@ class Ground:
             layers.reshape(len(layers), results.zone[0].size)
             for layers in (results.zone, results.probability, results.weights)
         )
-        feature = NO_ZONE - 1 - wall[0, places]
-        order = _counting_order(feature, len(self.yards.steepness))
-        # Arrays reach Dask workers read-only, for which numba would compile everything again.
-        yards = Yards._make(np.require(array, requirements=["C", "W", "A"]) for array in self.yards)
+        points = _Points(xy, NO_ZONE - 1 - wall[0, places], weights.take(places, axis=1))
         cutoff = self.outside.cutoff if len(wall) == 1 else np.inf
+        found = _sweep(self.yards, points, len(wall), cutoff, results.totals, grain)
+        wall[:, places], probability[:, places], _ = found
 
-        def fill(start: int, stop: int) -> Floats:
-            some, totals = order[start:stop], np.zeros_like(results.totals)
-            at, (walls, chances, *_) = places[some], blank_results((1, len(some)), ranks=len(wall))
-            inputs = xy.take(some, axis=1), feature[some]
-            outputs = walls.reshape(len(wall), -1), chances.reshape(len(wall), -1)
-            sweep_yards(yards, cutoff, *inputs, *outputs, weights.take(at, axis=1), totals)
-            wall[:, at], probability[:, at] = outputs
-            return totals
 
-        for totals in over_ranges(fill, len(order), grain=grain):
-            results.totals[:] += totals
+class _Points(NamedTuple):
+    """A column for each point."""
+
+    xy: Floats
+    feature: np.ndarray
+    weights: np.ndarray
+
+
+def nearest_walls(yards: Yards, xy: Floats, feature: Indices) -> tuple[Ints, Floats]:
+    """Each point's nearest wall of a given feature, which it need not be in, and the distance."""
+    points = _Points(xy.T, feature, np.empty((0, len(xy)), np.float32))
+    wall, _, distance = _sweep(yards, points, 1, 1e-3, np.empty((0, 0)), _GRAIN)
+    return wall[0], distance
+
+
+def _sweep(
+    yards: Yards, points: _Points, ranks: int, cutoff: float, totals: Floats, grain: int
+) -> tuple[Ints, Singles, Floats]:
+    """Walls and probabilities by rank, and the distance to the first. It adds to the totals."""
+    xy, feature = np.ascontiguousarray(points.xy), points.feature.astype(np.int32)
+    order, count = _counting_order(feature, len(yards.steepness)), len(feature)
+    wall, probability = np.empty((ranks, count), np.int32), np.empty((ranks, count), np.float32)
+    distance = np.empty(count)
+    # Arrays reach Dask workers read-only, for which numba would compile everything again.
+    yards = Yards._make(np.require(array, requirements=["C", "W", "A"]) for array in yards)
+
+    def fill(start: int, stop: int) -> Floats:
+        some, sums = order[start:stop], np.zeros_like(totals)
+        found = [np.empty_like(values[..., start:stop]) for values in (wall, probability, distance)]
+        places, weights = xy.take(some, axis=1), points.weights.take(some, axis=1)
+        sweep_yards(yards, float(cutoff), places, feature[some], *found, weights, sums)
+        wall[:, some], probability[:, some], distance[some] = found
+        return sums
+
+    for sums in over_ranges(fill, count, grain=grain):
+        totals += sums
+    return wall, probability, distance
 
 
 @kernel

@@ -41,13 +41,13 @@ from nig_gis.zones.kernel.tile import (
 
 MAX_DEPTH = 56
 POINTS_PER_TILE = 256
+BISECTIONS = 9
 
 # Discs sit slightly off centre, because the side of an edge is undefined on the edge itself,
 # and edges often pass through round coordinates.
 _NUDGE_X, _NUDGE_Y, _PADDING = 0.00414213562, 0.00732050807, 1.02
 _FEW_POINTS = 32
 _CROWDED = 48
-_BISECTIONS = 9
 
 
 class Places(NamedTuple):
@@ -114,7 +114,7 @@ def sweep(
         if rows > len(tile.member):
             return rows
         count = _load(places, node, lists, depth, tile)
-        for turn in range(_BISECTIONS if len(places.segments) else 1):
+        for turn in range(BISECTIONS if len(places.segments) else 1):
             groups = weigh(scene, query, lists, depth, tile, count)
             if len(places.segments):
                 _halve(places, results, left, tile, count, turn)

@@ -56,12 +56,14 @@ def sweep_yards(
     feature: Ints,
     wall: Ints,
     probability: Singles,
+    distance: Floats,
     weights: Singles,
     totals: Floats,
 ) -> None:
     """Rank each point's walls, and add each wall's share of the points' weights to its totals.
 
-    Points are columns, sorted by feature, and each is best near the one before.
+    Points are columns, sorted by feature, and each is best near the one before. `distance` gets
+    that to the nearest wall.
     """
     most = 0
     for i in range(len(feature)):
@@ -87,6 +89,8 @@ def sweep_yards(
         x, y = xy[0, start:stop], xy[1, start:stop]
         rows = _costs(yards, lists[-1, : counts[-1]], x, y, cost, walls)
         _share_out(cost, rows, len(x), yards.steepness[own], cutoff, mass)
+        for i in range(len(x)):
+            distance[start + i] = cost[0, i]
         for row in range(rows):
             for layer in range(len(weights)):
                 totals[walls[row], layer] += dot(mass[row + 1], weights[layer, start:stop])
@@ -168,7 +172,7 @@ def _costs(yards: Yards, listed: Indices, x: Floats, y: Floats, cost: Floats, wa
 def _share_out(
     cost: Floats, rows: int, count: int, steepness: float, cutoff: float, mass: Singles
 ) -> None:
-    """Turn costs into probabilities. Row 0 of each array is working space."""
+    """Turn costs into probabilities. Row 0 gets the least cost, and the sum of weights."""
     least, total, floor = cost[0], mass[0], np.float32(-min(cutoff, 80.0))
     for i in range(count):
         least[i], total[i] = math.inf, 0

@@ -1,34 +1,38 @@
-"""Zones as gap-free polygons, whose walls are the layer's own."""
+"""Zones, or the ground of each wall, as gap-free polygons whose walls are the layer's own."""
 
-import math
 from collections.abc import Sequence
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
-from affine import Affine
 
 from nig_gis.core import progress
 from nig_gis.core.errors import InputError, LimitError, require_choice
-from nig_gis.core.kernels import thread_count, thread_map
+from nig_gis.core.geometries import single_parts
 from nig_gis.zones.faces.classes import Classes
-from nig_gis.zones.faces.compass import POINTS, compass_points, read_point
-from nig_gis.zones.query.contours import STEPS, frames, trace_borders
-from nig_gis.zones.query.pieces import cut_area, dissolved, in_threads, without_shards
-from nig_gis.zones.raster.grid import Bounds, Grid, extent
+from nig_gis.zones.faces.compass import POINTS, compass_points, read_point, sector
+from nig_gis.zones.faces.outline import unite
+from nig_gis.zones.kernel.scene import BX, UX, Floats, Indices
+from nig_gis.zones.raster.grid import Bounds, extent
+from nig_gis.zones.tracing.borders import trace_borders
+from nig_gis.zones.tracing.labels import Labeller
+from nig_gis.zones.tracing.overlay import overlay
+from nig_gis.zones.tracing.quadtree import Quadtree, Seeds
+from nig_gis.zones.tracing.regions import VOID, find_regions
+from nig_gis.zones.tracing.rings import mended, polygons_of, without_shards
+from nig_gis.zones.walls.model import Walls
+from nig_gis.zones.walls.streets import SIDES
 
-MOST_NODES = 200_000_000
+MOST_STEPS = 2_000_000  # Of a given resolution, along all the walls.
 
-_DEFAULT_NODES = 100_000_000
-_FEWEST_STEPS_ACROSS = 500
-_LATTICES_PER_THREAD = 512
-_MOST_STRIPS = 16
+_STEPS_IN_SIZE, _FEWEST_STEPS_ACROSS = 7, 300
 
 
 def zone_polygons(
-    classes: Classes,
+    walls: Walls,
     *,
     by: str,
     side: str | Sequence[str] | None,
@@ -38,117 +42,133 @@ def zone_polygons(
     resolution: float | str | None,
 ) -> gpd.GeoDataFrame:
     """See `Zones.polygons`."""
-    require_choice("by", by, ("zone", "compass"))
-    sides, directions = _read_sides(side, directions)
-    reach = 0.0 if within is None else classes.plane.length(within, "within")
-    box = extent(classes, bounds, 1.01 * reach)
-    area = _area(classes, box, reach)
-    grid = _finest_grid(classes, area.bounds, resolution)
-    lattices = _lattices(classes, grid, area, exact=resolution is not None)
-    with progress.task("Zone polygons", 3 * len(lattices) / 2) as advance:
-        cuts = [shapely.boundary(frames(lattices, grid))]
-        for step in np.unique(lattices[:, 2]):
-            alike = lattices[lattices[:, 2] == step]
-            # Faces are carried into the features, so that their borders cut the walls.
-            trace = partial(
-                trace_borders, classes.faces.face_partition(2 * step * grid.cell), grid=grid
-            )
-            for start in range(0, len(alike), at_once := _LATTICES_PER_THREAD * thread_count()):
-                batch = alike[start : start + at_once]
-                cuts += thread_map(trace, np.array_split(batch, min(len(batch), thread_count())))
-                advance(len(batch))
-        pieces, member = cut_area(classes.faces, np.concatenate(cuts), area, _seams(lattices, grid))
-        member, pieces = dissolved(pieces, member)
-        pieces, member = without_shards(pieces, member, classes, grid.cell)
-        names = np.array(["interior", *compass_points(directions)])
-        direction = classes.direction(directions)[member]
-        kept = np.isin(names[direction], sides or names)
-        pieces, member, direction = pieces[kept], member[kept], direction[kept]
-        key = classes.zone[member] if by == "zone" else classes.feature[member] * 9 + direction
-        keys, geometry = dissolved(pieces, key)
-        advance(len(lattices) / 2)
-    if by == "zone":
-        table = pd.DataFrame(classes.table).drop(columns="geometry").iloc[keys]
-    else:
-        kind = np.where(keys % 9, "face", "interior")
-        feature = classes.features.labels[keys // 9]
-        table = pd.DataFrame({"feature": feature, "kind": kind, "label": names[keys % 9]})
-    geometry = classes.plane.unproject(geometry)
-    broken = ~in_threads(shapely.is_valid, geometry)
-    geometry[broken] = shapely.make_valid(
-        geometry[broken], method="structure", keep_collapsed=False
-    )
-    return gpd.GeoDataFrame(table, geometry=geometry, crs=classes.plane.layer_crs)
+    require_choice("by", by, ("zone", "compass", "wall"))
+    classes, plane = walls.classes, walls.classes.plane
+    key, table = _keys(walls, by, side, directions)
+    reach = np.inf if within is None else plane.length(within, "within")
+    area = _area(classes, bounds, reach)
+    step = None if resolution is None else plane.length(resolution, "resolution")
+    labeller, seeds = _plan(walls, by == "wall", area.bounds, reach, step)
+    with progress.task("Zone polygons", 4) as advance, ThreadPoolExecutor(1) as aside:
+        regions = aside.submit(find_regions, classes.faces.outline, area)
+        tree = _grow(classes, labeller, seeds, area.bounds)
+        advance(2)
+        borders = trace_borders(tree)
+        graph = overlay(regions.result(), tree, borders)
+        advance(1)
+        keys, geometry = polygons_of(without_shards(graph, labeller.spacing**2), key)
+        advance(1)
+    if plane.crs != plane.layer_crs:
+        geometry = mended(plane.unproject(geometry), "structure")
+    return gpd.GeoDataFrame(table.iloc[keys], geometry=geometry, crs=plane.layer_crs)
 
 
-def _read_sides(side: str | Sequence[str] | None, directions: int | None) -> tuple[list[str], int]:
-    """The labels asked for, and the compass: 4 points, unless a side needs 8 or none is given."""
+def _keys(
+    walls: Walls, by: str, side: str | Sequence[str] | None, directions: int | None
+) -> tuple[Indices, pd.DataFrame]:
+    """The row of a table to which each wall's or member's ground goes, or VOID; and that table."""
+    classes = walls.classes
     given = [] if side is None else [side] if isinstance(side, str) else list(side)
-    sides = [read_point(text) or "" for text in given]
+    to_street = [text for text in (str(text).lower() for text in given) if text in SIDES]
+    if to_street and (by != "wall" or walls.fronts is None):
+        raise InputError(
+            f'side={to_street[0]!r} needs by="wall" and streets (--by wall --streets).'
+        )
+    points, directions = _read_points([t for t in given if str(t).lower() not in SIDES], directions)
+    names = np.array(["interior", *compass_points(directions)])
+    direction = classes.direction(directions)
+    if by == "wall":
+        table, direction = walls.table, 1 + sector(walls.azimuth, directions)
+        key: np.ndarray = np.arange(len(table))
+    elif by == "zone":
+        table, key = classes.table, classes.zone
+    else:
+        codes, key = np.unique(classes.feature * 9 + direction, return_inverse=True)
+        feature, kind = classes.features.labels[codes // 9], np.where(codes % 9, "face", "interior")
+        table = pd.DataFrame({"feature": feature, "kind": kind, "label": names[codes % 9]})
+    kept = np.isin(names, points or names)[direction]
+    if to_street:
+        kept &= table["side"].isin(to_street).to_numpy()
+    return np.where(kept, key, VOID), pd.DataFrame(table).drop(columns="geometry", errors="ignore")
+
+
+def _read_points(given: list[str], directions: int | None) -> tuple[list[str], int]:
+    """The labels asked for, and the compass: 4 points, unless a side needs 8 or none is given."""
+    points = [read_point(text) or "" for text in given]
     if directions is None:
-        directions = 4 if sides and set(sides) <= set(POINTS[::2]) else 8
-    for text, point in zip(given, sides, strict=True):
+        directions = 4 if points and set(points) <= set(POINTS[::2]) else 8
+    for text, point in zip(given, points, strict=True):
         require_choice("side", point or text, compass_points(directions))
-    return sides, directions
+    return points, directions
 
 
-def _area(classes: Classes, box: Bounds, reach: float) -> shapely.Geometry:
-    area = shapely.box(*box)
-    if reach:
-        near = shapely.buffer(classes.faces.outline.polygons, reach, quad_segs=16)
-        area = area.intersection(shapely.union_all(near))
-    if area.area == 0:
+def _area(classes: Classes, bounds: Bounds | None, reach: float) -> shapely.Geometry:
+    area = shapely.box(*extent(classes, bounds, 0 if reach == np.inf else 1.01 * reach))
+    if reach < np.inf:
+        polygons = classes.faces.outline.polygons
+        near = shapely.buffer(polygons[shapely.dwithin(polygons, area, reach)], reach, quad_segs=16)
+        parts = single_parts(shapely.intersection(unite(near), area))[0]
+        area = shapely.MultiPolygon(list(parts[shapely.area(parts) > 0]))
+    if area.is_empty:
         raise InputError("The bounds hold nothing within that distance of the layer: widen them.")
     shapely.prepare(area)
     return area
 
 
-def _finest_grid(classes: Classes, box: Bounds, resolution: float | str | None) -> Grid:
-    """A grid that overhangs the box, so that borders run out through its sides."""
-    west, south, east, north = box
-    across, down = east - west, north - south
-    cell = min(np.median(classes.faces.size) / 16, max(across, down) / _FEWEST_STEPS_ACROSS)
-    if resolution is not None:
-        cell = classes.plane.length(resolution, "resolution")
-    cell = max(cell, max(across, down) * 1e-12)
-    # Odd offsets keep nodes off the bisectors of shapes with round coordinates.
-    transform = Affine(cell, 0, west - 1.137 * cell, 0, -cell, north + 1.291 * cell)
-    return Grid(transform, (int(down / cell) + 4, int(across / cell) + 4), classes.plane.crs)
+def _plan(
+    walls: Walls, by_wall: bool, box: Bounds, reach: float, step: float | None
+) -> tuple[Labeller, Seeds]:
+    """How to label the ground, and a seed on each wall; a seed's root is for now its region."""
+    classes, faces = walls.classes, walls.classes.faces
+    outside, field, feature, yards = len(faces.size), faces.face_partition(), classes.feature, None
+    edges, label = faces.edges, outside + faces.edge_face
+    region = np.full(len(edges), outside)
+    if by_wall:
+        layout = walls.layout
+        feature, yards = layout.feature, layout.yards(classes.feature_steepness, run_on=False)
+        field = replace(field, group=walls.ground.outside.group)
+        edges = np.r_[edges, layout.pieces.edges]
+        label = np.r_[layout.of_face[faces.edge_face], layout.piece_wall]
+        region = np.r_[region, layout.pieces.feature]
+    middle, length = (
+        (edges[:, :BX] + edges[:, BX:UX]) / 2,
+        np.hypot(*(edges[:, BX:UX] - edges[:, :BX]).T),
+    )
+    rows = np.flatnonzero(((middle > box[:2]) & (middle < box[2:])).all(axis=1))
+    span = max(box[2] - box[0], box[3] - box[1])
+    spacing, coarsest = faces.size[feature] / _STEPS_IN_SIZE, span / _FEWEST_STEPS_ACROSS
+    if step is not None:
+        _check_steps(classes, max(span, length[rows].sum()), step)
+        spacing, coarsest = np.full(len(feature), step), max(step, coarsest)
+    # Squares must stay large beside the rounding of their coordinates.
+    least = 1e-11 * float(np.abs(box).max())
+    spacing, coarsest = spacing.clip(least, max(coarsest, least)), max(coarsest, least)
+    rows = rows[np.argsort(-length[rows], kind="stable")]
+    rows = np.sort(
+        rows[np.unique(2 * label[rows] + (region[rows] == outside), return_index=True)[1]]
+    )
+    finest = np.maximum(np.minimum(spacing[label[rows]], length[rows]) / 256, least)
+    seeds = Seeds(middle[rows], region[rows], label[rows], finest)
+    return Labeller(field, yards, outside, spacing, coarsest, reach), seeds
 
 
-def _lattices(classes: Classes, grid: Grid, area: shapely.Geometry, exact: bool) -> np.ndarray:
-    """A quadtree's leaves: fine by the faces, and coarser where borders run free.
-
-    Unless `exact`, they are only as fine as the faces there need, and as a budget allows.
-    """
-    step = 1 << max(0, math.ceil(math.log2(max(grid.shape) / STEPS)))
-    coarsest = max(1, step * STEPS // _FEWEST_STEPS_ACROSS)
-    size = classes.faces.size[classes.faces.feature]
-    needed = 0 * size if exact else np.minimum(shapely.length(classes.lines) / 4, size / 16)
-    leaves: list[np.ndarray] = []
-    faces, level = shapely.STRtree(classes.lines), np.array([[0, 0, step]])
-    while step > 1:
-        split = np.full(len(level), step > coarsest)
-        lattice, face = faces.query(frames(level, grid, STEPS // 8), "intersects")
-        split[lattice[needed[face] < step * grid.cell]] = True
-        nodes = (sum(map(len, leaves)) + len(level) + 3 * split.sum()) * STEPS**2
-        if exact and nodes > MOST_NODES:
-            raise LimitError(
-                f"Tracing the zones is past the limit of {MOST_NODES:,} places: use a resolution"
-                f" of {1.5 * step * grid.cell / classes.plane.unit:.3g}, or smaller bounds."
-            )
-        if not exact and nodes > _DEFAULT_NODES:
-            break
-        leaves.append(level[~split])
-        step //= 2
-        quarters = np.array([[0, 0, -1], [0, STEPS, -1], [STEPS, 0, -1], [STEPS, STEPS, -1]]) * step
-        level = (level[split, None] + quarters).reshape(-1, 3)
-        level = level[shapely.intersects(area, frames(level, grid))]
-    return np.concatenate([*leaves, level])
+def _check_steps(classes: Classes, length: float, step: float) -> None:
+    if length / step > MOST_STEPS:
+        raise LimitError(
+            f"Tracing the zones is past the limit of {MOST_STEPS:,} steps along the walls: use a"
+            f" resolution of {1.01 * length / MOST_STEPS / classes.plane.unit:.3g}, or smaller"
+            " bounds."
+        )
 
 
-def _seams(lattices: np.ndarray, grid: Grid) -> np.ndarray:
-    """The x of lines that run along frames alone, and part the lattices into even shares."""
-    width, shares = STEPS * lattices[:, 2].max(), min(_MOST_STRIPS, len(lattices) // 128 + 1)
-    columns = np.unique(np.quantile(lattices[:, 1], np.arange(1, shares) / shares) // width) * width
-    return grid.centres(0 * columns, columns)[:, 0]
+def _grow(classes: Classes, labeller: Labeller, seeds: Seeds, box: Bounds) -> Quadtree:
+    """A tree over the whole box for the outside and, for yards, over each feature's part of it."""
+    outline = classes.faces.outline
+    boxes: Floats = np.r_[
+        shapely.bounds(outline.shapes) + 2 * outline.gap * np.array([-1, -1, 1, 1]), [box]
+    ]
+    boxes = np.c_[np.maximum(boxes[:, :2], box[:2]), np.minimum(boxes[:, 2:], box[2:])]
+    region = np.flatnonzero((boxes[:, 2:] > boxes[:, :2]).all(axis=1))
+    region = region[-1:] if labeller.yards is None else region
+    seeds = seeds._replace(root=np.searchsorted(region, seeds.root))
+    return Quadtree(labeller, region, boxes[region], seeds)

@@ -39,15 +39,18 @@ class Layout:
         exposed = np.flatnonzero(self.face != NONE)
         return exposed[np.argsort(self.face[exposed])]
 
-    def yards(self, steepness: Floats) -> Yards:
-        """The model inside the features, whose steepness is given."""
+    def yards(self, steepness: Floats, *, run_on: bool = True) -> Yards:
+        """The model inside the features, whose steepness is given.
+
+        Unless `run_on`, walls stop at a convex feature's corners too, which moves no border in it.
+        """
         pieces, wall, count = self.pieces, self.piece_wall, len(steepness)
         before = previous(pieces.ring_stop)
         after, heading = np.argsort(before), pieces.edges[:, UX] + 1j * pieces.edges[:, UY]
         turn = np.angle(heading[before] / heading)
         convex = np.bincount(pieces.feature, np.maximum(-turn, 0), count) < _IN_LINE
         convex &= np.bincount(pieces.feature[pieces.ring_stop - 1], minlength=count) == 1
-        stops = ~convex[pieces.feature] | (turn < _IN_LINE)
+        stops = ~convex[pieces.feature] | (turn < _IN_LINE) | (not run_on)
         at_start = stops, stops & (wall != wall[before]), np.tan(turn / 2)
         ends = [column for values in at_start for column in (values, values[after])]
         order = np.argsort(wall, kind="stable")

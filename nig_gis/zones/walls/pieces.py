@@ -7,11 +7,10 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-import shapely
 
 from nig_gis.core.kernels import helper, kernel, over_ranges
 from nig_gis.zones.faces.faces import Faces
-from nig_gis.zones.faces.outline import previous
+from nig_gis.zones.faces.outline import first_covering, previous
 from nig_gis.zones.kernel.index import STACK, Index, distance_to, gather, index_edges
 from nig_gis.zones.kernel.scene import AX, AY, BX, BY, UX, UY, Floats, Indices, frame
 
@@ -86,13 +85,10 @@ def cut_edges(faces: Faces) -> Pieces:
 
 def _covering(pieces: Pieces, faces: Faces) -> Indices:
     """The first other feature that covers each piece."""
-    shapes, edges = faces.outline.shapes, pieces.edges
+    edges = pieces.edges
     inward = edges[:, [UY, UX]] * [1, -1] * faces.outline.gap / 100
-    probes = shapely.points((edges[:, :BX] + edges[:, BX:UX]) / 2 + inward)
-    other, piece = shapely.STRtree(probes).query(shapes, "contains")
-    first = np.full(len(probes), len(shapes))
-    np.minimum.at(first, piece, np.where(other == pieces.feature[piece], len(shapes), other))
-    return np.where(first < len(shapes), first, NONE)
+    probes = (edges[:, :BX] + edges[:, BX:UX]) / 2 + inward
+    return first_covering(faces.outline.shapes, probes, but=pieces.feature)
 
 
 @kernel

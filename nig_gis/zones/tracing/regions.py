@@ -1,0 +1,59 @@
+"""The wanted area cut into regions: each feature's own ground, and the outside."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from nig_gis.core.arrays import as_points
+from nig_gis.core.geometries import Geometries
+from nig_gis.core.neighbours import first_equal
+from nig_gis.zones.faces.outline import Outline, first_covering, rings_of
+from nig_gis.zones.kernel.scene import BX, UX, Floats, Indices
+
+VOID = -1  # What lies beyond the area.
+
+
+class Regions(NamedTuple):
+    """Edges between points, with another region on each side; and the pieces that they bound."""
+
+    xy: Floats
+    start: Indices
+    end: Indices
+    left: Indices
+    right: Indices
+    pieces: Geometries
+    piece_region: Indices
+
+    def at(self, xy: Floats) -> Indices:
+        """The region that holds each point."""
+        return np.append(self.piece_region, VOID)[first_covering(self.pieces, xy)]
+
+
+def find_regions(outline: Outline, area: shapely.Geometry) -> Regions:
+    """Where features overlap, the first has the ground; a closed sliver goes to the nearest."""
+    shapes = np.r_[shapely.get_parts(outline.shapes), outline.polygons]
+    shapes = shapes[shapely.intersects(shapely.envelope(area), shapely.envelope(shapes))]
+    # A free-standing feature is its own outline, and lines that coincide are slow to node.
+    shapes = shapes[~pd.Index(shapely.to_wkb(shapes)).duplicated()]
+    lines = shapely.get_rings(np.r_[shapes, shapely.get_parts(area)])
+    network = shapely.union_all(shapely.geometrycollections(lines))
+    pieces = shapely.get_parts(shapely.polygonize([network]))
+    inner = shapely.point_on_surface(pieces)
+    wanted = shapely.contains(area, inner)
+    pieces, inner = shapely.orient_polygons(pieces[wanted], exterior_cw=True), inner[wanted]
+    xy = shapely.get_coordinates(inner)
+    region = first_covering(outline.shapes, xy)
+    sliver = (region < 0) & (first_covering(outline.polygons, xy) >= 0)
+    region[sliver] = shapely.STRtree(outline.shapes).nearest(inner[sliver])
+    region[region < 0] = len(outline.shapes)
+
+    rings = rings_of(pieces)
+    xy = rings.edges[:, :UX].reshape(-1, BX)
+    start, end = first_equal(as_points(xy)).astype(np.intp).reshape(-1, 2).T
+    twin = pd.Index(start * len(xy) + end).get_indexer(end * len(xy) + start)
+    right = region[rings.source]
+    left = np.where(twin < 0, VOID, right[twin])
+    kept = left < right
+    return Regions(xy, start[kept], end[kept], left[kept], right[kept], pieces, region)
