@@ -80,11 +80,9 @@ class Field:
         for values in (results.probability, results.inside, results.bands):
             values[..., ~known] = np.nan
         rows = np.flatnonzero(known)
-        if len(rows) > _POINTS_PER_TASK:
+        grain = self._grain(len(rows)) if threads else len(xy) + 1
+        if len(rows) > grain:
             rows = rows[_coarse_order(xy[rows])]
-        # The pieces do not depend on the number of threads, so neither do the results.
-        most = max(_POINTS_PER_TASK, len(self.scene.edges))  # Each piece reads the whole scene.
-        grain = min(most, max(4096, len(rows) // 4 + 1)) if threads else len(xy) + 1
         for totals in over_ranges(self._fill_points, len(rows), xy, rows, results, grain=grain):
             results.totals[:] += totals
         return results
@@ -99,13 +97,19 @@ class Field:
 
         For a scene without features. All the halvings share one culling, which is most of the work.
         """
-        count, way = len(near), far - near
-        points = np.column_stack([near + way / 2, np.arange(count)])
-        segments, margin = np.column_stack([way, label]), float(np.abs(way).max()) / 2
-        places = Places(points, (0.0,) * 6, (1, count), (0, 1, 0, count), 1, segments, margin)
-        results, shares = blank_results((1, count), ranks=1), np.empty(count)
-        self._sweeper(_whole_scene(self.scene), POINTS_PER_TILE)(places, results)
-        shares[points[:, 2].astype(np.intp)] = results.probability[0, 0]
+        middle, shares = (near + far) / 2, np.empty(len(near))
+        order = _coarse_order(middle) if len(near) else np.empty(0, np.intp)
+
+        def bisect(start: int, stop: int) -> None:
+            rows, count = order[start:stop], stop - start
+            points = np.column_stack([middle[rows], np.arange(count)])
+            segments = np.column_stack([far[rows] - near[rows], label[rows]])
+            places = Places(points, (0.0,) * 6, (1, count), (0, 1, 0, count), 1, segments)
+            results = blank_results((1, count), ranks=1)
+            self._sweeper(_whole_scene(self.scene), POINTS_PER_TILE)(places, results)
+            shares[rows[points[:, 2].astype(np.intp)]] = results.probability[0, 0]
+
+        over_ranges(bisect, len(order), grain=self._grain(len(order)))
         return shares
 
     def fill_window(
@@ -124,8 +128,13 @@ class Field:
         lists = self._kept.lists = self._kept.lists or _whole_scene(self.scene)
         run = self._sweeper(lists, side * side)
         return lambda window, results: run(
-            Places(_NO_POINTS, transform, shape, window, side, _NO_POINTS, 0.0), results
+            Places(_NO_POINTS, transform, shape, window, side, _NO_POINTS), results
         )
+
+    def _grain(self, points: int) -> int:
+        """The points in a task. That does not depend on the threads, so neither do the results."""
+        most = max(_POINTS_PER_TASK, len(self.scene.edges))  # Each task reads the whole scene.
+        return min(most, max(4096, points // 4 + 1))
 
     def _fill_points(
         self, start: int, stop: int, xy: Floats, rows: np.ndarray, results: Results
@@ -134,7 +143,7 @@ class Field:
         shape = 1, stop - start
         part = blank_results(shape, ranks=len(results.zone), bands=len(results.bands))
         part = part._replace(weights=results.weights, totals=np.zeros_like(results.totals))
-        places = Places(points, (0.0,) * 6, shape, (0, 1, 0, stop - start), 1, _NO_POINTS, 0.0)
+        places = Places(points, (0.0,) * 6, shape, (0, 1, 0, stop - start), 1, _NO_POINTS)
         self._sweeper(_whole_scene(self.scene), POINTS_PER_TILE)(places, part)
         order = points[:, 2].astype(np.intp)
         for whole, values in zip(results[:4], part[:4], strict=True):
@@ -184,7 +193,7 @@ def blank_results(
 
 def _coarse_order(xy: Floats) -> np.ndarray:
     """An order that puts neighbours in the same task: by strip, which is a linear-time sort."""
-    low, high = np.quantile(xy[:: len(xy) // 1024, 0], [0.01, 0.99])
+    low, high = np.quantile(xy[:: len(xy) // 1024 + 1, 0], [0.01, 0.99])
     strip = np.clip((xy[:, 0] - low) * (255 / ((high - low) or 1)), 0, 255)
     return np.argsort(strip.astype(np.uint8), kind="stable")
 

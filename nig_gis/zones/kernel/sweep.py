@@ -60,7 +60,6 @@ class Places(NamedTuple):
     side: int  # Of a tile, in cells.
     # To bisect segments, whose middles are the points: rows of dx, dy and the label at the start.
     segments: Floats
-    margin: float  # How far the segments reach from the points, in x or y.
 
 
 class Results(NamedTuple):
@@ -97,7 +96,7 @@ def sweep(
         node = stack[pending, 1], stack[pending, 2], stack[pending, 3], stack[pending, 4]
         top, bottom, left, right = node
         if len(places.points):
-            box = _bound_points(places.points, left, right, places.margin)
+            box = _bound_points(places, left, right)
         elif _overlaps(node, places.window):
             box = _bound_cells(places.transform, node)
         else:
@@ -142,19 +141,17 @@ def _overlaps(a: Node, b: Node) -> bool:
 
 
 @helper
-def _bound_points(points: Floats, start: int, stop: int, margin: float) -> Box:
-    """The centre, half width and half height of the points."""
+def _bound_points(places: Places, start: int, stop: int) -> Box:
+    """The centre, half width and half height of the points, or of their segments."""
+    points, segments = places.points, places.segments
     west = south = math.inf
     east = north = -math.inf
     for i in range(start, stop):
-        west, east = smaller(points[i, 0], west), larger(points[i, 0], east)
-        south, north = smaller(points[i, 1], south), larger(points[i, 1], north)
-    return (
-        (west + east) / 2,
-        (south + north) / 2,
-        (east - west) / 2 + margin,
-        (north - south) / 2 + margin,
-    )
+        dx = abs(segments[int(points[i, 2]), 0]) / 2 if len(segments) else 0.0
+        dy = abs(segments[int(points[i, 2]), 1]) / 2 if len(segments) else 0.0
+        west, east = smaller(points[i, 0] - dx, west), larger(points[i, 0] + dx, east)
+        south, north = smaller(points[i, 1] - dy, south), larger(points[i, 1] + dy, north)
+    return (west + east) / 2, (south + north) / 2, (east - west) / 2, (north - south) / 2
 
 
 @helper

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nig_gis.core.kernels import over_ranges
 from nig_gis.zones.kernel.field import Field
 from nig_gis.zones.kernel.ground import nearest_walls
 from nig_gis.zones.kernel.scene import Floats, Indices, Ints
@@ -56,18 +55,8 @@ class Labeller:
 
     def border_between(self, near: Floats, far: Floats, label: Ints, region: Indices) -> Floats:
         """The share of each way from `near` to `far` at which the label stops being `label`."""
-        share, way = np.full(len(near), 0.5), far - near
-
-        def bisect(start: int, stop: int, rows: Indices) -> None:
-            rows = rows[start:stop]
-            share[rows] = self.faces.border_between(near[rows], far[rows], label[rows])
-
-        # The field culls for the longest way in each call, so ways of about one length go together.
-        outside, octave = region == self.outside, np.frexp(abs(way).max(axis=1))[1] // 2
-        for alike in np.unique(octave[outside]):
-            rows = np.flatnonzero(outside & (octave == alike))
-            grain = max(1 << 14, len(self.faces.scene.edges))
-            over_ranges(bisect, len(rows), rows, grain=min(grain, max(4096, len(rows) // 4 + 1)))
+        share, way, outside = np.full(len(near), 0.5), far - near, region == self.outside
+        share[outside] = self.faces.border_between(near[outside], far[outside], label[outside])
         if self.yards is None:
             return share
         rows = np.flatnonzero(~outside)
