@@ -15,7 +15,7 @@ import click
 from nig_gis import __version__
 from nig_gis.cli import messages, signals
 
-_COMMANDS = ("smooth", "zones", "classify", "locate")
+_COMMANDS = ("smooth", "zones", "walls", "classify", "stats", "locate")
 
 
 class _Program(click.Group):

@@ -106,7 +106,7 @@ class Zones:
     ) -> gpd.GeoDataFrame:
         """Give each point its likeliest zones or walls.
 
-        A point on the outline, to within a centimetre, belongs to its face.
+        A point on the outline, to within rounding, belongs to its face.
 
         Parameters
         ----------

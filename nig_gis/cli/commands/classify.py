@@ -10,12 +10,13 @@ from nig_gis.cli.commands.modelling import (
     max_distance_option,
     modelling_options,
     read_companion,
+    table_format_option,
+    to_option,
 )
 from nig_gis.cli.messages import show
 from nig_gis.cli.options import (
     PATH,
     Reading,
-    format_option,
     overwrite_option,
     plot_option,
     read_options,
@@ -25,13 +26,19 @@ from nig_gis.cli.options import (
 @click.command("classify", no_args_is_help=True)
 @click.argument("polygons", type=PATH)
 @click.argument("points", metavar="POINTS[::LAYER]")
-@click.option("-o", "--output", type=PATH, required=True, help="The vector file to write.")
+@click.option("-o", "--output", type=PATH, required=True, help="The vector or CSV file to write.")
+@to_option
 @click.option(
     "--top", type=click.IntRange(min=1), default=1, metavar="N", help="Zones, and rows, per point."
 )
 @max_distance_option
+@click.option("--accuracy", metavar="D|COLUMN", help="The standard deviation of the positions.")
+@click.option(
+    "--heading", metavar="DEGREES|COLUMN", help="The way the observer looks, clockwise from north."
+)
+@click.option("--per-feature", is_flag=True, help="Model each polygon alone.")
 @modelling_options
-@format_option
+@table_format_option
 @overwrite_option
 @plot_option
 @read_options
@@ -44,26 +51,37 @@ def command(
     plot: Path | None,
     modelling: Modelling,
     reading: Reading,
+    per_feature: bool,
     **options: Any,
 ) -> None:
-    """Give each point its likeliest zones of the polygons, with their probabilities.
+    """Give each point its likeliest zones or walls of the polygons, with their probabilities.
 
+    With --to walls, --accuracy and --heading give the wall at which an uncertain point was taken.
     --layer and --filter apply to POLYGONS.
     """
     from nig_gis.cli.plots import check_plot, save_plot
-    from nig_gis.files import write_layer
+    from nig_gis.files.tables import check_table, write_table
     from nig_gis.zones.faces.plane import reproject
 
     check_plot(plot, overwrite)
-    zones = modelling.build(polygons, reading)
+    check_table(output, format, overwrite)
+    if per_feature:
+        for_walls = [
+            options.pop(name) not in (None, "zones") for name in ("to", "accuracy", "heading")
+        ]
+        if plot or any(for_walls):
+            raise click.UsageError("--per-feature gives zones alone, with no walls and no --plot.")
+    zones = modelling.build(polygons, reading, per_feature=per_feature)
     places = read_companion(points, reading)
-    write_layer(zones.classify(places, **options), output, format=format, overwrite=overwrite)
+    write_table(zones.classify(places, **options), output, format=format, overwrite=overwrite)
 
     def draw(ax: Any) -> None:
         import shapely
 
         xy = shapely.get_coordinates(reproject(places.geometry.to_numpy(), places.crs, zones.crs))
-        zones.plot(ax).scatter(*xy.T, s=14, color="white", edgecolor="black", zorder=3)
+        zones.plot(ax, by=options["to"][:-1]).scatter(
+            *xy.T, s=14, color="white", edgecolor="black", zorder=3
+        )
 
     save_plot(draw, plot, overwrite)
     show(f"{len(places):,} point{'s' * (len(places) != 1)} among {zones.summary()}")

@@ -1,4 +1,4 @@
-"""The options and the model that `zones`, `classify` and `locate` share."""
+"""The options and the model that the zones commands share."""
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -8,6 +8,7 @@ import click
 
 from nig_gis.cli.options import PATH, Reading, option_group
 from nig_gis.core import notes
+from nig_gis.files.tables import TABLE_FORMATS
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -28,6 +29,8 @@ class Modelling:
     north: str
     model_crs: str | None
     invalid: str
+    streets: str | None
+    street_column: str | None
 
     def __post_init__(self) -> None:
         if self.width is not None and self.steepness is not None:
@@ -44,8 +47,9 @@ class Modelling:
         stands_in = crs is None and bool(given) and given.is_projected  # type: ignore[union-attr]
         with notes.without(_UNUSED_CRS if stands_in else None):
             layer = reading.read(path)
-        if self.names is not None:
-            options["names"] = read_companion(self.names, reading)
+        for name in "names", "streets":
+            if options[name] is not None:
+                options[name] = read_companion(options[name], reading)
         options.update(crs=given if stands_in else crs, per_feature=per_feature)
         return softmax_zones(layer, **options)
 
@@ -98,6 +102,8 @@ modelling_options = option_group(
         help="The projected CRS to work in.  [default: the layer's, or a local one for degrees]",
     ),
     choice("--invalid", ["repair", "error"], "What to do with invalid polygons."),
+    click.option("--streets", metavar="FILE[::LAYER]", help="Lines that tell fronts from backs."),
+    click.option("--street-column", metavar="COLUMN", help="The streets' names.  [default: name]"),
 )
 grid_options = option_group(
     "gridding",
@@ -111,6 +117,12 @@ grid_options = option_group(
         help="The extent, in the layer's CRS.  [default: the layer's, padded]",
     ),
     click.option("--like", type=PATH, metavar="RASTER", help="Match this raster cell for cell."),
+)
+to_option = choice("--to", ["zones", "walls"], "Interiors and faces, or walls alone.")
+table_format_option = click.option(
+    "--format",
+    type=click.Choice(TABLE_FORMATS, case_sensitive=False),
+    help="The output's format.  [default: by its ending; in a batch, gpkg]",
 )
 max_distance_option = click.option(
     "--max-distance", metavar="D", help="Give no zone beyond this distance from the layer."

@@ -1,6 +1,7 @@
 """`nig-gis zones`."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -60,12 +61,12 @@ class Zoning:
     def outputs(self, task: "Task") -> list[Path]:
         """All that a task may write, starting with what it writes last."""
         target, polygons = self._target(task), self._polygon_path(task)
-        if self.per_feature:
-            return [target / "zones.gpkg"]
         if polygons == target:
             return [target]
-        endings = "_zones.gpkg", f"_probability{target.suffix}"
-        rasters = [target, *(target.with_name(target.stem + ending) for ending in endings)]
+        rasters = [target / "zones.gpkg"]
+        if not self.per_feature:
+            endings = "_zones.gpkg", "_walls.gpkg", f"_probability{target.suffix}"
+            rasters = [target, *(target.with_name(target.stem + ending) for ending in endings)]
         return rasters if polygons is None else [polygons, *rasters]
 
     def __call__(self, task: "Task") -> str:
@@ -96,7 +97,9 @@ class Zoning:
             )
         if path is not None:
             write_layer(storable(polygons), path, overwrite=task.overwrite)
-        save_plot(zones.plot, task.plot, task.overwrite)
+        by_wall = self.banding.bands == "walls" or self.tracing.by == "wall"
+        draw = partial(zones.plot, by="wall") if by_wall and not self.per_feature else zones.plot
+        save_plot(draw, task.plot, task.overwrite)
         return summary
 
     def _target(self, task: "Task") -> Path:
@@ -117,8 +120,8 @@ class Zoning:
         tracing = self.tracing
         if polygons is None and (tracing.side or tracing.within or tracing.by != "zone"):
             raise click.UsageError("--by, --side and --within shape polygons: add --polygons FILE.")
-        if polygons is not None and self.per_feature:
-            raise click.UsageError("--per-feature writes rasters into a folder, and no polygons.")
+        if polygons is not None and self.per_feature and self.gridding.bounds:
+            raise click.UsageError("--per-feature polygons follow each feature: drop --bounds.")
         if polygons == task.target and (tracing.polygons or self.gridding.like):
             raise click.UsageError("--polygons and --like go with a raster: end -o in .tif.")
         if polygons is not None:
@@ -127,13 +130,14 @@ class Zoning:
             refuse_existing(path, task.overwrite)
 
     def _polygons(self, zones: Any, alone: bool) -> Any:
+        bounds = {} if self.per_feature else {"bounds": self.gridding.bounds}
         return zones.polygons(
             by=self.tracing.by,
             side=self.tracing.side or None,
             directions=self.directions,
             within=self.tracing.within or self.banding.max_distance,
-            bounds=self.gridding.bounds,
             resolution=self.gridding.resolution if alone else None,
+            **bounds,
         )
 
 
@@ -142,8 +146,9 @@ _banding_options = option_group(
     Banding,
     choice(
         "--bands",
-        ["auto", "faces", "labels", "compass"],
-        "A band per zone, the likeliest zone, or a band per side. auto is faces up to 32 zones.",
+        ["auto", "faces", "labels", "compass", "walls"],
+        "A band per zone, the likeliest zone, a band per side, or the likeliest wall. auto is walls"
+        " for a layer without gaps, and otherwise faces up to 32 zones.",
     ),
     click.option(
         "--select",
@@ -167,9 +172,12 @@ _tracing_options = option_group(
         metavar="FILE",
         help="Write zone polygons too. For a batch, name a folder.",
     ),
-    choice("--by", ["zone", "compass"], "A polygon per zone, or per feature and side."),
+    choice("--by", ["zone", "compass", "wall"], "A polygon per zone, feature and side, or wall."),
     click.option(
-        "--side", multiple=True, metavar="POINT", help="Keep this side's polygons. Repeatable."
+        "--side",
+        multiple=True,
+        metavar="SIDE",
+        help="Keep this side's polygons, such as S or front. Repeatable.",
     ),
     click.option("--within", metavar="D", help="Keep polygons this near to the layer."),
 )
@@ -180,7 +188,9 @@ _tracing_options = option_group(
 @modelling_options
 @grid_options
 @_banding_options
-@click.option("--per-feature", is_flag=True, help="Model each polygon alone; OUTPUT is a folder.")
+@click.option(
+    "--per-feature", is_flag=True, help="Model each polygon alone; rasters go in a folder."
+)
 @click.option(
     "--directions",
     type=click.Choice([4, 8]),

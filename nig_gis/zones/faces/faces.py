@@ -11,6 +11,7 @@ from nig_gis.zones.faces.outline import (
     Outline,
     Rings,
     as_patches,
+    buried_features,
     previous,
     scene_of,
     trace_outline,
@@ -107,6 +108,7 @@ def find_faces(features: Geometries, *, merge: bool) -> Faces:
     rank = np.argsort(order)
     member = len(size) + rank[np.r_[wall_face, face[patched]]]
     scene = scene_of(rings.edges, outline.features, np.r_[walls, patches], member, corners)
+    scene = scene._replace(on_top=buried_features(outline, owner))
     by_face = np.argsort(rank[face], kind="stable")
     drawn = edges[by_face], rank[face][by_face]
     feature, heading, ring = owner[first][order], heading[order], ring[first][order]

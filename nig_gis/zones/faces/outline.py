@@ -75,6 +75,25 @@ def trace_outline(features: Geometries, size: Floats) -> Outline:
     return Outline(polygons, rings, owner, features, own, float(gap))
 
 
+def buried_features(outline: Outline, feature_of_face: np.ndarray) -> NDArray[np.bool_]:
+    """The features that lie wholly within earlier and larger ones, as a building's parts do."""
+    shapes, buried = outline.shapes, np.zeros(len(outline.shapes), bool)
+    area, enclosed = shapely.area(shapes), np.setdiff1d(np.arange(len(shapes)), feature_of_face)
+    if area[enclosed].min(initial=np.inf) > 1.1 * (
+        area.sum() - shapely.area(outline.polygons).sum()
+    ):
+        return buried
+    xy = shapely.get_coordinates(shapely.point_on_surface(shapes[enclosed]))
+    first = first_covering(shapes, xy)
+    suspects = enclosed[(first >= 0) & (first < enclosed) & (area[enclosed] < 0.99 * area[first])]
+    tree = shapely.STRtree(shapes)
+    for feature in suspects:
+        near = tree.query(shapes[feature])
+        showing = shapes[feature].difference(shapely.union_all(shapes[near[near < feature]]))
+        buried[feature] = showing.area < area[feature] / 1000
+    return buried
+
+
 def rings_of(geometries: Geometries) -> Rings:
     """The edges of normalised polygons, whose shells run clockwise."""
     kind, xy, offsets = shapely.to_ragged_array(geometries, include_z=False, include_m=False)
@@ -122,7 +141,8 @@ def scene_of(
     stop = np.cumsum(np.r_[len(outline), np.bincount(features.source)]).astype(np.int32)
     order = np.argsort(member, kind="stable")
     member, corners = member[order].astype(np.int32), np.argsort(order)[corners].astype(np.int32)
-    return Scene(np.r_[outline, features.edges], stop, walls[order], member, np.sort(corners))
+    edges, on_top = np.r_[outline, features.edges], np.zeros(len(stop) - 1, bool)
+    return Scene(edges, stop, walls[order], member, np.sort(corners), on_top)
 
 
 def as_patches(edges: Floats, radius: Floats | float = np.inf) -> Floats:

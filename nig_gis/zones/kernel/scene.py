@@ -40,6 +40,9 @@ class Scene(NamedTuple):
     walls: Floats  # Sorted by face.
     wall_member: Ints
     corners: Ints  # The walls that end in a convex corner.
+    on_top: NDArray[
+        np.bool_
+    ]  # The features that take the label from earlier ones that they overlap.
 
 
 class Query(NamedTuple):

@@ -188,11 +188,12 @@ def _score_features(
     for row in range(features):
         _signed_distance(scene, lists, depth, row + 1, tile, count)
         tile.member[row] = lists.shapes[depth, row + 1, 0] - 1
-        group = query.group[tile.member[row]]
+        group, on_top = query.group[tile.member[row]], scene.on_top[tile.member[row]]
         for i in range(count):
             score, best = smaller(-values[AWAY + i], ZERO), values[BEST_FEATURE + i]
             tile.score[row, i] = score
-            labels[FEATURE + i] = group if score > best else labels[FEATURE + i]
+            wins = (score > best) | (on_top & (score == best))
+            labels[FEATURE + i] = group if wins else labels[FEATURE + i]
             values[BEST_FEATURE + i] = larger(score, best)
     return features
 

@@ -7,6 +7,7 @@ from typing import Any
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 
 from nig_gis.core.errors import InputError, name_rows, require_choice
 from nig_gis.zones.faces.classes import Classes
@@ -23,7 +24,7 @@ TARGETS = ("zones", "walls")
 
 Ranked = tuple[Ints, np.ndarray]  # Zones or walls and their probabilities, by rank and point.
 
-_ROUNDING = 0.01  # Metres: the last of seven decimals of a degree.
+_BLUR = 0.005  # Metres: what rounding and reprojection before now are taken to have left.
 
 
 def classify(
@@ -44,10 +45,11 @@ def classify(
     check_count(len(rows), 5 * top, "ask for fewer zones with top, or for fewer points")
     xy, field = in_plane(rows, classes.plane), classes.field if to == "zones" else None
     reach = np.inf if max_distance is None else classes.plane.length(max_distance, "max_distance")
+    slack = _rounding(classes, rows)
     if field is not None:
-        found, probability = _likeliest_off_walls(classes, field.limited(reach), xy, top)
+        found, probability = _likeliest_off_walls(classes, field.limited(reach), xy, top, slack)
     elif accuracy is None and heading is None:
-        found, probability = _likeliest_walls(walls, xy, top, reach)
+        found, probability = _likeliest_walls(walls, xy, top, reach, slack)
     else:
         sigma, degrees = _accuracy(classes, rows, accuracy), _heading(rows, heading)
         if max_distance is not None:
@@ -81,34 +83,54 @@ def with_columns(
     return result
 
 
-def _likeliest_walls(walls: Walls, xy: Floats, top: int, reach: float) -> Ranked:
+def _likeliest_walls(walls: Walls, xy: Floats, top: int, reach: float, slack: float) -> Ranked:
     ground, results = walls.ground.limited(reach), blank_results((1, len(xy)), ranks=top)
     ranks = min(top, len(walls.classes.faces.feature))
     results.zone[ranks:], results.probability[ranks:] = NO_ZONE, np.nan
     results.zone[:ranks, 0], results.probability[:ranks, 0] = _likeliest_off_walls(
-        walls.classes, ground.outside, xy, ranks
+        walls.classes, ground.outside, xy, ranks, slack
     )
     ground.fill_inside(xy, results)
     return results.zone[:, 0], results.probability[:, 0]
 
 
-def _likeliest_off_walls(classes: Classes, field: Field, xy: Floats, top: int) -> Ranked:
-    """As `_likeliest`, with points that are on the outline taken to be just outside it."""
+def _likeliest_off_walls(classes: Classes, field: Field, xy: Floats, top: int, slack: float) -> Ranked:
+    """As `_likeliest`, with points within `slack` of the outline taken to be just outside it."""
     found, probability, inside = _likeliest(field, xy, top)
     is_inside = found[0] < NO_ZONE
     if not field.faces_only:
         is_inside = np.isin(found[0], classes.zone[: len(classes.faces.size)])
     if len(rows := np.flatnonzero(is_inside & (inside < 0.9))):
-        moved, places = _stepped_out(classes, xy[rows])
+        moved, places = _stepped_out(classes, xy[rows], slack)
         found[:, rows[moved]], probability[:, rows[moved]], _ = _likeliest(field, places, top)
     return found, probability
 
 
-def _stepped_out(classes: Classes, xy: Floats) -> tuple[np.ndarray, Floats]:
-    """Which points are on the outline to within rounding, and a place just off it for each."""
-    scale = min(LOG_ODDS / classes.feature_steepness.max(), float(np.median(classes.faces.size)))
-    index = classes.face_index
-    edge = nearest_edges(index, xy, min(_ROUNDING * classes.plane.metre, scale / 100))
+def _rounding(classes: Classes, points: gpd.GeoDataFrame) -> float:
+    """How far rounding can have moved a point off its wall: a little, and its last decimal.
+
+    Coordinates that are round even beside the width were chosen, and not rounded.
+    """
+    plane, scale = classes.plane, _scale(classes)
+    xy = shapely.get_coordinates(points.geometry.array[:: len(points) // 1000 + 1])
+    xy, slack = xy[np.isfinite(xy).all(axis=1)], min(_BLUR * plane.metre, scale / 200)
+    decimals = next((n for n in range(9) if (xy.round(n) == xy).all()), None)
+    if decimals is None or not len(xy):
+        return slack
+    ends = plane.project_xy(xy[0] + [[0, 0], [10.0**-decimals] * 2], points.crs)
+    step = float(np.hypot(*(ends[1] - ends[0]))) / 2
+    return slack + step if step < scale / 20 else slack
+
+
+def _scale(classes: Classes) -> float:
+    """The shortest length that the model cares about."""
+    return min(LOG_ODDS / classes.feature_steepness.max(), float(np.median(classes.faces.size)))
+
+
+def _stepped_out(classes: Classes, xy: Floats, slack: float) -> tuple[np.ndarray, Floats]:
+    """Which points are within `slack` of the outline, and a place just off it for each."""
+    index, scale = classes.face_index, _scale(classes)
+    edge = nearest_edges(index, xy, slack)
     moved, edge = edge >= 0, edge[edge >= 0]
     _, past_a, past_b = frame.py_func(index.edges, edge, *xy[moved].T)
     # Far enough for float32 to tell, and clear of the corners, where the next edge may cover it.

@@ -21,7 +21,7 @@ from nig_gis.zones.tracing.borders import trace_borders
 from nig_gis.zones.tracing.labels import Labeller
 from nig_gis.zones.tracing.overlay import overlay
 from nig_gis.zones.tracing.quadtree import Quadtree, Seeds
-from nig_gis.zones.tracing.regions import VOID, find_regions
+from nig_gis.zones.tracing.regions import VOID, Regions, find_regions
 from nig_gis.zones.tracing.rings import mended, polygons_of, without_shards
 from nig_gis.zones.walls.model import Walls
 from nig_gis.zones.walls.streets import SIDES
@@ -50,8 +50,8 @@ def zone_polygons(
     step = None if resolution is None else plane.length(resolution, "resolution")
     labeller, seeds = _plan(walls, by == "wall", area.bounds, reach, step)
     with progress.task("Zone polygons", 4) as advance, ThreadPoolExecutor(1) as aside:
-        regions = aside.submit(find_regions, classes.faces.outline, area)
-        tree = _grow(classes, labeller, seeds, area.bounds)
+        regions = aside.submit(find_regions, classes.faces, area)
+        tree = _grow(labeller, seeds, area.bounds, regions.result() if by == "wall" else None)
         advance(2)
         borders = trace_borders(tree)
         graph = overlay(regions.result(), tree, borders)
@@ -161,14 +161,15 @@ def _check_steps(classes: Classes, length: float, step: float) -> None:
         )
 
 
-def _grow(classes: Classes, labeller: Labeller, seeds: Seeds, box: Bounds) -> Quadtree:
-    """A tree over the whole box for the outside and, for yards, over each feature's part of it."""
-    outline = classes.faces.outline
-    boxes: Floats = np.r_[
-        shapely.bounds(outline.shapes) + 2 * outline.gap * np.array([-1, -1, 1, 1]), [box]
-    ]
-    boxes = np.c_[np.maximum(boxes[:, :2], box[:2]), np.minimum(boxes[:, 2:], box[2:])]
-    region = np.flatnonzero((boxes[:, 2:] > boxes[:, :2]).all(axis=1))
-    region = region[-1:] if labeller.yards is None else region
-    seeds = seeds._replace(root=np.searchsorted(region, seeds.root))
-    return Quadtree(labeller, region, boxes[region], seeds)
+def _grow(labeller: Labeller, seeds: Seeds, box: Bounds, yards: Regions | None) -> Quadtree:
+    """A tree over the whole box for the outside, and one over each feature among the `yards`."""
+    region, boxes = np.array([labeller.outside]), np.array([box])
+    if yards is not None:
+        own, own_boxes = yards.boxes()
+        inside = own != labeller.outside
+        region, boxes = np.r_[own[inside], region], np.r_[own_boxes[inside], boxes]
+    root = np.searchsorted(region, seeds.root)
+    held = ((seeds.xy >= boxes[root, :2]) & (seeds.xy <= boxes[root, 2:])).all(axis=1)
+    held &= region[root] == seeds.root
+    seeds = Seeds._make(values[held] for values in seeds._replace(root=root))
+    return Quadtree(labeller, region, boxes, seeds)

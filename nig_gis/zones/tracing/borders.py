@@ -42,7 +42,9 @@ def trace_borders(tree: Quadtree) -> Borders:
     before, after, hubs = _connect(nodes, tree.squares, mixed, number, len(xy))
     corners = nodes.xy[tree.squares.corner[hubs][:, [0, 2]]].reshape(-1, 4)
     xy = np.r_[xy, _place_hubs(xy, before, after, corners)]
-    start, end, crossing = _straighten(xy, before, after, _STRAIGHT * abs(far - near).max(axis=1)).T
+    # No border may move across a node, since another may pass just beyond it.
+    leeway = np.minimum(_STRAIGHT, np.minimum(share, 1 - share) / 4) * abs(far - near).max(axis=1)
+    start, end, crossing = _straighten(xy, before, after, leeway).T
     label = label[crossing]
     return Borders(xy, start, end, label.min(axis=1), label.max(axis=1), region[crossing])
 
@@ -94,34 +96,18 @@ def _connect(
                     rim[count, 1], rim[count, 2] = nodes.label[node], nodes.label[ahead]
                     count += 1
                 node = ahead
-        count = _cut_off_runs(rim, count, before, after)
+        # A label on both sides of a run is a thin wedge, which a hub would pinch into shards.
+        first = 0 if rim[0, 1] == rim[1, 2] else 1
+        if count == 2 or (count == 4 and rim[first, 1] == rim[first + 1, 2]):
+            for i in range(first, count, 2):
+                a, b = rim[i, 0], rim[(i + 1) % count, 0]
+                enters, exits = (a, b) if rim[i, 1] < rim[i, 2] else (b, a)
+                after[enters], before[exits] = exits, enters
+            continue
         for i in range(count):
             (after if rim[i, 1] < rim[i, 2] else before)[rim[i, 0]] = crossings + hub_count
-        hubs[hub_count] = leaf
-        hub_count += count > 0
+        hubs[hub_count], hub_count = leaf, hub_count + 1
     return before, after, hubs[:hub_count]
-
-
-@helper
-def _cut_off_runs(rim: Indices, count: int, before: Indices, after: Indices) -> int:
-    """Join the crossings on both sides of each run that one label encloses; count those left.
-
-    So a thin wedge passes through a leaf whole, where a hub would pinch it into shards.
-    """
-    i = 0
-    while i < count:
-        j = (i + 1) % count
-        if rim[i, 1] != rim[j, 2]:
-            i += 1
-            continue
-        enters, leaves = (rim[i, 0], rim[j, 0]) if rim[i, 1] < rim[i, 2] else (rim[j, 0], rim[i, 0])
-        after[enters], before[leaves], kept = leaves, enters, 0
-        for row in range(count):
-            for column in range(3):
-                rim[kept, column] = rim[row, column]
-            kept += row != i and row != j
-        count, i = kept, 0
-    return count
 
 
 def _place_hubs(xy: Floats, before: Indices, after: Indices, leaves: Floats) -> Floats:

@@ -9,7 +9,8 @@ import shapely
 from nig_gis.core.arrays import as_points
 from nig_gis.core.geometries import Geometries
 from nig_gis.core.neighbours import first_equal
-from nig_gis.zones.faces.outline import Outline, first_covering, rings_of
+from nig_gis.zones.faces.faces import Faces
+from nig_gis.zones.faces.outline import first_covering, rings_of
 from nig_gis.zones.kernel.scene import BX, UX, Floats, Indices
 
 VOID = -1  # What lies beyond the area.
@@ -30,9 +31,19 @@ class Regions(NamedTuple):
         """The region that holds each point."""
         return np.append(self.piece_region, VOID)[first_covering(self.pieces, xy)]
 
+    def boxes(self) -> tuple[Indices, Floats]:
+        """The regions that have ground, and a box that clears each."""
+        order = np.argsort(self.piece_region, kind="stable")
+        region, first = np.unique(self.piece_region[order], return_index=True)
+        bounds = shapely.bounds(self.pieces[order])
+        low, high = np.minimum.reduceat(bounds[:, :2], first), np.maximum.reduceat(bounds[:, 2:], first)
+        margin = np.maximum((high - low).max(axis=1, keepdims=True) / 100, 1e-11 * np.abs(high).max())
+        return region, np.c_[low - margin, high + margin]
 
-def find_regions(outline: Outline, area: shapely.Geometry) -> Regions:
-    """Where features overlap, the first has the ground; a closed sliver goes to the nearest."""
+
+def find_regions(faces: Faces, area: shapely.Geometry) -> Regions:
+    """Ground that features share goes where its label does, and a closed sliver to the nearest."""
+    outline, on_top = faces.outline, faces.scene.on_top
     shapes = np.r_[shapely.get_parts(outline.shapes), outline.polygons]
     shapes = shapes[shapely.intersects(shapely.envelope(area), shapely.envelope(shapes))]
     # A free-standing feature is its own outline, and lines that coincide are slow to node.
@@ -44,7 +55,8 @@ def find_regions(outline: Outline, area: shapely.Geometry) -> Regions:
     wanted = shapely.contains(area, inner)
     pieces, inner = shapely.orient_polygons(pieces[wanted], exterior_cw=True), inner[wanted]
     xy = shapely.get_coordinates(inner)
-    region = first_covering(outline.shapes, xy)
+    order = np.r_[np.flatnonzero(on_top)[::-1], np.flatnonzero(~on_top)]
+    region = np.append(order, VOID)[first_covering(outline.shapes[order], xy)]
     sliver = (region < 0) & (first_covering(outline.polygons, xy) >= 0)
     region[sliver] = shapely.STRtree(outline.shapes).nearest(inner[sliver])
     region[region < 0] = len(outline.shapes)

@@ -33,6 +33,7 @@ class Pieces:
     # Places on the features' edges: an edge's number, plus the share of the way along it.
     start: Floats
     opposite: Floats  # Of the piece's middle, on the neighbour; NaN where the two overlap.
+    exact: np.ndarray  # Whether the neighbour's edge lies right on it.
 
     def __getitem__(self, rows: Any) -> "Pieces":
         return Pieces(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -49,6 +50,13 @@ class Pieces:
         """Whether each piece has another face or neighbour than the one before it."""
         before = previous(self.ring_stop)
         return (self.face != self.face[before]) | (self.neighbour != self.neighbour[before])
+
+    def are_specks(self, group: Indices, faces: Faces) -> np.ndarray:
+        """Whether each is in a very short group that is only near a neighbour, by an accident."""
+        short = np.minimum(_SPECK * faces.outline.gap, faces.size[self.feature] / 20)
+        is_short = np.bincount(group, self.length)[group] < short
+        is_exact = np.bincount(group, self.length * self.exact)[group] > short / 1000
+        return (self.face == NONE) & is_short & ~is_exact
 
 
 def cut_edges(faces: Faces) -> Pieces:
@@ -72,15 +80,13 @@ def cut_edges(faces: Faces) -> Pieces:
         np.where(facing < 0, NONE, feature_of[facing]),
         edge + low,
         np.where(facing < 0, np.nan, facing + share),
+        apart < _SAME_POINT * gap,
     )
     buried = np.flatnonzero((drawn < 0) & (facing < 0))
     pieces.neighbour[buried] = _covering(pieces[buried], faces)
-    # Where a neighbour is only near, a very short contact is an accident of digitising.
     run = np.cumsum(pieces.changes() | (np.diff(pieces.ring, prepend=NONE) > 0))
-    short = np.minimum(_SPECK * gap, faces.size[pieces.feature] / 20)
-    is_real = np.bincount(run, pieces.length)[run] >= short
-    is_real |= np.bincount(run, apart < _SAME_POINT * gap)[run] > 0
-    return pieces[(pieces.face != NONE) | ((pieces.neighbour != NONE) & is_real)]
+    is_seam = (pieces.face == NONE) & (pieces.neighbour == NONE)
+    return pieces[~is_seam & ~pieces.are_specks(run, faces)]
 
 
 def _covering(pieces: Pieces, faces: Faces) -> Indices:

@@ -24,9 +24,11 @@ def join_pieces(pieces: Pieces, faces: Faces) -> tuple[Pieces, Indices]:
         starts = forced | (pieces.start % 1 == 0)
     starts[(stop - 1)[np.bincount(ring, starts) == 0]] = True
     order = from_first_break(starts, ring, stop)
-    pieces, shared = pieces[order], pieces.face[order] == NONE
-    number = np.cumsum(starts[order] & shared) - 1
-    return pieces, np.where(shared, len(faces.feature) + number, pieces.face)
+    pieces, starts = pieces[order], starts[order]
+    kept = ~pieces.are_specks(np.cumsum(starts), faces)
+    pieces, starts = pieces[kept], starts[kept]
+    shared = pieces.face == NONE
+    return pieces, np.where(shared, len(faces.feature) + np.cumsum(starts & shared) - 1, pieces.face)
 
 
 def _corners(pieces: Pieces, faces: Faces) -> np.ndarray:
