@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from nig_gis.core.geometries import Geometries, single_parts
 from nig_gis.core.kernels import thread_count, thread_map
 from nig_gis.core.neighbours import components
-from nig_gis.zones.kernel.field import Field
+from nig_gis.zones.faces.contacts import facing_pairs, owners_of
+from nig_gis.zones.kernel.index import Index, index_edges
 from nig_gis.zones.kernel.scene import (
     AX,
     AY,
@@ -25,8 +26,6 @@ from nig_gis.zones.kernel.scene import (
     Scene,
     frame,
 )
-
-_FACING = np.cos(np.radians(160))
 
 
 @dataclass(frozen=True)
@@ -42,10 +41,15 @@ class Rings:
     def length(self) -> Floats:
         return np.hypot(*(self.edges[:, BX : BY + 1] - self.edges[:, AX : AY + 1]).T)
 
-    def beside(self, edges: NDArray[np.intp], offset: Floats) -> Floats:
-        """The points at `offset` outward from the middle of the given edges."""
-        ax, ay, bx, by, ux, uy = self.edges[edges].T
-        return np.column_stack([(ax + bx) / 2 - offset * uy, (ay + by) / 2 + offset * ux])
+    @cached_property
+    def index(self) -> Index:
+        return index_edges(self.edges)
+
+    def owners(self, edges: Floats, gap: float) -> Ints:
+        """The geometry to which each of these edges of the union belongs."""
+        if self.source[-1] == 0:
+            return np.zeros(len(edges), np.int32)
+        return owners_of(edges, self.index, self.source, gap)
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ def trace_outline(features: Geometries, size: Floats) -> Outline:
         mended = _without_pinholes(unite(np.r_[polygons[touched], fillers]), fillers, gap)
         polygons = np.r_[np.delete(polygons, touched), mended]
         rings = rings_of(polygons)
-    owner = _owners(rings, np.arange(len(rings.edges)), own, gap)
+    owner = own.owners(rings.edges, gap)
     return Outline(polygons, rings, owner, features, own, float(gap))
 
 
@@ -170,34 +174,16 @@ def unite(polygons: Geometries) -> Geometries:
     return shapely.normalize(single_parts(np.concatenate([polygons[alone], *united]))[0])
 
 
-def _owners(rings: Rings, edges: NDArray[np.intp], features: Rings, gap: float) -> Ints:
-    """The feature just inside each of these edges, or else the nearest one."""
-    count = features.source[-1] + 1
-    if count == 1:
-        return np.zeros(len(edges), np.int32)
-    nothing = np.empty(0, np.int32)
-    scene = scene_of(features.edges[:0], features, as_patches(features.edges[:0]), nothing, nothing)
-    steepness = np.full(count, 1 / gap)
-    field = Field(scene, steepness, np.arange(count, dtype=np.int32), cutoff=1.0, span=200 * gap)
-    probes = rings.beside(edges, -np.minimum(gap, rings.length[edges]) / 100)
-    return field.at_points(probes, ranks=1).zone[0, 0]
-
-
 def _sliver_fillers(rings: Rings, features: Rings, gap: float) -> tuple[Geometries, np.ndarray]:
     """Quadrilaterals that fill the space where neighbours face each other within `gap`.
 
     Also returns which of the rings' polygons they touch.
     """
     edges = rings.edges
-    ends = edges[:, :UX].reshape(-1, 2, 2)
-    low, high = np.minimum(ends[:, 0], ends[:, 1]), np.maximum(ends[:, 0], ends[:, 1])
-    boxes = shapely.linestrings(np.stack([low - gap / 2, high + gap / 2], axis=1))
-    near, far = shapely.STRtree(boxes).query(boxes)
-    facing = edges[near, UX] * edges[far, UX] + edges[near, UY] * edges[far, UY] < _FACING
-    near, far = near[facing], far[facing]
+    near, far = facing_pairs(edges, gap)
     kept, along, height = _stretch_within(edges[near], edges[far], gap)
     near, far = near[kept], far[kept]
-    owners = _owners(rings, np.r_[near, far], features, gap).reshape(2, -1)
+    owners = features.owners(edges[np.r_[near, far]], gap).reshape(2, -1)
     # A feature's own narrow inlets stay open, but not a seam such as the antimeridian's.
     sliver = (owners[0] != owners[1]) | (height.max(axis=1) < gap * 1e-4)
     near, far, along, height = near[sliver], far[sliver], along[sliver], height[sliver]

@@ -9,9 +9,14 @@ import shapely
 from nig_gis.core.distances import in_degrees
 from nig_gis.core.errors import InputError, name_rows
 from nig_gis.core.layers import as_frame
+from nig_gis.zones.faces.classes import Classes
+from nig_gis.zones.faces.inputs import LOG_ODDS
 from nig_gis.zones.faces.plane import Plane
+from nig_gis.zones.kernel.index import nearest_edges
 from nig_gis.zones.kernel.linear import as_coordinates
-from nig_gis.zones.kernel.scene import Floats
+from nig_gis.zones.kernel.scene import BX, UX, UY, Floats, frame
+
+_BLUR = 0.005  # Metres: what earlier rounding and reprojection are taken to have left.
 
 
 def as_points(points: Any, crs: Any, name: str = "points") -> gpd.GeoDataFrame:
@@ -22,26 +27,58 @@ def as_points(points: Any, crs: Any, name: str = "points") -> gpd.GeoDataFrame:
     return as_frame(points, name)
 
 
-def coordinates(frame: gpd.GeoDataFrame, layer_crs: Any) -> Floats:
-    """Each row's point in the frame's own CRS, or NaN where it has none."""
-    geometries = np.asarray(frame.geometry.array)
+def coordinates(points: gpd.GeoDataFrame, layer_crs: Any) -> Floats:
+    """Each row's point in the layer's own CRS, or NaN where it has none."""
+    geometries = np.asarray(points.geometry.array)
     xy, row = shapely.get_coordinates(geometries, return_index=True)
     if len(several := np.unique(row[1:][row[1:] == row[:-1]])):
         raise InputError(
-            f"points must be single points, unlike {name_rows(frame.index[several])}:"
+            f"points must be single points, unlike {name_rows(points.index[several])}:"
             " explode multipoints, and take the centroids of anything else."
         )
-    if in_degrees(frame.crs or layer_crs) and (np.abs(xy[:, 1]) > 90.001).any():
+    if in_degrees(points.crs or layer_crs) and (np.abs(xy[:, 1]) > 90.001).any():
         raise InputError("points are taken to be in degrees, but are too large: set their CRS.")
-    if frame.crs is not None and layer_crs is None:
+    if points.crs is not None and layer_crs is None:
         raise InputError("points have a CRS and the polygons have none: set one, or drop theirs.")
-    if len(xy) == len(frame):
+    if len(xy) == len(points):
         return xy
-    placed = np.full((len(frame), 2), np.nan)
+    placed = np.full((len(points), 2), np.nan)
     placed[row] = xy
     return placed
 
 
-def in_plane(frame: gpd.GeoDataFrame, plane: Plane) -> Floats:
+def in_plane(points: gpd.GeoDataFrame, plane: Plane) -> Floats:
     """Each row's point in the plane; not finite where it has none."""
-    return plane.project_xy(coordinates(frame, plane.layer_crs), frame.crs)
+    return plane.project_xy(coordinates(points, plane.layer_crs), points.crs)
+
+
+def off_the_outline(classes: Classes, xy: Floats, points: gpd.GeoDataFrame) -> Floats:
+    """The points' places in the plane, with those on the outline moved to just outside it."""
+    scale = min(LOG_ODDS / classes.feature_steepness.max(), float(np.median(classes.faces.size)))
+    index, rows = classes.face_index, np.flatnonzero(np.isfinite(xy[:, 0] + xy[:, 1]))
+    edge = nearest_edges(index, xy[rows], _rounding(points, classes.plane, scale))
+    rows, edges = rows[edge >= 0], index.edges[edge[edge >= 0]]
+    s, past_a, past_b = frame.py_func(edges, np.arange(len(rows)), *xy[rows].T)
+    # Far enough for float32 to tell, and clear of the corners, where the next edge may cover it.
+    length, step = -past_a - past_b, 2e-5 * scale
+    margin = np.minimum(4 * step, length / 2)
+    along = np.clip(-past_a, margin, length - margin)[:, None]
+    outside = edges[:, :BX] + along * edges[:, UX:] + step * edges[:, [UY, UX]] * [-1, 1]
+    moved, xy = s < step / 10, xy.copy()
+    xy[rows[moved]] = outside[moved]
+    return xy
+
+
+def _rounding(points: gpd.GeoDataFrame, plane: Plane, scale: float) -> float:
+    """How far rounding can have moved a point off its wall: a little, and its last decimal.
+
+    Coordinates that are round even beside the model's `scale` were chosen, and not rounded.
+    """
+    xy = shapely.get_coordinates(points.geometry.array[:: len(points) // 1000 + 1])
+    xy, blur = xy[np.isfinite(xy).all(axis=1)], min(_BLUR * plane.metre, scale / 200)
+    decimals = next((n for n in range(9) if (xy.round(n) == xy).all()), None)
+    if decimals is None or not len(xy):
+        return blur
+    ends = plane.project_xy(xy[0] + [[0, 0], [10.0**-decimals] * 2], points.crs)
+    step = float(np.hypot(*(ends[1] - ends[0]))) / 2
+    return blur + step if step < scale / 20 else blur

@@ -7,15 +7,13 @@ from typing import Any
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import shapely
 
 from nig_gis.core.errors import InputError, name_rows, require_choice
 from nig_gis.zones.faces.classes import Classes
 from nig_gis.zones.faces.inputs import LOG_ODDS, by_row
 from nig_gis.zones.kernel.field import Field, blank_results
-from nig_gis.zones.kernel.index import nearest_edges
-from nig_gis.zones.kernel.scene import BX, NO_ZONE, UX, UY, Floats, Ints, frame
-from nig_gis.zones.query.places import as_points, in_plane
+from nig_gis.zones.kernel.scene import NO_ZONE, Floats, Ints
+from nig_gis.zones.query.places import as_points, in_plane, off_the_outline
 from nig_gis.zones.query.probabilities import check_count
 from nig_gis.zones.walls.model import Walls, free_name, take_or_null
 from nig_gis.zones.walls.posterior import likeliest_walls
@@ -23,8 +21,6 @@ from nig_gis.zones.walls.posterior import likeliest_walls
 TARGETS = ("zones", "walls")
 
 Ranked = tuple[Ints, np.ndarray]  # Zones or walls and their probabilities, by rank and point.
-
-_BLUR = 0.005  # Metres: what rounding and reprojection before now are taken to have left.
 
 
 def classify(
@@ -43,13 +39,13 @@ def classify(
     table = classes.table if to == "zones" else walls.table
     rows, top = as_points(points, classes.plane.layer_crs), min(int(top), len(table))
     check_count(len(rows), 5 * top, "ask for fewer zones with top, or for fewer points")
-    xy, field = in_plane(rows, classes.plane), classes.field if to == "zones" else None
+    xy = in_plane(rows, classes.plane)
     reach = np.inf if max_distance is None else classes.plane.length(max_distance, "max_distance")
-    slack = _rounding(classes, rows)
-    if field is not None:
-        found, probability = _likeliest_off_walls(classes, field.limited(reach), xy, top, slack)
+    if to == "zones":
+        xy = off_the_outline(classes, xy, rows)
+        found, probability = _likeliest(classes.field.limited(reach), xy, top)
     elif accuracy is None and heading is None:
-        found, probability = _likeliest_walls(walls, xy, top, reach, slack)
+        found, probability = _likeliest_walls(walls, off_the_outline(classes, xy, rows), top, reach)
     else:
         sigma, degrees = _accuracy(classes, rows, accuracy), _heading(rows, heading)
         if max_distance is not None:
@@ -83,65 +79,17 @@ def with_columns(
     return result
 
 
-def _likeliest_walls(walls: Walls, xy: Floats, top: int, reach: float, slack: float) -> Ranked:
+def _likeliest_walls(walls: Walls, xy: Floats, top: int, reach: float) -> Ranked:
     ground, results = walls.ground.limited(reach), blank_results((1, len(xy)), ranks=top)
     ranks = min(top, len(walls.classes.faces.feature))
     results.zone[ranks:], results.probability[ranks:] = NO_ZONE, np.nan
-    results.zone[:ranks, 0], results.probability[:ranks, 0] = _likeliest_off_walls(
-        walls.classes, ground.outside, xy, ranks, slack
-    )
+    results.zone[:ranks, 0], results.probability[:ranks, 0] = _likeliest(ground.outside, xy, ranks)
     ground.fill_inside(xy, results)
     return results.zone[:, 0], results.probability[:, 0]
 
 
-def _likeliest_off_walls(classes: Classes, field: Field, xy: Floats, top: int, slack: float) -> Ranked:
-    """As `_likeliest`, with points within `slack` of the outline taken to be just outside it."""
-    found, probability, inside = _likeliest(field, xy, top)
-    is_inside = found[0] < NO_ZONE
-    if not field.faces_only:
-        is_inside = np.isin(found[0], classes.zone[: len(classes.faces.size)])
-    if len(rows := np.flatnonzero(is_inside & (inside < 0.9))):
-        moved, places = _stepped_out(classes, xy[rows], slack)
-        found[:, rows[moved]], probability[:, rows[moved]], _ = _likeliest(field, places, top)
-    return found, probability
-
-
-def _rounding(classes: Classes, points: gpd.GeoDataFrame) -> float:
-    """How far rounding can have moved a point off its wall: a little, and its last decimal.
-
-    Coordinates that are round even beside the width were chosen, and not rounded.
-    """
-    plane, scale = classes.plane, _scale(classes)
-    xy = shapely.get_coordinates(points.geometry.array[:: len(points) // 1000 + 1])
-    xy, slack = xy[np.isfinite(xy).all(axis=1)], min(_BLUR * plane.metre, scale / 200)
-    decimals = next((n for n in range(9) if (xy.round(n) == xy).all()), None)
-    if decimals is None or not len(xy):
-        return slack
-    ends = plane.project_xy(xy[0] + [[0, 0], [10.0**-decimals] * 2], points.crs)
-    step = float(np.hypot(*(ends[1] - ends[0]))) / 2
-    return slack + step if step < scale / 20 else slack
-
-
-def _scale(classes: Classes) -> float:
-    """The shortest length that the model cares about."""
-    return min(LOG_ODDS / classes.feature_steepness.max(), float(np.median(classes.faces.size)))
-
-
-def _stepped_out(classes: Classes, xy: Floats, slack: float) -> tuple[np.ndarray, Floats]:
-    """Which points are within `slack` of the outline, and a place just off it for each."""
-    index, scale = classes.face_index, _scale(classes)
-    edge = nearest_edges(index, xy, slack)
-    moved, edge = edge >= 0, edge[edge >= 0]
-    _, past_a, past_b = frame.py_func(index.edges, edge, *xy[moved].T)
-    # Far enough for float32 to tell, and clear of the corners, where the next edge may cover it.
-    length, step = -past_a - past_b, 2e-5 * scale
-    margin = np.minimum(4 * step, length / 2)
-    along, edges = np.clip(-past_a, margin, length - margin)[:, None], index.edges[edge]
-    return moved, edges[:, :BX] + along * edges[:, UX:] + step * edges[:, [UY, UX]] * [-1, 1]
-
-
-def _likeliest(field: Field, xy: Floats, top: int) -> tuple[Ints, np.ndarray, np.ndarray]:
-    """Groups and probabilities by rank, and P(inside). Culled ranks get a wider search."""
+def _likeliest(field: Field, xy: Floats, top: int) -> Ranked:
+    """Points whose last rank was culled get a wider search."""
     results = field.at_points(xy, ranks=top)
     zone, probability = results.zone[:, 0], results.probability[:, 0]
     missed = (zone[0] > NO_ZONE) & ~(probability[-1] > 0)
@@ -149,8 +97,8 @@ def _likeliest(field: Field, xy: Floats, top: int) -> tuple[Ints, np.ndarray, np
         missed &= zone[-1] == NO_ZONE
     if missed.any():
         wider = replace(field, cutoff=field.cutoff * (2 if field.cutoff < 80 else 16))
-        zone[:, missed], probability[:, missed], _ = _likeliest(wider, xy[missed], top)
-    return zone, probability, results.inside[0, 0]
+        zone[:, missed], probability[:, missed] = _likeliest(wider, xy[missed], top)
+    return zone, probability
 
 
 def _accuracy(classes: Classes, points: gpd.GeoDataFrame, given: Any) -> Floats:

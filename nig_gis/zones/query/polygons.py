@@ -15,7 +15,7 @@ from nig_gis.core.geometries import single_parts
 from nig_gis.zones.faces.classes import Classes
 from nig_gis.zones.faces.compass import POINTS, compass_points, read_point, sector
 from nig_gis.zones.faces.outline import unite
-from nig_gis.zones.kernel.scene import BX, UX, Floats, Indices
+from nig_gis.zones.kernel.scene import BX, UX, Indices
 from nig_gis.zones.raster.grid import Bounds, extent
 from nig_gis.zones.tracing.borders import trace_borders
 from nig_gis.zones.tracing.labels import Labeller

@@ -28,7 +28,9 @@ def join_pieces(pieces: Pieces, faces: Faces) -> tuple[Pieces, Indices]:
     kept = ~pieces.are_specks(np.cumsum(starts), faces)
     pieces, starts = pieces[kept], starts[kept]
     shared = pieces.face == NONE
-    return pieces, np.where(shared, len(faces.feature) + np.cumsum(starts & shared) - 1, pieces.face)
+    return pieces, np.where(
+        shared, len(faces.feature) + np.cumsum(starts & shared) - 1, pieces.face
+    )
 
 
 def _corners(pieces: Pieces, faces: Faces) -> np.ndarray:

@@ -44,7 +44,7 @@ def look_out(
         nx, ny, total = normal[wall, 0], normal[wall, 1], 0.0
         for edge in range(bounds[wall], bounds[wall + 1]):
             total += _frontal_length(edges, edge, nx, ny)
-        rays = min(max(int(10 * total / scenery.size), _FEWEST_RAYS), _MOST_RAYS)
+        rays = min(max(int(8 * total / scenery.size), _FEWEST_RAYS), _MOST_RAYS)
         along, hits = total / rays / 2, 0
         for edge in range(bounds[wall], bounds[wall + 1] if reach[wall] and total else 0):
             length = _frontal_length(edges, edge, nx, ny)

@@ -8,13 +8,14 @@ import pandas as pd
 import shapely
 from pyproj import CRS
 
-from nig_gis.core.arrays import bounds_from, ranges
+from nig_gis.core.arrays import bounds_from, groups_of, ranges
 from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries, single_parts
 from nig_gis.core.kernels import over_ranges
 from nig_gis.core.layers import as_frame
 from nig_gis.core.notes import note
 from nig_gis.zones.faces.classes import Classes
+from nig_gis.zones.faces.faces import Faces
 from nig_gis.zones.faces.inputs import column_of, name_column_of
 from nig_gis.zones.faces.outline import edges_between
 from nig_gis.zones.kernel.index import Index, index_edges, nearest_edges
@@ -34,7 +35,6 @@ _OPPOSITE = np.cos(np.radians(125))
 # A street runs for nearly half the perimeter of its own parcel, and a passage for under a quarter
 # of a building's. Where the features leave no gaps, streets have nowhere else to run.
 _ROAD, _ROAD_IN_COVERAGE = 0.3, 0.1
-_MOST_SAMPLES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def find_fronts(classes: Classes, layout: Layout, streets: Streets, coverage: bo
     size, own = float(np.median(faces.size)), faces.outline.features
     xy, line = shapely.get_coordinates(streets.lines, return_index=True)
     edges, start = edges_between(classes.plane.project_xy(xy, streets.crs), line[1:] == line[:-1])
-    is_road, open_rings = _roads(classes, edges, size, _ROAD_IN_COVERAGE if coverage else _ROAD)
+    is_road, open_rings = _roads(faces, edges, size, _ROAD_IN_COVERAGE if coverage else _ROAD)
     solids = index_edges(own.edges[~is_road[own.source]])
     edges, line = _extended(edges, line[start], solids, size)
     index, (code, names) = index_edges(edges), pd.factorize(streets.names, use_na_sentinel=False)
@@ -136,35 +136,30 @@ def _extended(edges: Floats, line: Indices, solids: Index, size: float) -> tuple
     ]
 
 
-def _roads(
-    classes: Classes, streets: Floats, size: float, least: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The features, and the holes between features, that are the ground of a street."""
-    faces, rings, own = classes.faces, classes.faces.outline.rings, classes.faces.outline.features
-    low, high = own.edges[:, :BX].min(axis=0), own.edges[:, :BX].max(axis=0)
-    a, b = streets[:, :BX], streets[:, BX:UX]
-    streets = streets[((np.maximum(a, b) >= low) & (np.minimum(a, b) <= high)).all(axis=1)]
-    length = np.hypot(*(streets[:, BX:UX] - streets[:, :BX]).T)
-    counts = np.ceil(length / max(size / 2, length.sum() / _MOST_SAMPLES)).astype(np.intp)
-    edge = np.repeat(np.arange(len(streets)), counts)
-    step = (length / counts)[edge]
-    xy = (
-        streets[edge, :BX]
-        + ((ranges(0 * counts, counts) + 0.5) * step)[:, None] * streets[edge, UX:]
-    )
-    member, count = faces.partition().at_points(xy, ranks=1).zone[0, 0], len(faces.size)
-    # A street along a border belongs to neither side.
-    inside = np.flatnonzero(member < count)
-    borders = index_edges(own.edges[np.isin(own.source, member[inside])])
-    inside = inside[nearest_edges(borders, xy[inside], size / 50) == NONE]
-    is_road = np.bincount(member[inside], step[inside], count) >= least * np.bincount(
-        own.source, own.length
-    )
-    ring, holes = faces.ring[member[member >= count] - count], len(rings.ring_stop)
-    perimeter = np.add.reduceat(rings.length, np.r_[0, rings.ring_stop[:-1]])
-    owners = np.bincount(np.unique(faces.ring * count + faces.feature) // count, minlength=holes)
-    is_open = np.bincount(ring, step[member >= count], holes) >= _ROAD * perimeter
-    return is_road, is_open & (owners > 1)
+def _roads(faces: Faces, edges: Floats, size: float, least: float) -> tuple[np.ndarray, np.ndarray]:
+    """The features, and the outline's holes between features, that are the ground of a street."""
+    streets = shapely.STRtree(shapely.linestrings(edges[:, :UX].reshape(-1, 2, 2)))
+    rings, count = faces.outline.rings, len(faces.size)
+    owners = np.bincount(np.unique(faces.ring * count + faces.feature) // count)
+    holes = np.flatnonzero(~rings.is_shell & (owners > 1))
+    is_open = np.zeros_like(rings.is_shell)
+    if len(holes):
+        edge = ranges(rings.ring_stop[holes - 1], sizes := np.diff(rings.ring_stop)[holes - 1])
+        ground = shapely.linearrings(rings.edges[edge, :BX], indices=groups_of(bounds_from(sizes)))
+        is_open[holes] = _carry(shapely.polygons(ground), streets, size, _ROAD)
+    return _carry(faces.outline.shapes, streets, size, least), is_open
+
+
+def _carry(polygons: Geometries, streets: shapely.STRtree, size: float, least: float) -> np.ndarray:
+    """Whether streets run inside each polygon for at least this share of its perimeter."""
+    needed, suspects = least * shapely.length(polygons), np.arange(len(polygons))
+    # The second look leaves out streets along a border, which belong to neither side.
+    for margin in 0, size / 50:
+        inner = shapely.buffer(polygons[suspects], -margin) if margin else polygons
+        polygon, edge = streets.query(inner, "intersects")
+        lengths = shapely.length(shapely.intersection(inner[polygon], streets.geometries[edge]))
+        suspects = suspects[np.bincount(polygon, lengths, len(inner)) >= needed[suspects]]
+    return np.isin(np.arange(len(polygons)), suspects)
 
 
 def _forward(
