@@ -28,7 +28,8 @@ from nig_gis.zones.walls.streets import SIDES
 
 MOST_STEPS = 2_000_000  # Of a given resolution, along all the walls.
 
-_STEPS_IN_SIZE, _FEWEST_STEPS_ACROSS = 7, 300
+# By default: steps across a feature, along a wall at most, and across the whole area at least.
+_STEPS_IN_SIZE, _MOST_ALONG, _FEWEST_STEPS_ACROSS = 7, 100, 300
 
 
 def zone_polygons(
@@ -130,25 +131,24 @@ def _plan(
         edges = np.r_[edges, layout.pieces.edges]
         label = np.r_[layout.of_face[faces.edge_face], layout.piece_wall]
         region = np.r_[region, layout.pieces.feature]
-    middle, length = (
-        (edges[:, :BX] + edges[:, BX:UX]) / 2,
-        np.hypot(*(edges[:, BX:UX] - edges[:, :BX]).T),
-    )
+    a, b = edges[:, :BX], edges[:, BX:UX]
+    middle, length, size = (a + b) / 2, np.hypot(*(b - a).T), faces.size[feature]
     rows = np.flatnonzero(((middle > box[:2]) & (middle < box[2:])).all(axis=1))
     span = max(box[2] - box[0], box[3] - box[1])
-    spacing, coarsest = faces.size[feature] / _STEPS_IN_SIZE, span / _FEWEST_STEPS_ACROSS
+    # A hairline's size is no measure of how finely the ground along it needs tracing.
+    spacing = np.maximum(size / _STEPS_IN_SIZE, np.bincount(label, length, len(size)) / _MOST_ALONG)
+    coarsest = span / _FEWEST_STEPS_ACROSS
     if step is not None:
         _check_steps(classes, max(span, length[rows].sum()), step)
-        spacing, coarsest = np.full(len(feature), step), max(step, coarsest)
+        spacing, coarsest = np.full(len(size), step), max(step, coarsest)
     # Squares must stay large beside the rounding of their coordinates.
     least = 1e-11 * float(np.abs(box).max())
     spacing, coarsest = spacing.clip(least, max(coarsest, least)), max(coarsest, least)
     rows = rows[np.argsort(-length[rows], kind="stable")]
-    rows = np.sort(
-        rows[np.unique(2 * label[rows] + (region[rows] == outside), return_index=True)[1]]
-    )
-    finest = np.maximum(np.minimum(spacing[label[rows]], length[rows]) / 256, least)
-    seeds = Seeds(middle[rows], region[rows], label[rows], finest)
+    longest = np.unique(2 * label[rows] + (region[rows] == outside), return_index=True)[1]
+    rows = np.sort(rows[longest])
+    finest = np.minimum(np.minimum(spacing, size)[label[rows]], length[rows]) / 256
+    seeds = Seeds(middle[rows], region[rows], label[rows], np.maximum(finest, least))
     return Labeller(field, yards, outside, spacing, coarsest, reach), seeds
 
 
