@@ -4,12 +4,25 @@ import math
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from nig_gis.core.kernels import over_ranges
-from nig_gis.zones.kernel.scene import AX, AY, NO_ZONE, Floats, Ints, Lists, Query, Scene, Singles
+from nig_gis.zones.kernel.scene import (
+    AX,
+    AY,
+    CORNERS,
+    NO_ZONE,
+    WALLS,
+    Floats,
+    Ints,
+    Lists,
+    Query,
+    Scene,
+    Singles,
+)
 from nig_gis.zones.kernel.sweep import MAX_DEPTH, POINTS_PER_TILE, Places, Results, sweep
 from nig_gis.zones.kernel.tile import CHANCE, PICK, ROW, Tile
 
@@ -44,16 +57,21 @@ class Field:
     max_distance: float = math.inf
     faces_only: bool = False
     terms: bool = False
+    vantage: tuple[Any, ...] | None = None  # A place, and whether it is inside the outline.
     _kept: _PerThread = field(default_factory=_PerThread, init=False, compare=False)
 
-    @property
+    @cached_property
     def reach(self) -> float:
         """How far behind the winner a member's score can be and still count."""
         return self.cutoff / min(float(self.steepness.min()), STEEPEST)
 
-    @property
+    @cached_property
     def groups(self) -> int:
         return int(self.group.max()) + 1
+
+    @cached_property
+    def _slopes(self) -> Singles:
+        return np.minimum(self.steepness, STEEPEST).astype(np.float32)
 
     def limited(self, max_distance: float) -> "Field":
         """The same, with nodata farther than this from the layer."""
@@ -97,20 +115,37 @@ class Field:
 
         For a scene without features. All the halvings share one culling, which is most of the work.
         """
-        middle, shares = (near + far) / 2, np.empty(len(near))
-        order = _coarse_order(middle) if len(near) else np.empty(0, np.intp)
-
-        def bisect(start: int, stop: int) -> None:
-            rows, count = order[start:stop], stop - start
-            points = np.column_stack([middle[rows], np.arange(count)])
-            segments = np.column_stack([far[rows] - near[rows], label[rows]])
-            places = Places(points, (0.0,) * 6, (1, count), (0, 1, 0, count), 1, segments)
-            results = blank_results((1, count), ranks=1)
-            self._sweeper(_whole_scene(self.scene), POINTS_PER_TILE)(places, results)
-            shares[rows[points[:, 2].astype(np.intp)]] = results.probability[0, 0]
-
-        over_ranges(bisect, len(order), grain=self._grain(len(order)))
+        count, way = len(near), far - near
+        points = np.column_stack([near + way / 2, np.arange(count)])
+        segments = np.column_stack([way, label])
+        places = Places(points, (0.0,) * 6, (1, count), (0, 1, 0, count), 1, segments)
+        results, shares = blank_results((1, count), ranks=1), np.empty(count)
+        if count:
+            self._sweeper(self._lists(), POINTS_PER_TILE)(places, results)
+        shares[points[:, 2].astype(np.intp)] = results.probability[0, 0]
         return shares
+
+    def focused(self, centre: Floats, radius: float) -> "Field":
+        """A field without features, culled to what matters in a disc, and right only there."""
+        scene, lists = self.scene, self._lists()
+        # A sweep culls for one segment, the disc's diameter, and stops at a tile with no room.
+        way = np.array([[radius * math.sqrt(2)] * 2 + [0.0]])
+        places = Places(np.array([[*centre, 0.0]]), (0.0,) * 6, (1, 1), (0, 1, 0, 1), 1, way)
+        results, tile = blank_results((1, 1), ranks=1), _blank_tile(0, 1, 1)
+        sweep(*self._arguments(), places, results, lists, tile, *_scratch(scene))
+        edges = lists.edges[1, : lists.shapes[1, 0, 2]]
+        corners = lists.corners[1, : lists.count[1, CORNERS]]
+        is_kept = np.zeros(len(scene.walls), bool)
+        is_kept[lists.walls[1, : lists.count[1, WALLS]]] = is_kept[corners] = True
+        walls = np.flatnonzero(is_kept)
+        scene = scene._replace(
+            edges=scene.edges[edges],
+            shape_stop=np.array([len(edges)], np.int32),
+            walls=scene.walls[walls],
+            wall_member=scene.wall_member[walls],
+            corners=np.searchsorted(walls, corners).astype(np.int32),
+        )
+        return replace(self, scene=scene, vantage=(*lists.disc[1, :2], bool(lists.shapes[1, 0, 1])))
 
     def fill_window(
         self, transform: tuple[float, ...], shape: tuple[int, int], window: Window, results: Results
@@ -125,11 +160,17 @@ class Field:
         cell = math.hypot(transform[0], transform[3])
         # Large tiles spread the cost of culling, and small ones let it cull more.
         side = 32 if self.reach > 32 * cell else 16
-        lists = self._kept.lists = self._kept.lists or _whole_scene(self.scene)
+        lists = self._kept.lists = self._kept.lists or self._lists()
         run = self._sweeper(lists, side * side)
         return lambda window, results: run(
             Places(_NO_POINTS, transform, shape, window, side, _NO_POINTS), results
         )
+
+    def _lists(self) -> Lists:
+        lists = _whole_scene(self.scene)
+        if self.vantage is not None:
+            lists.disc[0, 0], lists.disc[0, 1], lists.shapes[0, 0, 1] = self.vantage
+        return lists
 
     def _grain(self, points: int) -> int:
         """The points in a task. That does not depend on the threads, so neither do the results."""
@@ -144,19 +185,18 @@ class Field:
         part = blank_results(shape, ranks=len(results.zone), bands=len(results.bands))
         part = part._replace(weights=results.weights, totals=np.zeros_like(results.totals))
         places = Places(points, (0.0,) * 6, shape, (0, 1, 0, stop - start), 1, _NO_POINTS)
-        self._sweeper(_whole_scene(self.scene), POINTS_PER_TILE)(places, part)
+        self._sweeper(self._lists(), POINTS_PER_TILE)(places, part)
         order = points[:, 2].astype(np.intp)
         for whole, values in zip(results[:4], part[:4], strict=True):
             whole[..., order] = values
         return part.totals
 
-    def _sweeper(self, lists: Lists, size: int) -> Callable[[Places, Results], None]:
+    def _arguments(self) -> tuple[Scene, Query]:
         # Arrays reach Dask workers read-only, for which numba would compile everything again.
         scene = Scene._make(np.require(array, requirements=["C", "W", "A"]) for array in self.scene)
         group = np.require(self.group, requirements=["C", "W", "A"])
-        steepness = np.minimum(self.steepness, STEEPEST).astype(np.float32)
-        query = Query(
-            steepness,
+        return scene, Query(
+            np.require(self._slopes, requirements=["C", "W", "A"]),
             group,
             self.shared,
             float(self.cutoff),
@@ -167,8 +207,9 @@ class Field:
             self.faces_only,
             self.terms,
         )
-        found = np.empty((max(len(scene.edges), len(scene.walls)), 3))
-        stack = np.empty((MAX_DEPTH + 2, 5), np.int64)
+
+    def _sweeper(self, lists: Lists, size: int) -> Callable[[Places, Results], None]:
+        (scene, query), (found, stack) = self._arguments(), _scratch(self.scene)
         tile = _blank_tile(512, size, self.groups)
 
         def run(places: Places, results: Results) -> None:
@@ -206,13 +247,17 @@ def _whole_scene(scene: Scene) -> Lists:
     shapes = np.empty((MAX_DEPTH + 1, len(scene.shape_stop), 3), np.int32)
     shapes[0, :, 0], shapes[0, :, 1] = np.arange(len(scene.shape_stop)), 0
     shapes[0, :, 2] = scene.shape_stop
-    shapes[0, 0, 1] = scene.shape_stop[0] == 0  # With no outline, only the features compete.
     count = np.empty((MAX_DEPTH + 1, 3), np.int32)
     count[0] = len(scene.shape_stop), *sizes[1:]
     disc = np.full((MAX_DEPTH + 1, 3), np.nan)
     west, east = scene.edges[:, AX].min(), scene.edges[:, AX].max()
     disc[0, :2] = east + (east - west) / math.e, scene.edges[0, AY] + (east - west) / math.pi
     return Lists(disc, count, shapes, edges, walls, corners)
+
+
+def _scratch(scene: Scene) -> tuple[Floats, np.ndarray]:
+    found = np.empty((max(len(scene.edges), len(scene.walls)), 3))
+    return found, np.empty((MAX_DEPTH + 2, 5), np.int64)
 
 
 def _blank_tile(rows: int, size: int, groups: int) -> Tile:

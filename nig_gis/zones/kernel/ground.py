@@ -99,7 +99,7 @@ class _Points(NamedTuple):
 def nearest_walls(yards: Yards, xy: Floats, feature: Indices) -> tuple[Ints, Floats]:
     """Each point's nearest wall of a given feature, which it need not be in, and the distance."""
     points = _Points(xy.T, feature, np.empty((0, len(xy)), np.float32))
-    wall, _, distance = _sweep(yards, points, 1, 1e-3, np.empty((0, 0)), _GRAIN)
+    wall, _, distance = _sweep(yards, points, 1, 1e-3, np.empty((0, 0)), len(xy) + 1)
     return wall[0], distance
 
 

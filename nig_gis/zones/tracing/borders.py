@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nig_gis.core.arrays import bounds_from
 from nig_gis.core.kernels import helper, kernel
 from nig_gis.zones.kernel.scene import Floats, Indices, Ints
 from nig_gis.zones.tracing.quadtree import LEAF, Nodes, Quadtree, Squares
@@ -28,6 +29,19 @@ class Borders(NamedTuple):
     left: Ints
     right: Ints
     region: Indices
+    # For each region that was traced: its number, and a place and its label.
+    traced: Indices
+    origin: Floats
+    origin_label: Ints
+
+
+def join_borders(parts: list[Borders]) -> Borders:
+    """One set of borders, from those of several trees."""
+    shifts = bounds_from(np.array([len(part.xy) for part in parts]))[:-1]
+    moved = (
+        p._replace(start=p.start + s, end=p.end + s) for p, s in zip(parts, shifts, strict=True)
+    )
+    return Borders._make(map(np.concatenate, zip(*moved, strict=True)))
 
 
 def trace_borders(tree: Quadtree) -> Borders:
@@ -44,9 +58,13 @@ def trace_borders(tree: Quadtree) -> Borders:
     xy = np.r_[xy, _place_hubs(xy, before, after, corners)]
     # No border may move across a node, since another may pass just beyond it.
     leeway = np.minimum(_STRAIGHT, np.minimum(share, 1 - share) / 4) * abs(far - near).max(axis=1)
-    start, end, crossing = _straighten(xy, before, after, leeway).T
-    label = label[crossing]
-    return Borders(xy, start, end, label.min(axis=1), label.max(axis=1), region[crossing])
+    segments = _straighten(xy, before, after, leeway)
+    used, ends = np.unique(segments[:, :2], return_inverse=True)
+    (start, end), crossing = ends.reshape(-1, 2).T, segments[:, 2]
+    left, right = np.sort(label[crossing]).T
+    origin = tree.squares.corner[: len(tree.region), 0]
+    known = tree.region, nodes.xy[origin], nodes.label[origin]
+    return Borders(xy[used], start, end, left, right, region[crossing], *known)
 
 
 @kernel

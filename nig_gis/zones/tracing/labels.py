@@ -1,7 +1,7 @@
 """What tracing asks of the model.
 
-A *region* is a feature, by its position, or the outside, which comes after them. A region's labels
-carry on past its edge, so that the borders between them cross it and can be cut there exactly.
+A *region* is a feature, by its position, or a tile of the outside; those come after the features.
+A region's labels carry on past its edge, so that borders cross it and can be cut there exactly.
 """
 
 from dataclasses import dataclass
@@ -18,50 +18,56 @@ from nig_gis.zones.kernel.yards import Yards
 _GROWTH = 1 / 8  # Of the spacing, with the distance from the walls.
 
 
+class Spacing(NamedTuple):
+    """How finely borders are traced."""
+
+    near: Floats  # By label, at its wall.
+    coarsest: float
+
+    def at(self, label: Ints, distance: Floats) -> Floats:
+        return np.minimum(np.maximum(self.near[label], _GROWTH * distance), self.coarsest)
+
+
 class Samples(NamedTuple):
     """What is known at each of some places."""
 
     label: Ints
-    spacing: Floats  # How finely a border there is traced.
+    distance: Floats  # From the nearest wall.
     clearance: Floats  # At least how far it is from the ground that is wanted.
 
 
 @dataclass(frozen=True)
-class Labeller:
-    """Labels the outside by its faces and, if there are `yards`, features by their walls."""
+class FaceLabels:
+    """The outside's faces, on the calling thread, as far as `reach` from the layer."""
 
-    faces: Field
-    yards: Yards | None
-    outside: int  # Its number as a region.
-    spacing: Floats  # By label, near its wall.
-    coarsest: float
-    reach: float  # How far from the layer the ground is wanted.
+    field: Field
+    reach: float
 
     def at(self, xy: Floats, region: Indices) -> Samples:
-        label, distance = np.empty(len(xy), np.int32), np.empty(len(xy))
-        clearance, outside = np.zeros(len(xy)), region == self.outside
-        found = self.faces.at_points(xy[outside], ranks=1, bands=1)
-        label[outside], signed = found.zone[0, 0], found.bands[0, 0]
-        distance[outside], clearance[outside] = (
-            abs(signed),
-            np.maximum(-signed, signed - self.reach),
-        )
-        if self.yards is not None:
-            label[~outside], distance[~outside] = nearest_walls(
-                self.yards, xy[~outside], region[~outside]
-            )
-        spacing = np.maximum(self.spacing[label], _GROWTH * distance)
-        return Samples(label, np.minimum(spacing, self.coarsest), clearance)
+        found = self.field.at_points(xy, ranks=1, bands=1, threads=False)
+        signed = found.bands[0, 0].astype(float)
+        return Samples(found.zone[0, 0], abs(signed), np.maximum(-signed, signed - self.reach))
 
     def border_between(self, near: Floats, far: Floats, label: Ints, region: Indices) -> Floats:
         """The share of each way from `near` to `far` at which the label stops being `label`."""
-        share, way, outside = np.full(len(near), 0.5), far - near, region == self.outside
-        share[outside] = self.faces.border_between(near[outside], far[outside], label[outside])
-        if self.yards is None:
-            return share
-        rows = np.flatnonzero(~outside)
+        return self.field.border_between(near, far, label)
+
+
+@dataclass(frozen=True)
+class YardLabels:
+    """Each feature's own walls, with the same methods."""
+
+    yards: Yards
+
+    def at(self, xy: Floats, region: Indices) -> Samples:
+        return Samples(*nearest_walls(self.yards, xy, region), np.zeros(len(xy)))
+
+    def border_between(self, near: Floats, far: Floats, label: Ints, region: Indices) -> Floats:
+        share = np.full(len(near), 0.5)
         for turn in range(BISECTIONS):
-            xy = near[rows] + share[rows, None] * way[rows]
-            same = nearest_walls(self.yards, xy, region[rows])[0] == label[rows]
-            share[rows] += np.where(same, 0.25, -0.25) / 2**turn
+            found = nearest_walls(self.yards, near + share[:, None] * (far - near), region)[0]
+            share += np.where(found == label, 0.25, -0.25) / 2**turn
         return share
+
+
+Labeller = FaceLabels | YardLabels

@@ -7,13 +7,13 @@ the lines between them. So the result is consistent however near to a corner a b
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from nig_gis.core.kernels import kernel, over_ranges
 from nig_gis.core.neighbours import components
 from nig_gis.zones.kernel.index import STACK, Index, gather, index_edges
 from nig_gis.zones.kernel.scene import AX, AY, BX, BY, Floats, Indices
 from nig_gis.zones.tracing.borders import Borders
-from nig_gis.zones.tracing.quadtree import Quadtree
 from nig_gis.zones.tracing.regions import VOID, Regions
 
 _UNKNOWN = -2
@@ -49,8 +49,8 @@ class _Split(NamedTuple):
     before: Indices
 
 
-def overlay(regions: Regions, tree: Quadtree, borders: Borders) -> Graph:
-    """Join the two graphs. A region that has no tree is labelled with its own number."""
+def overlay(regions: Regions, borders: Borders) -> Graph:
+    """Join the two graphs. A region that was not traced is labelled with its own number."""
     ends = np.c_[borders.xy[borders.start], borders.xy[borders.end]]
     index = index_edges(np.c_[ends, np.zeros((len(ends), 2))])
     a, b = regions.xy[regions.start], regions.xy[regions.end]
@@ -63,7 +63,7 @@ def overlay(regions: Regions, tree: Quadtree, borders: Borders) -> Graph:
         borders.start + shift, borders.end + shift, cuts.segment, cuts.along_segment, new
     )
 
-    left, right = _edge_labels(regions, tree, borders, index, cuts, edges, xy)
+    left, right = _edge_labels(regions, borders, index, cuts, edges, xy)
     entered = np.where(cuts.leftward, regions.left[cuts.line], regions.right[cuts.line])
     is_in = np.full(len(lines.line), _UNKNOWN)
     is_in[lines.before + 1] = entered == borders.region[cuts.segment]
@@ -84,7 +84,6 @@ def overlay(regions: Regions, tree: Quadtree, borders: Borders) -> Graph:
 
 def _edge_labels(
     regions: Regions,
-    tree: Quadtree,
     borders: Borders,
     index: Index,
     cuts: _Cuts,
@@ -94,22 +93,20 @@ def _edge_labels(
     """The label to the left of each part of an edge, and that to its right."""
     count = len(edges.line)
     region = np.r_[regions.left[edges.line], regions.right[edges.line]]
-    label = np.where(np.isin(region, tree.region), _UNKNOWN, region)
+    label = np.where(np.isin(region, borders.traced), _UNKNOWN, region)
     before = edges.before + count * (borders.region[cuts.segment] == regions.right[cuts.line])
     label[before], label[before + 1] = _labels_around(borders, cuts)
     # Each side of an edge joins only what lies in the same region.
     ends = np.tile([edges.start, edges.end], 2) * (region.max() + 2) + region - VOID
     start, end = np.unique(ends, return_inverse=True)[1].reshape(2, -1)
     group, label = _spread(start, end, before, label)
-    # A ring that no border crosses has the label that the way to a node of its leaf leads from.
+    # A ring that no border crosses takes its label from the way to its region's origin.
     lost = np.unique(group[label == _UNKNOWN])
-    place, roots = xy[edges.start[lost % count]], np.searchsorted(tree.region, region[lost])
-    node = tree.squares.corner[tree.leaves_at(place, roots), 0]
-    probes = _cuts(
-        index, borders, np.c_[place, tree.nodes.xy[node]], np.c_[region[lost], region[lost]]
-    )
+    tree = pd.Index(borders.traced).get_indexer(region[lost])
+    ways = np.c_[xy[edges.start[lost % count]], borders.origin[tree]]
+    probes = _cuts(index, borders, ways, np.c_[region[lost], region[lost]])
     farthest_first = np.argsort(-probes.along_line)
-    label[lost] = tree.nodes.label[node]
+    label[lost] = borders.origin_label[tree]
     label[lost[probes.line[farthest_first]]] = _labels_around(borders, probes)[0][farthest_first]
     return label[group].reshape(2, -1)
 

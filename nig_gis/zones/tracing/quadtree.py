@@ -4,13 +4,13 @@ Each node links to the next one along the grid's lines, so a square's rim can be
 the nodes that finer neighbours have put on it. That keeps borders unbroken between sizes.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nig_gis.core.kernels import helper, kernel
 from nig_gis.zones.kernel.scene import Floats, Indices, Ints, Singles
-from nig_gis.zones.tracing.labels import Labeller
+from nig_gis.zones.tracing.labels import Labeller, Spacing
 
 # Side i of a square runs anticlockwise from its corner i, in direction i.
 EAST, NORTH, WEST, SOUTH = range(4)
@@ -43,12 +43,22 @@ class Seeds(NamedTuple):
     label: Indices
     finest: Floats  # The size at which to give up.
 
+    def where(self, rows: Any) -> "Seeds":
+        return Seeds._make(values[rows] for values in self)
+
+    def within(self, box: Floats) -> "Seeds":
+        """Those in a box, or each in a box of its own."""
+        (x, y), (west, south, east, north) = self.xy.T, box.T
+        return self.where(np.flatnonzero((x >= west) & (x <= east) & (y >= south) & (y <= north)))
+
 
 class Quadtree:
     """A tree for each of some regions, which covers that region's box."""
 
-    def __init__(self, labeller: Labeller, region: Indices, boxes: Floats, seeds: Seeds) -> None:
-        self.labeller, self.region = labeller, region
+    def __init__(
+        self, labeller: Labeller, spacing: Spacing, region: Indices, boxes: Floats, seeds: Seeds
+    ) -> None:
+        self.labeller, self.spacing, self.region, self.boxes = labeller, spacing, region, boxes
         side = 1.0731 * (boxes[:, 2:] - boxes[:, :2]).max(axis=1)[:, None, None]
         # Odd offsets keep nodes off the bisectors of shapes with round coordinates.
         unit = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) - [0.02137, 0.03291]
@@ -58,27 +68,47 @@ class Quadtree:
         for way in range(4):
             a, b = corner[:, way], corner[:, (way + 1) % 4]
             link[a, way], link[b, way ^ 2] = b, a
-        label, spacing = np.empty(len(xy), np.int32), np.empty(len(xy), np.float32)
-        self.nodes, self.node_count = Nodes(xy, link, label, spacing, spacing.copy()), len(xy)
+        label, lengths = np.empty(len(xy), np.int32), np.empty(len(xy), np.float32)
+        self.nodes, self.node_count = Nodes(xy, link, label, lengths, lengths.copy()), len(xy)
         roots = np.arange(len(region), dtype=np.int32)
         self.squares, self.count = Squares(corner, np.full_like(roots, LEAF), roots), len(roots)
-        self._sample(0, roots.repeat(4))
-        self._refine(seeds)
+        self._unsampled = [roots.repeat(4)]  # The root of each node that has no label yet.
+        self._refine(seeds, self._prepare(seeds))
 
-    def leaves_at(self, xy: Floats, square: Indices) -> Indices:
+    def _leaves_at(self, xy: Floats, square: Indices) -> Indices:
         """The leaf that holds each point, searched from a square that does."""
         return _descend(self.nodes, self.squares, np.ascontiguousarray(xy), square.astype(np.intp))
 
-    def _refine(self, seeds: Seeds) -> None:
-        active, held = np.arange(self.count), seeds.root
+    def _prepare(self, seeds: Seeds) -> Indices:
+        """Make the splits that no label could spare, and return the leaf of each seed.
+
+        Each round of sampling reads the whole layer, so rounds are worth saving.
+        """
+        first, held, spacing = 0, seeds.root, self.spacing.near[seeds.label]
         while True:
+            chosen, new = np.zeros(self.count, bool), np.arange(first, self.count)
+            chosen[new[self._sizes(new) > _PLAIN * self.spacing.coarsest]] = True
+            chosen[held[self._sizes(held) > _PLAIN / 2 * spacing]] = True
+            if not chosen.any():
+                return held
+            first = self.count
+            self._split(np.flatnonzero(chosen))
+            held = self._leaves_at(seeds.xy, held)
+
+    def _sizes(self, squares: Indices) -> Floats:
+        corner = self.squares.corner[squares]
+        return self.nodes.xy[corner[:, 1], 0] - self.nodes.xy[corner[:, 0], 0]
+
+    def _refine(self, seeds: Seeds, held: Indices) -> None:
+        active = np.flatnonzero(self.squares.child[: self.count] == LEAF)
+        while True:
+            self._sample()
             verdict = _judge(self.nodes, self.squares, active)
-            held = self.leaves_at(seeds.xy, held)
+            held = self._leaves_at(seeds.xy, held)
             corner = self.squares.corner[held]
-            size = self.nodes.xy[corner[:, 1], 0] - self.nodes.xy[corner[:, 0], 0]
             unsure = (self.nodes.label[corner] != seeds.label[:, None]).any(axis=1)
-            unsure &= size > seeds.finest
-            seeds, held = Seeds._make(values[unsure] for values in seeds), held[unsure]
+            unsure &= self._sizes(held) > seeds.finest
+            seeds, held = seeds.where(unsure), held[unsure]
             chosen = np.zeros(self.count, bool)
             chosen[active[verdict == _SPLIT]] = chosen[held] = True
             if not chosen.any():
@@ -93,12 +123,16 @@ class Quadtree:
         first, roots = self.node_count, np.empty(5 * len(squares), np.int32)
         self.node_count = _split(self.nodes, self.squares, squares, first, self.count, roots)
         self.count += 4 * len(squares)
-        self._sample(first, roots[: self.node_count - first])
+        self._unsampled.append(roots[: self.node_count - first])
 
-    def _sample(self, first: int, roots: Ints) -> None:
-        new = slice(first, first + len(roots))
-        samples = self.labeller.at(self.nodes.xy[new], self.region[roots])
-        self.nodes.label[new], self.nodes.spacing[new], self.nodes.clearance[new] = samples
+    def _sample(self) -> None:
+        roots, self._unsampled = np.concatenate(self._unsampled), []
+        new = slice(self.node_count - len(roots), self.node_count)
+        xy, boxes = self.nodes.xy[new], self.boxes[roots]
+        label, distance, clearance = self.labeller.at(xy, self.region[roots])
+        beyond = np.maximum(boxes[:, :2] - xy, xy - boxes[:, 2:])
+        self.nodes.label[new], self.nodes.spacing[new] = label, self.spacing.at(label, distance)
+        self.nodes.clearance[new] = np.maximum(clearance, np.maximum(beyond[:, 0], beyond[:, 1]))
 
 
 def _with_room(arrays: tuple[np.ndarray, ...], rows: int) -> list[np.ndarray]:

@@ -1,4 +1,4 @@
-"""The wanted area cut into regions: each feature's own ground, and the outside."""
+"""The wanted area cut into regions: each feature's own ground, and tiles of the outside."""
 
 from typing import NamedTuple
 
@@ -46,7 +46,7 @@ class Regions(NamedTuple):
         return region, np.c_[low - margin, high + margin]
 
 
-def find_regions(faces: Faces, area: shapely.Geometry) -> Regions:
+def find_regions(faces: Faces, area: shapely.Geometry, tiles: Floats) -> Regions:
     """Ground that features share goes where its label does, and a closed sliver to the nearest."""
     outline, on_top = faces.outline, faces.scene.on_top
     shapes = np.r_[shapely.get_parts(outline.shapes), outline.polygons]
@@ -54,6 +54,7 @@ def find_regions(faces: Faces, area: shapely.Geometry) -> Regions:
     # A free-standing feature is its own outline, and lines that coincide are slow to node.
     shapes = shapes[~pd.Index(shapely.to_wkb(shapes)).duplicated()]
     lines = shapely.get_rings(np.r_[shapes, shapely.get_parts(area)])
+    lines = np.r_[lines, _seams(tiles)]
     network = shapely.union_all(shapely.geometrycollections(lines))
     pieces = shapely.get_parts(shapely.polygonize([network]))
     inner = shapely.point_on_surface(pieces)
@@ -64,7 +65,7 @@ def find_regions(faces: Faces, area: shapely.Geometry) -> Regions:
     region = np.append(order, VOID)[first_covering(outline.shapes[order], xy)]
     sliver = (region < 0) & (first_covering(outline.polygons, xy) >= 0)
     region[sliver] = shapely.STRtree(outline.shapes).nearest(inner[sliver])
-    region[region < 0] = len(outline.shapes)
+    region[region < 0] = len(outline.shapes) + first_covering(shapely.box(*tiles.T), xy[region < 0])
 
     rings = rings_of(pieces)
     xy = rings.edges[:, :UX].reshape(-1, BX)
@@ -74,3 +75,10 @@ def find_regions(faces: Faces, area: shapely.Geometry) -> Regions:
     left = np.where(twin < 0, VOID, right[twin])
     kept = left < right
     return Regions(xy, start[kept], end[kept], left[kept], right[kept], pieces, region)
+
+
+def _seams(tiles: Floats) -> Geometries:
+    """The lines between tiles."""
+    west, south = tiles[:, 0] > tiles[:, 0].min(), tiles[:, 1] > tiles[:, 1].min()
+    ends = np.r_[tiles[west][:, [0, 1, 0, 3]], tiles[south][:, [0, 1, 2, 1]]]
+    return shapely.linestrings(ends.reshape(-1, 2, 2))
