@@ -43,6 +43,7 @@ SECTIONS = {
     "truth": quality.truth,
     "picture": quality.picture,
     "zones": _script("zones", "Zones beside SciPy and shapely."),
+    "walls": _script("walls", "Walls, uncertain points, statistics and zone polygons."),
     "batch": _script("batch", "Many small files, beside mapshaper."),
     "networks": _script("networks", "The networks that fit one ring."),
 }

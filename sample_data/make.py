@@ -44,6 +44,10 @@ ENTRANCES = {
     "Terrace 3 door": (79, 29),
     "Tank ladder": (86, -8),
 }
+STREETS = {
+    "Market Street": shapely.LineString([(-10, 36), (104, 36)]),
+    "Mill Road": shapely.LineString([(-10, -24), (-10, 88)]),
+}
 
 LAND_CRS = "EPSG:32616"
 LAND_GRID = from_origin(745_020, 4_050_000, 90, 90)
@@ -70,6 +74,7 @@ def make_block() -> None:
     doors = {name: shapely.Point(xy) for name, xy in ENTRANCES.items()}
     write_on_site("footprints", FOOTPRINTS, BLOCK_SITE, BLOCK_TURN_DEGREES)
     write_on_site("entrances", doors, BLOCK_SITE, BLOCK_TURN_DEGREES)
+    write_on_site("streets", STREETS, BLOCK_SITE, BLOCK_TURN_DEGREES)
 
 
 def elevation() -> np.ndarray:

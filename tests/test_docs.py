@@ -75,7 +75,7 @@ def test_the_stated_limits_are_the_enforced_ones():
     assert sorted(re.findall(r"\| ([\d,]+) \|", table)) == sorted(f"{n:,}" for n in enforced)
 
 
-@pytest.mark.parametrize("name", ["smooth", "zones", "classify", "locate"])
+@pytest.mark.parametrize("name", ["smooth", "zones", "walls", "classify", "stats", "locate"])
 def test_every_option_is_documented(name):
     command = program.get_command(click.Context(program), name)
     options = [max(p.opts, key=len) for p in command.params if isinstance(p, click.Option)]

@@ -1,4 +1,4 @@
-"""Draw the pictures of docs/zones.md: python docs/figures/zones.py."""
+"""Draw the pictures of the pages on zones and walls: python docs/figures/zones.py."""
 
 from pathlib import Path
 
@@ -61,6 +61,62 @@ def faces() -> None:
     save(axes, "faces")
 
 
+def strips() -> None:
+    houses = gpd.GeoSeries(shapely.box([0, 26, 6], [0, 0, -18], [20, 40, 34], [10, 14, -7]))
+    axes = panels(['polygons(side="S", within=10)', "The same, with per_feature=True"])
+    for ax, alone in zip(axes, (False, True), strict=True):
+        houses.plot(ax=ax, color="0.75", edgecolor="black")
+        ground = nig_gis.softmax_zones(houses, per_feature=alone).polygons(side="S", within=10)
+        ground.plot(ax=ax, color="#deaf77", edgecolor="black", alpha=0.6)
+    save(axes, "strips")
+
+
+def walls() -> None:
+    footprints, streets = (
+        gpd.read_file(SAMPLES / f"{n}.geojson") for n in ("footprints", "streets")
+    )
+    zones = nig_gis.softmax_zones(footprints, streets=streets)
+    axes = panels(
+        ["zones.walls: front (orange), side (blue), back (green); shared dotted", 'plot(by="wall")']
+    )
+    table = zones.walls.to_crs(zones.crs)
+    footprints.to_crs(zones.crs).plot(ax=axes[0], color="0.9")
+    streets.to_crs(zones.crs).plot(ax=axes[0], color="0.25", linestyle="dashed")
+    for (kind, side), some in table.groupby(["kind", "side"]):
+        colour = {"front": "#e07b28", "side": "#3c8fd9", "back": "#4aa832"}[side]
+        some.plot(
+            ax=axes[0], color=colour, linewidth=2.5, linestyle=":" if kind == "shared" else "-"
+        )
+    x = np.array([0, 22, 40, 62])
+    parcels = [*shapely.box(x[:-1], 0, x[1:], 32), shapely.box(0, 32, 36, 56)]
+    parcels.append(shapely.Polygon([(36, 32), (62, 32), (62, 70), (48, 70), (48, 56), (36, 56)]))
+    roads = [
+        shapely.LineString([(-6, 75), (-6, -6), (72, -6)]),
+        shapely.LineString([(-6, 76), (72, 76)]),
+    ]
+    nig_gis.softmax_zones(parcels, streets=roads, width=3).plot(
+        axes[1], by="wall", bounds=(-12, -12, 74, 80)
+    )
+    save(axes, "walls")
+
+
+def posterior() -> None:
+    houses = gpd.GeoSeries(shapely.box([0, 19, 3], [0, 0, -19], [14, 34, 30], [11, 11, -8]))
+    zones, place = nig_gis.softmax_zones(houses), (15, -3)
+    axes = panels(["accuracy=4", "accuracy=4, heading=0"])
+    for ax, heading in zip(axes, (None, 0), strict=True):
+        houses.plot(ax=ax, color="0.9", edgecolor="0.6")
+        gpd.GeoSeries(shapely.buffer(shapely.Point(place), [4, 8])).plot(ax=ax, alpha=0.12)
+        ax.plot(*place, "^" if heading is not None else "o", color="black")
+        found = zones.classify([place], to="walls", accuracy=4, heading=heading, top=6)
+        for row in found.query("probability >= 0.01").itertuples():
+            line = zones.walls.geometry[row.wall]
+            ax.plot(*line.xy, color="#d9541e", linewidth=1 + 9 * row.probability)
+            inward = line.offset_curve(-2.2).centroid
+            ax.text(inward.x, inward.y, f"{row.probability:.0%}", ha="center", va="center")
+    save(axes, "posterior")
+
+
 def locate() -> None:
     names = gpd.read_file(SAMPLES / "pentagon_facades.geojson")
     zones = nig_gis.softmax_zones(gpd.read_file(SAMPLES / "pentagon.geojson"), names=names)
@@ -73,4 +129,7 @@ def locate() -> None:
 if __name__ == "__main__":
     outputs()
     faces()
+    strips()
+    walls()
+    posterior()
     locate()

@@ -37,6 +37,24 @@ def block():
     )
 
 
+def cells(seed=0, count=25):
+    """Voronoi cells that tile a square of 100 m."""
+    seeds = shapely.multipoints(np.random.default_rng(seed).uniform(0, 100, (count, 2)))
+    square = shapely.box(0, 0, 100, 100)
+    return placed(
+        *shapely.intersection(shapely.voronoi_polygons(seeds, extend_to=square).geoms, square)
+    )
+
+
+def plots(road=False):
+    """Two rows of three plots, back to back. High Street is to the south, and Lane to the west."""
+    shapes = [shapely.box(x, y, x + 20, y + 30) for y in (0, 30) for x in (0, 20, 40)]
+    lines = [shapely.LineString([(x, -5), (x + 7, -5)]) for x in range(-12, 65, 7)]
+    lines.append(shapely.LineString([(-5, -5), (-5, 70)]))
+    streets = placed(*lines, name=["High Street"] * (len(lines) - 1) + ["Lane"])
+    return placed(*shapes, *[shapely.box(0, -10, 60, 0)] * road), streets
+
+
 def faces_of(zones):
     return zones.table.query("kind == 'face'")
 

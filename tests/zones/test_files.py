@@ -5,6 +5,7 @@ import geopandas as gpd
 import numpy as np
 import pytest
 import rasterio
+import rasterio.features
 import rasterio.shutil
 import shapely
 
@@ -162,3 +163,25 @@ def test_a_failed_write_leaves_nothing(tmp_path, share):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert names_in(tmp_path) == ["whole"]
+
+
+def test_a_written_grid_gives_small_features_a_cell_and_the_summary_counts_those_without(tmp_path):
+    xy = np.random.default_rng(0).uniform(0, 2000, (60, 2))
+    side = np.where(np.arange(60) < 20, 2.0, 90.0)
+    layer = placed(*shapely.box(*xy.T, *(xy + side[:, None]).T))
+    zones = softmax_zones(layer)
+    for written in False, True:
+        grid = zones.grid(written=written)
+        cells = (
+            rasterio.features.rasterize([g], grid.shape, transform=grid.transform)
+            for g in layer.geometry
+        )
+        lost = sum(not own.any() for own in cells)
+        assert (lost == 0) == written
+        assert zones.summary(grid).endswith(
+            " m." if written else f"; {lost} features have no cell."
+        )
+    with rasterio.open(zones.write(tmp_path / "z.tif")) as raster:
+        assert raster.shape == grid.shape
+    with rasterio.open(zones.locate("near 30").write(tmp_path / "l.tif")) as raster:
+        assert raster.compression.name == "deflate"

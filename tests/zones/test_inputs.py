@@ -7,7 +7,7 @@ from geopandas.testing import assert_geodataframe_equal
 
 from nig_gis import softmax_zones
 from tests.zones.reference import unculled
-from tests.zones.shapes import ORIGIN, PENTAGON, block, faces_of, likeliest, placed, utm
+from tests.zones.shapes import ORIGIN, PENTAGON, block, faces_of, placed, utm
 
 HOUSE = shapely.box(0, 0, 20, 12)
 
@@ -119,20 +119,31 @@ def test_ways_to_name_a_face(names):
     assert table.dropna(subset="name")[["name", "label"]].values.tolist() == [["Front", "S"]]
 
 
-def test_faces_that_share_a_name_sum_into_one_class():
-    layer = block()
-    street = placed(shapely.LineString([(0, 49), (20, 49)]), name=["Street"])
-    plain, named = softmax_zones(layer), softmax_zones(layer, names=street)
-    row = named.table.query("name == 'Street'").iloc[0]
-    assert (len(named.table), row.face_length, row.label) == (len(plain.table) - 1, 20, "S")
-    xy = ORIGIN + np.random.default_rng(0).uniform((0, 40), (20, 55), (300, 2))
-    parts = plain.table.query("feature in (2, 3) and label == 'S'").index
+def test_a_features_faces_that_share_a_name_sum_into_one_class():
+    plain, named = softmax_zones(block()), softmax_zones(block(), names={(0, "N"): "Garden"})
+    row = named.table.query("name == 'Garden'").iloc[0]
+    assert (len(named.table), row.face_length, row.label) == (len(plain.table) - 1, 30, "N")
+    xy = ORIGIN + np.random.default_rng(0).uniform(-5, 40, (300, 2))
+    parts = plain.table.query("feature == 0 and label == 'N'").index
     summed = named.probabilities(xy)
     np.testing.assert_allclose(
         summed[:, row.zone], plain.probabilities(xy)[:, parts].sum(axis=1), atol=1e-6
     )
+    np.testing.assert_allclose(np.exp(named.log_probabilities(xy)), summed, atol=1e-4)
     np.testing.assert_array_equal(named.classify(xy)["zone"], summed.argmax(axis=1))
-    assert likeliest(named, 10, 48)["name"] == "Street"
+    assert named.walls.query("face_name == 'Garden'")["zone"].tolist() == [row.zone] * 2
+
+
+def test_a_name_does_not_join_the_faces_of_different_features():
+    zones = softmax_zones(block(), names={"S": "Front"}, feature_column="name")
+    doors = zones.classify([utm(15, -1), utm(65, -1)])
+    assert doors[["feature", "name"]].values.tolist() == [
+        ["Library", "Front"],
+        ["Town Hall", "Front"],
+    ]
+    either = zones.locate("in front of Front").region
+    assert shapely.contains_xy(either, *np.transpose([utm(15, -4), utm(65, -4)])).all()
+    assert zones.locate("in front of Library Front").region.bounds[2] < utm(60, 0)[0]
 
 
 def test_named_faces_of_a_convex_polygon_sum_too():

@@ -1,5 +1,6 @@
 """Layers of points as users give them, brought into the model's plane."""
 
+from itertools import product
 from typing import Any
 
 import geopandas as gpd
@@ -11,12 +12,12 @@ from nig_gis.core.errors import InputError, name_rows
 from nig_gis.core.layers import as_frame
 from nig_gis.zones.faces.classes import Classes
 from nig_gis.zones.faces.inputs import LOG_ODDS
-from nig_gis.zones.faces.plane import Plane
+from nig_gis.zones.faces.plane import Plane, reproject_xy
 from nig_gis.zones.kernel.index import nearest_edges
 from nig_gis.zones.kernel.linear import as_coordinates
 from nig_gis.zones.kernel.scene import BX, UX, UY, Floats, frame
 
-_BLUR = 0.005  # Metres: what earlier rounding and reprojection are taken to have left.
+_BLUR = 0.003  # Metres: a wall that is straight in one CRS can bow this much in another.
 
 
 def as_points(points: Any, crs: Any, name: str = "points") -> gpd.GeoDataFrame:
@@ -72,13 +73,18 @@ def off_the_outline(classes: Classes, xy: Floats, points: gpd.GeoDataFrame) -> F
 def _rounding(points: gpd.GeoDataFrame, plane: Plane, scale: float) -> float:
     """How far rounding can have moved a point off its wall: a little, and its last decimal.
 
-    Coordinates that are round even beside the model's `scale` were chosen, and not rounded.
+    That may be a decimal of the degrees in which it was recorded. Coordinates that are round even
+    beside the model's `scale` were chosen, and not rounded.
     """
     xy = shapely.get_coordinates(points.geometry.array[:: len(points) // 1000 + 1])
-    xy, blur = xy[np.isfinite(xy).all(axis=1)], min(_BLUR * plane.metre, scale / 200)
-    decimals = next((n for n in range(9) if (xy.round(n) == xy).all()), None)
-    if decimals is None or not len(xy):
-        return blur
-    ends = plane.project_xy(xy[0] + [[0, 0], [10.0**-decimals] * 2], points.crs)
-    step = float(np.hypot(*(ends[1] - ends[0]))) / 2
-    return blur + step if step < scale / 20 else blur
+    xy, own = xy[np.isfinite(xy).all(axis=1)], points.crs or plane.layer_crs
+    blur, forms = min(_BLUR * plane.metre, scale / 200), [(xy, own)]
+    if len(xy) > 2 and own is not None and own.is_projected and own.geodetic_crs is not None:
+        forms.append((reproject_xy(xy, own, own.geodetic_crs), own.geodetic_crs))
+    for (values, crs), decimals in product(forms if len(xy) else [], range(8)):
+        step = 10.0**-decimals
+        if np.allclose(values, values.round(decimals), rtol=0, atol=step / 100):
+            ends = plane.project_xy(values[0] + [[0, 0], [step, step]], crs)
+            if (error := float(np.hypot(*(ends[1] - ends[0]))) / 2) < scale / 20:
+                return blur + error
+    return blur

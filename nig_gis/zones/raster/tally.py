@@ -135,7 +135,7 @@ class _Sampler:
 
 
 def _tasks(classes: Classes, sampler: _Sampler, reach: float) -> list[tuple[Window, int]]:
-    """Windows, and the parts into which their cells are split to be finer than half the width."""
+    """Windows, and the parts into which their cells are split if coarse beside the width."""
     rows, columns = sampler.grid.shape
     top, bottom, left, right = near = _near(classes, sampler.grid, 0 if reach == np.inf else reach)
     tasks = []
@@ -143,7 +143,8 @@ def _tasks(classes: Classes, sampler: _Sampler, reach: float) -> list[tuple[Wind
         row, column = (top + bottom) / 2, (left + right) / 2
         middle, *others = sampler.places([row, row + 1, row], [column, column, column + 1])
         side = np.nan_to_num(np.hypot(*(others - middle).T).max(), posinf=0)
-        parts = min(math.ceil(2 * side / sampler.width), math.isqrt(_MOST_SAMPLES // cells), 1024)
+        parts = math.ceil(4 * side / sampler.width) if side > sampler.width / 2 else 1
+        parts = min(parts, math.isqrt(_MOST_SAMPLES // cells), 1024)
         tasks = list(_split(near, max(parts, 1)))
     else:
         note("values lies beside the layer and not under it: check the CRS of both.")
