@@ -73,7 +73,7 @@ def test_coarse_cells_are_shared_by_area_and_windows_lose_nothing(zones, tmp_pat
     fine = np.kron(coarse, np.full((400, 400), 1 / 400**2, np.float32))
     a = zones.zonal_stats(save(tmp_path / "a.tif", coarse, north_up(40)))
     b = zones.zonal_stats(save(tmp_path / "b.tif", fine, north_up(0.1)))
-    np.testing.assert_allclose(a[["sum", "area"]], b[["sum", "area"]], rtol=0.02)
+    np.testing.assert_allclose(a[["sum", "area"]], b[["sum", "area"]], rtol=5e-3, atol=3)
     np.testing.assert_allclose([a["sum"].sum(), b["sum"].sum()], coarse.sum(), rtol=1e-6)
 
 

@@ -73,18 +73,19 @@ def off_the_outline(classes: Classes, xy: Floats, points: gpd.GeoDataFrame) -> F
 def _rounding(points: gpd.GeoDataFrame, plane: Plane, scale: float) -> float:
     """How far rounding can have moved a point off its wall: a little, and its last decimal.
 
-    That may be a decimal of the degrees in which it was recorded. Coordinates that are round even
-    beside the model's `scale` were chosen, and not rounded.
+    That may be a decimal of the degrees in which it was recorded. Coordinates that are rounder
+    than a decimetre, or round even beside the model's `scale`, were chosen and not rounded.
     """
     xy = shapely.get_coordinates(points.geometry.array[:: len(points) // 1000 + 1])
     xy, own = xy[np.isfinite(xy).all(axis=1)], points.crs or plane.layer_crs
     blur, forms = min(_BLUR * plane.metre, scale / 200), [(xy, own)]
+    coarsest = min(0.1 * plane.metre, scale / 20)
     if len(xy) > 2 and own is not None and own.is_projected and own.geodetic_crs is not None:
         forms.append((reproject_xy(xy, own, own.geodetic_crs), own.geodetic_crs))
     for (values, crs), decimals in product(forms if len(xy) else [], range(8)):
         step = 10.0**-decimals
         if np.allclose(values, values.round(decimals), rtol=0, atol=step / 100):
             ends = plane.project_xy(values[0] + [[0, 0], [step, step]], crs)
-            if (error := float(np.hypot(*(ends[1] - ends[0]))) / 2) < scale / 20:
+            if (error := float(np.hypot(*(ends[1] - ends[0]))) / 2) < coarsest:
                 return blur + error
     return blur

@@ -80,7 +80,7 @@ class Walls:
         if classes.face_names is not None:
             columns["face_name"] = np.array([*classes.face_names, None])[layout.face]
         if fronts is not None:
-            columns["side"], columns["street"] = fronts.side, pd.array(fronts.street, "str")
+            columns["side"], columns["street"] = fronts.side, fronts.street
             columns["setback"], columns["frontage"] = fronts.setback / unit, fronts.share * length
         for name, values in classes.features.columns.items():
             name = free_name(name, [*columns, "geometry"], "_feature")
