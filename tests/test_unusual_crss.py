@@ -86,6 +86,8 @@ def test_zones_have_their_width_in_metres(ground):
     zones = nig_gis.softmax_zones(ground.layer(shapely.box(0, 0, 100, 100)), width=4)
     across = ground.layer(shapely.multipoints([(50, 2), (50, -2)])).get_coordinates().to_numpy()
     assert zones.probabilities(across)[:, 0] == pytest.approx([0.9, 0.1], abs=2e-3)
+    found = zones.classify(gpd.GeoSeries(shapely.points(across), crs=ground.crs))
+    assert found["probability"].tolist() == pytest.approx([0.9, 0.9], abs=2e-3)
     faces = zones.table[zones.table["kind"] != "interior"]
     assert ground.measured(faces).length == pytest.approx(400, rel=1e-3)
 

@@ -7,7 +7,7 @@ import geopandas as gpd
 import numpy as np
 import shapely
 
-from nig_gis.core.distances import in_degrees
+from nig_gis.core.distances import in_degrees, past_the_globe
 from nig_gis.core.errors import InputError, name_rows
 from nig_gis.core.layers import as_frame
 from nig_gis.zones.faces.classes import Classes
@@ -37,7 +37,7 @@ def coordinates(points: gpd.GeoDataFrame, layer_crs: Any) -> Floats:
             f"points must be single points, unlike {name_rows(points.index[several])}:"
             " explode multipoints, and take the centroids of anything else."
         )
-    if in_degrees(points.crs or layer_crs) and (np.abs(xy[:, 1]) > 90.001).any():
+    if in_degrees(crs := points.crs or layer_crs) and past_the_globe(xy, crs):
         raise InputError("points are taken to be in degrees, but are too large: set their CRS.")
     if points.crs is not None and layer_crs is None:
         raise InputError("points have a CRS and the polygons have none: set one, or drop theirs.")
