@@ -56,6 +56,8 @@ def inputs(blocks, copies):
         "zones a.geojson --names p.geojson -o out.gpkg --report p.geojson",
         "classify a.gpkg p.geojson -o a.gpkg",
         "classify a.gpkg p.geojson -o p.geojson",
+        "walls a.gpkg -o a.gpkg",
+        "stats a.gpkg grid.tif -o a.gpkg",
         "locate out_region.gpkg --where 'inside 0' -o out.tif",
         "locate a.gpkg --where 'inside 0' --prior grid.tif -o grid.tif",
     ],
