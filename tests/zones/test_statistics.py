@@ -126,3 +126,10 @@ def test_points_are_counted_and_summed(to):
     assert to == "zones" or (found["Sum_feature"] == 2).all()
     with pytest.raises(ValueError, match="must hold numbers"):
         zones.zonal_stats(points, column="text")
+
+
+def test_nothing_is_counted_twice_where_hundreds_of_zones_compete(tmp_path):
+    x, y = np.mgrid[:75:5, :75:5].reshape(2, -1)
+    zones = softmax_zones(placed(*shapely.box(x, y, x + 3, y + 3)), width=10)
+    path = save(tmp_path / "v.tif", np.ones((200, 200), np.uint8), north_up(2, -160, 240))
+    assert zones.zonal_stats(path)["sum"].sum() == pytest.approx(200 * 200, rel=1e-5)

@@ -217,6 +217,7 @@ class Field:
             if len(results.bands) > len(tile.row_of_group):
                 tile = _blank_tile(len(tile.member), size, len(results.bands))
             while rows := sweep(scene, query, places, results, lists, tile, found, stack):
+                results.totals[:] = 0  # The sweep starts again.
                 tile = _blank_tile(2 * rows, size, len(tile.row_of_group))
 
         return run

@@ -15,7 +15,7 @@ from nig_gis.zones.kernel.scene import (
     UY,
     Floats,
     Indices,
-    frame,
+    distance_to,
     larger,
     smaller,
 )
@@ -61,13 +61,6 @@ def nearest_edges(index: Index, xy: Floats, limit: float) -> Indices:
     order, found = nearby_order(xy), np.empty(len(xy), np.intp)
     over_ranges(_nearest_edges, len(xy), index, xy[order], limit, order, found, grain=1 << 14)
     return found
-
-
-@helper
-def distance_to(edges: Floats, edge: int, x: float, y: float) -> float:
-    s, past_a, past_b = frame(edges, edge, x, y)
-    past = larger(larger(past_a, past_b), 0.0)
-    return math.sqrt(s * s + past * past)
 
 
 @helper

@@ -7,7 +7,6 @@ import numpy as np
 
 from nig_gis.core.kernels import helper, kernel, over_ranges
 from nig_gis.zones.kernel.field import STEEPEST, Field
-from nig_gis.zones.kernel.index import distance_to
 from nig_gis.zones.kernel.scene import (
     AX,
     AY,
@@ -21,6 +20,7 @@ from nig_gis.zones.kernel.scene import (
     Floats,
     Indices,
     Scene,
+    distance_to,
     frame,
     wall_score,
 )

@@ -113,6 +113,13 @@ def frame(lines: Floats, line: int, x: float, y: float) -> tuple[float, float, f
 
 
 @helper
+def distance_to(edges: Floats, edge: int, x: float, y: float) -> float:
+    s, past_a, past_b = frame(edges, edge, x, y)
+    past = larger(larger(past_a, past_b), 0.0)
+    return np.sqrt(s * s + past * past)
+
+
+@helper
 def in_wedge(s: float, past: float, cos: float, sin: float) -> Any:
     """Whether a point is in the wedge between a wall's normal and the next one at that end."""
     return (past > ZERO) & (s * sin > past * cos)

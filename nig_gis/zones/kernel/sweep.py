@@ -22,6 +22,7 @@ from nig_gis.zones.kernel.scene import (
     Query,
     Scene,
     Singles,
+    distance_to,
     dot,
     larger,
     smaller,
@@ -71,8 +72,8 @@ class Results(NamedTuple):
     bands: Singles
     top: int  # The grid row and column of the arrays' first cell.
     left: int
-    # Layers laid out as the arrays above, and by group and layer, the sums that are added to:
-    # of weight × probability.
+    # Layers laid out as the arrays above, and by group and layer, the sums of weight ×
+    # probability, which start at zero.
     weights: Singles
     totals: Floats
 
@@ -104,7 +105,7 @@ def sweep(
         if _move_disc(lists, depth, box):
             narrow(scene, query, lists, depth, found)
         rows = lists.count[depth, SHAPES] + lists.count[depth, WALLS]
-        row, column = _cut(places, node, box, depth, rows, query.span)
+        row, column = _cut(places, node, box, depth, rows, _span(scene, query, lists, depth))
         if row < bottom or column < right:
             pending = _push(stack, pending, depth + 1, top, row, left, column)
             top, left = row if row < bottom else top, column if column < right else left
@@ -172,6 +173,16 @@ def _move_disc(lists: Lists, depth: int, box: Box) -> bool:
     moved = (disc[0] != x) | (disc[1] != y) | (disc[2] != radius)
     disc[0], disc[1], disc[2] = x, y, radius
     return moved
+
+
+@helper
+def _span(scene: Scene, query: Query, lists: Lists, depth: int) -> float:
+    """The widest tile of points. Far from the layer, distances are coarse in float32 anyway."""
+    if lists.shapes[depth, 0, 2] == 0:
+        return query.span
+    x, y, radius = lists.disc[depth, 0], lists.disc[depth, 1], lists.disc[depth, 2]
+    away = distance_to(scene.edges, np.intp(lists.edges[depth, 0]), x, y) - 3 * radius
+    return larger(query.span, away / 4)
 
 
 @helper

@@ -5,7 +5,8 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from affine import Affine
 from rasterio.enums import MaskFlags
 
 from nig_gis.core import progress
+from nig_gis.core.arrays import as_points
 from nig_gis.core.errors import InputError, LimitError
 from nig_gis.core.kernels import thread_count
 from nig_gis.core.notes import note
@@ -61,6 +63,8 @@ def tally_raster(
         for part in in_order(submit, tasks, ahead):
             totals += part
             advance(1)
+    if sampler.out_of_reach.is_set():
+        note("Cells that lie beyond the layer's projection were left out: give within.")
     return totals
 
 
@@ -72,6 +76,7 @@ class _Sampler:
     grid: Grid
     plane: Any
     width: float
+    out_of_reach: Event = field(default_factory=Event)  # Whether the plane has no place for a cell.
 
     def places(self, row: Any, column: Any) -> Floats:
         """Where these rows and columns of the grid's lines are in the plane."""
@@ -107,17 +112,18 @@ class _Sampler:
         return results.totals[:, [0, 1, 0]] * [1, 1, abs(transform.determinant)]
 
     def _warped(self, top: int, left: int, parts: int, weights: Singles) -> Floats:
-        """Halve a window of another CRS until it is as good as flat in the plane, or is small."""
+        """Halve a window of another CRS until it is as good as flat in the plane, if that pays."""
         _, rows, columns = weights.shape
         row, column = np.mgrid[0:rows:3j, 0:columns:3j].reshape(2, -1)
         xy = self.places((top + row) / parts, (left + column) / parts)
-        if np.isfinite(xy).all():
-            lattice = np.column_stack([column, row, np.ones(9)])
-            fit = np.linalg.lstsq(lattice, xy)[0]
-            if np.abs(lattice @ fit - xy).max() < self.width / 500:
-                whole = 0, rows, 0, columns
-                return self._on_grid(Affine(*fit.T.ravel()), (rows, columns), whole, weights)
-        if rows * columns <= _FEWEST_FLAT:
+        lattice = np.column_stack([column, row, np.ones(9)])
+        fit = np.linalg.lstsq(lattice, np.nan_to_num(xy, posinf=0, neginf=0))[0]
+        bend = np.abs(lattice @ fit - xy).max() / (self.width / 500)
+        if bend < 1:
+            whole = 0, rows, 0, columns
+            return self._on_grid(Affine(*fit.T.ravel()), (rows, columns), whole, weights)
+        # The bend grows with the square of the longer side, so it tells how small flat parts are.
+        if not max(rows, columns) ** 2 / bend > _FEWEST_FLAT:
             return self._as_points(top, left, parts, weights)
         down, across = (rows // 2, 0) if rows > columns else (0, columns // 2)
         first = self._warped(top, left, parts, weights[:, : down or rows, : across or columns])
@@ -126,10 +132,13 @@ class _Sampler:
     def _as_points(self, top: int, left: int, parts: int, weights: Singles) -> Floats:
         _, rows, columns = weights.shape
         row, column = np.mgrid[top : top + rows + 1, left : left + columns + 1] / parts
-        corners = (self.places(row, column) @ [1, 1j]).reshape(row.shape)
+        corners = as_points(self.places(row, column)).reshape(row.shape)
+        corners[~np.isfinite(corners)] = np.nan
         a, b, c, d = corners[:-1, :-1], corners[:-1, 1:], corners[1:, 1:], corners[1:, :-1]
         centre, area = ((a + b + c + d) / 4).ravel(), np.abs(((c - a).conj() * (d - b)).imag) / 2
         layers = np.array([*weights, weights[0] * area], np.float32).reshape(3, -1)
+        if layers[0, np.isnan(centre)].any():
+            self.out_of_reach.set()
         xy = np.column_stack([centre.real, centre.imag])
         return self.model.at_points(xy, weights=layers, threads=False).totals
 
@@ -166,7 +175,7 @@ def _near(classes: Classes, grid: Grid, reach: float) -> Window:
     ends = []
     for places, count in zip((row, column), grid.shape, strict=True):
         low, high = (places.min(), places.max()) if np.isfinite(places).all() else (0, count)
-        ends += np.clip([np.floor(low) - 1, np.ceil(high) + 1], 0, count).astype(int).tolist()
+        ends += np.clip([np.floor(low), np.ceil(high)], 0, count).astype(int).tolist()
     return ends[0], ends[1], ends[2], ends[3]
 
 

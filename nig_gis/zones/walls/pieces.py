@@ -11,8 +11,8 @@ import numpy as np
 from nig_gis.core.kernels import helper, kernel, over_ranges
 from nig_gis.zones.faces.faces import Faces
 from nig_gis.zones.faces.outline import first_covering, previous
-from nig_gis.zones.kernel.index import STACK, Index, distance_to, gather, index_edges
-from nig_gis.zones.kernel.scene import AX, AY, BX, BY, UX, UY, Floats, Indices, frame
+from nig_gis.zones.kernel.index import STACK, Index, gather, index_edges
+from nig_gis.zones.kernel.scene import AX, AY, BX, BY, UX, UY, Floats, Indices, distance_to, frame
 
 NONE = -1
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nig_gis.core.kernels import helper, kernel
-from nig_gis.zones.kernel.index import STACK, Index, distance_to, first_hit, gather
-from nig_gis.zones.kernel.scene import AX, AY, BX, BY, UX, UY, Floats, Indices, frame
+from nig_gis.zones.kernel.index import STACK, Index, first_hit, gather
+from nig_gis.zones.kernel.scene import AX, AY, BX, BY, UX, UY, Floats, Indices, distance_to, frame
 
 # Columns of the result. SHARE is that of the wall's rays which reach the street.
 STREET, SETBACK, SHARE = range(3)
