@@ -19,6 +19,8 @@ Offsets = Points
 Singles = Floats
 
 NO_POINTS: Points = np.empty(0, np.complex128)
+# Ties are broken along this direction, which no grid follows, so that rounding never decides.
+OBLIQUE = 0.8660254 - 0.4713j
 
 
 def as_points(xy: Floats) -> Points:
@@ -63,6 +65,57 @@ def run_bounds(keys: NDArray[np.generic]) -> Ints:
     return edge.nonzero()[0]
 
 
+def oriented(starts: Ints, sizes: Ints, backward: Flags) -> tuple[Ints, Ints]:
+    """Like `ranges`, with some ranges reversed, and their bounds. None may be empty."""
+    bounds = bounds_from(sizes)
+    steps = (1 - 2 * backward.astype(np.int64)).repeat(sizes)
+    first = np.where(backward, starts + sizes - 1, starts)
+    last = np.where(backward, starts, starts + sizes - 1)
+    steps[bounds[1:-1]] = first[1:] - last[:-1]
+    steps[:1] = first[:1]
+    return steps.cumsum(out=steps), bounds
+
+
+def edges_of(points: Points, bounds: Ints) -> Points:
+    """The vector from each point to the next, and zero at the end of a polyline."""
+    edges = np.empty_like(points)
+    np.subtract(points[1:], points[:-1], out=edges[:-1])
+    edges[bounds[1:] - 1] = 0
+    return edges
+
+
+def ends_of(bounds: Ints) -> Ints:
+    """The first and the last item of each group, as (groups, 2)."""
+    return np.column_stack([bounds[:-1], bounds[1:] - 1])
+
+
+def opens_edge(bounds: Ints) -> Flags:
+    """Mark all points but the last of each polyline."""
+    opens = np.ones(bounds[-1], np.bool_)
+    opens[bounds[1:] - 1] = False
+    return opens
+
+
+def running(lengths: Floats, bounds: Ints | None = None) -> Floats:
+    """The sum of the lengths before each one: in all, or in its own group."""
+    total = np.zeros(len(lengths))
+    lengths[:-1].cumsum(out=total[1:])
+    return total if bounds is None else total - total[bounds[:-1]].repeat(sizes_of(bounds))
+
+
+def pair_keys(pairs: Ints) -> Ints:
+    """One number for each unordered pair: the lesser × 2³², plus the greater."""
+    first, second = pairs.astype(np.int64, copy=False).T
+    return np.minimum(first, second) << 32 | np.maximum(first, second)
+
+
+def least_of(count: int, index: Ints, values: Floats) -> Floats:
+    """For each of `count` items, the least of the values at its index, or infinity."""
+    least = np.full(count, np.inf)
+    np.minimum.at(least, index, values)
+    return least
+
+
 @helper
 def dot(a: complex, b: complex) -> float:
     return a.real * b.real + a.imag * b.imag
@@ -83,6 +136,17 @@ def norm(a: complex) -> float:
 def times(a: complex, factor: float) -> complex:
     """Like a * factor, which numba would do as a full complex product."""
     return complex(a.real * factor, a.imag * factor)
+
+
+@helper
+def unit(vector: complex) -> complex:
+    return times(vector, 1 / max(norm(vector), 1e-300))
+
+
+@helper
+def rightward(vector: complex) -> complex:
+    """The vector turned clockwise by a right angle."""
+    return complex(vector.imag, -vector.real)
 
 
 @helper

@@ -1,8 +1,8 @@
-"""Finding what lies near what: equal points, overlapping boxes and points within a radius."""
+"""Finding what lies near what: equal points, edges that meet and points within a radius."""
 
 import numpy as np
 
-from nig_gis.core.arrays import Flags, Floats, Ints, Points, dot
+from nig_gis.core.arrays import Flags, Floats, Ints, Points, cross, dot, offset_from
 from nig_gis.core.kernels import helper, kernel, over_ranges
 
 _LEAF = 8
@@ -70,23 +70,18 @@ def _link(root: Ints, a: Ints, b: Ints) -> None:
 def within(points: Points, radii: Floats, centres: Points) -> Flags:
     """Whether each point has one of the centres within its radius."""
     found = np.zeros(len(points), np.bool_)
-    if len(points) and len(centres):
-        bits, cell = (8 * len(centres)).bit_length(), 2.0 * radii.max()
-        heads, chain = np.full(1 << bits, -1, np.int32), np.empty(4 * len(centres), np.int32)
-        _enlist(centres, cell, heads, chain, bits)
-        over_ranges(
-            _within,
-            len(points),
-            points,
-            radii,
-            centres,
-            cell,
-            heads,
-            chain,
-            bits,
-            found,
-            grain=1 << 16,
-        )
+    if not (len(points) and len(centres)):
+        return found
+    largest = radii.max()
+    # A grid that suits the largest radius would crowd far too many centres round the small ones.
+    if (small := radii < largest / 8).any():
+        for chosen in small, ~small:
+            found[chosen] = within(points[chosen], radii[chosen], centres)
+    elif largest > 0:
+        bits, cell = (8 * len(centres)).bit_length(), 2.0 * largest
+        grid = (cell, np.full(1 << bits, -1, np.int32), np.empty(4 * len(centres), np.int32), bits)
+        _enlist(centres, *grid)
+        over_ranges(_within, len(points), points, radii, centres, *grid, found, grain=1 << 16)
     return found
 
 
@@ -125,25 +120,66 @@ def _within(
             entry = chain[entry]
 
 
-def near_pairs(a: Points, b: Points, c: Points, items: Ints, pad: float) -> Ints:
-    """The pairs (i, j) of `items` whose triangles a, b, c have boxes within `pad` of each other.
+def near_pairs(
+    points: Points,
+    edges: Ints,
+    reach: Floats | float,
+    *,
+    most: float = np.inf,
+    new: Flags | None = None,
+) -> Ints:
+    """The pairs of `edges`, named by their first points, that come within reach of each other.
 
-    Items rise, and run along chains: i and i + 1 are neighbours there, and are never a pair.
+    `reach` is one distance, or one for each point, and a pair has the greater of its two. Edges
+    rise, and edges i and i + 1 are never a pair. The search ends early with over `most` pairs.
+    If some points are marked as `new`, pairs without one of their edges may be left out.
     """
-    starts, boxes, keys = _leaves(a, b, c, items)
+    reach = np.atleast_1d(np.asarray(reach, np.float64))
+    runs, boxes, keys = _leaves(points, edges, reach)
     order = keys.argsort()
-    tree = _tree(boxes, order)
-    found = over_ranges(_pairs, len(order), a, b, c, starts, order, tree, pad, grain=2048)
-    return np.concatenate(found) if found else np.empty((0, 2), np.int64)
+    wanted = np.ones(len(order), np.bool_)
+    if new is not None and len(order):
+        wanted = np.logical_or.reduceat(new, runs[:, 0])[order]
+    arrays, found = (points, reach, runs, order, _tree(boxes, order), wanted, not wanted.all()), [0]
+
+    def search(start: int, stop: int) -> Ints:
+        pairs = _pairs(start, stop, *arrays, float(most - sum(found)))
+        found.append(len(pairs))
+        return pairs
+
+    pieces = over_ranges(search, len(order), grain=2048)
+    return np.concatenate(pieces) if pieces else np.empty((0, 2), np.int64)
 
 
 @helper
-def _box(a: complex, b: complex, c: complex) -> tuple[float, float, float, float]:
+def crosses(a: complex, b: complex, c: complex, d: complex) -> bool:
+    """Whether the segments a–b and c–d cross, at a point that is an end of neither."""
+    if not cross(d - c, a - c) * cross(d - c, b - c) < 0:
+        return False
+    return cross(b - a, c - a) * cross(b - a, d - a) < 0
+
+
+@helper
+def _within_reach(a: complex, b: complex, c: complex, d: complex, reach: float) -> bool:
+    one, other = cross(b - a, c - a), cross(b - a, d - a)
+    if one * other > 0 and min(one * one, other * other) > reach * reach * dot(b - a, b - a):
+        return False
+    if a in (c, d) or b in (c, d) or crosses(a, b, c, d):
+        return True
+    first, second = offset_from(a, c, d), offset_from(b, c, d)
+    third, fourth = offset_from(c, a, b), offset_from(d, a, b)
+    least = min(dot(first, first), dot(second, second), dot(third, third), dot(fourth, fourth))
+    return least <= reach * reach
+
+
+@helper
+def _box(points: Points, edge: int, reach: Floats) -> tuple[float, float, float, float]:
+    a, b, pad = points[edge], points[edge + 1], reach[min(edge, len(reach) - 1)]
     return (
-        min(a.real, b.real, c.real),
-        min(a.imag, b.imag, c.imag),
-        max(a.real, b.real, c.real),
-        max(a.imag, b.imag, c.imag),
+        min(a.real, b.real) - pad,
+        min(a.imag, b.imag) - pad,
+        max(a.real, b.real) + pad,
+        max(a.imag, b.imag) + pad,
     )
 
 
@@ -154,13 +190,13 @@ def _overlap(boxes: Floats, at: int, left: float, bottom: float, right: float, t
 
 
 @kernel
-def _leaves(a: Points, b: Points, c: Points, items: Ints) -> tuple[Ints, Floats, Ints]:
+def _leaves(points: Points, items: Ints, reach: Floats) -> tuple[Ints, Floats, Ints]:
     """Short runs of consecutive items: their (start, stop), boxes and places on a Hilbert curve."""
     runs, boxes = np.empty((len(items), 2), np.int64), np.empty((len(items), 4))
     count, low_x, low_y, high_x, high_y = 0, np.inf, np.inf, -np.inf, -np.inf
     for at in range(len(items)):
         item = items[at]
-        left, bottom, right, top = _box(a[item], b[item], c[item])
+        left, bottom, right, top = _box(points, item, reach)
         if count == 0 or item != runs[count - 1, 1] or item - runs[count - 1, 0] == _LEAF:
             runs[count, 0] = item
             count += 1
@@ -212,31 +248,36 @@ def _tree(boxes: Floats, order: Ints) -> Floats:
 def _pairs(
     start: int,
     stop: int,
-    a: Points,
-    b: Points,
-    c: Points,
+    points: Points,
+    reach: Floats,
     runs: Ints,
     order: Ints,
     tree: Floats,
-    pad: float,
+    wanted: Flags,
+    both_ways: bool,
+    most: float,
 ) -> Ints:
-    inner = (len(tree) - 1) // 4
+    inner, last_reach = (len(tree) - 1) // 4, len(reach) - 1
     pairs, count = np.empty((4096, 2), np.int64), 0
     stack, own = np.empty(256, np.int64), np.empty((_LEAF, 4))
     for rank in range(start, stop):
+        if count > most:
+            break
+        if not wanted[rank]:
+            continue
         first, last = runs[order[rank], 0], runs[order[rank], 1]
         for item in range(first, last):
             at = item - first
-            own[at, 0], own[at, 1], own[at, 2], own[at, 3] = _box(a[item], b[item], c[item])
+            own[at, 0], own[at, 1], own[at, 2], own[at, 3] = _box(points, item, reach)
         node = inner + rank
-        left, bottom = tree[node, 0] - pad, tree[node, 1] - pad
-        right, top = tree[node, 2] + pad, tree[node, 3] + pad
-        # Only leaves later in the tree are searched: the right-hand siblings on the way up.
+        left, bottom, right, top = tree[node, 0], tree[node, 1], tree[node, 2], tree[node, 3]
+        # Siblings are searched on the way up. Earlier leaves that are wanted have had their turn.
         stack[0], depth = node, 1
         while node:
-            for sibling in range(node + 1, (node + 3) // 4 * 4 + 1):
+            youngest = (node + 3) // 4 * 4
+            for sibling in range(youngest - 3 if both_ways else node + 1, youngest + 1):
                 stack[depth] = sibling
-                depth += _overlap(tree, sibling, left, bottom, right, top)
+                depth += _overlap(tree, sibling, left, bottom, right, top) & (sibling != node)
             node = (node - 1) // 4
         while depth:
             depth -= 1
@@ -246,15 +287,20 @@ def _pairs(
                     stack[depth] = child
                     depth += _overlap(tree, child, left, bottom, right, top)
                 continue
+            if node - inner < rank and wanted[node - inner]:
+                continue
             if count + _LEAF * _LEAF >= len(pairs):
                 pairs = np.concatenate((pairs, pairs))
             leaf = order[node - inner]
             for other in range(runs[leaf, 0], runs[leaf, 1]):
-                x0, y0, x1, y1 = _box(a[other], b[other], c[other])
+                x0, y0, x1, y1 = _box(points, other, reach)
                 if x0 > right or x1 < left or y0 > top or y1 < bottom:
                     continue
                 for item in range(first, other - 1 if node - inner == rank else last):
-                    pairs[count, 0], pairs[count, 1] = item, other
-                    near = _overlap(own, item - first, x0 - pad, y0 - pad, x1 + pad, y1 + pad)
-                    count += near & (abs(item - other) > 1)
+                    if _overlap(own, item - first, x0, y0, x1, y1) and abs(item - other) > 1:
+                        limit = max(reach[min(item, last_reach)], reach[min(other, last_reach)])
+                        pairs[count, 0], pairs[count, 1] = item, other
+                        count += _within_reach(
+                            points[item], points[item + 1], points[other], points[other + 1], limit
+                        )
     return pairs[:count]

@@ -1,7 +1,6 @@
 """The public smoothing functions."""
 
 from collections.abc import Sequence
-from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -9,12 +8,13 @@ import numpy as np
 from pyproj import CRS
 
 from nig_gis.core import progress
-from nig_gis.core.arrays import bounds_from
+from nig_gis.core.arrays import as_xy, bounds_from
 from nig_gis.core.distances import parse_distance
 from nig_gis.core.geometries import Geometries
 from nig_gis.curves.graph.areas import AREA_ERROR
 from nig_gis.curves.graph.subject import Subject
-from nig_gis.curves.input.inputs import Inputs, layer_paths, with_others
+from nig_gis.curves.input import limits
+from nig_gis.curves.input.inputs import Inputs, layer_paths, note_repairs, with_others
 from nig_gis.curves.input.ruler import Ruler
 from nig_gis.curves.input.survey import Survey
 from nig_gis.curves.result.model import Curves
@@ -82,13 +82,13 @@ def fit_curves(
     along : list of layers
         Layers that move with the boundaries and stay on their side of them: see `Curves.along`.
     invalid : {"repair", "error"}
-        What to do with an invalid polygon.
+        Whether to repair an invalid polygon, with a warning, or to refuse it.
     """
     from nig_gis.core.layers import as_series, snapshot
 
     layer = snapshot(layer)
     series = as_series(layer)
-    return smooth_geometries(
+    curves = smooth_geometries(
         np.asarray(series.array),
         series.crs,
         labels=series.index,
@@ -101,6 +101,8 @@ def fit_curves(
         along=along,
         invalid=invalid,
     )
+    note_repairs(series.index[row] for row in curves.repairs)
+    return curves
 
 
 def smooth_geometries(
@@ -132,13 +134,21 @@ def smooth_geometries(
         ruler = Ruler.over(
             paths.points, distance or parse_distance(survey.detail, "tolerance", crs), crs
         )
-        paths, roles, carried = with_others(paths, ruler, along, lock)
+        frame, open_frame = (portion.frame, False) if portion else survey.frame(ruler, paths)
+        cuts = frame.lined_sides(paths) if frame and open_frame else geometries[:0]
+        paths, roles, carried = with_others(paths, ruler, along, lock, cuts)
         advance(1)
         area_error = AREA_ERROR / (portion.turns if portion else 1) if preserve_area else np.inf
-        subject = Subject(paths, roles, ruler, area_error)
-        fitted = fit_outline(
-            partial(Problem.of, subject, survey, portion, bool(keep_corners)), advance
+        subject = Subject(
+            paths, roles, ruler, area_error, portion.is_due(paths.row) if portion else True
         )
+        limits.check_tolerance(
+            ruler.tolerance.value,
+            ruler.unit_name,
+            subject.lengths.sum(),
+            as_xy(subject.working).max(),
+        )
+        fitted = fit_outline(Problem(subject, survey, frame, portion, bool(keep_corners)), advance)
     if network != "outline":
         from nig_gis.curves.run.own_networks import with_own_networks
 

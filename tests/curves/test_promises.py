@@ -137,10 +137,10 @@ def test_seams_left_by_rounding_are_zipped_up():
         shapes.class_raster(4, blur=1.5), Affine.rotation(17) * Affine.scale(30)
     )[0]
     layer = shapely.transform(exact, lambda xy: xy.round(2))
-    assert judge.gap_count(layer) > 10
+    assert len(judge.gaps(layer)) > 10
     smoothed = smooth(layer)
     assert check_promises(layer, smoothed, 30)["corner_share"] < 0.05
-    assert judge.gap_count(smoothed) <= judge.gap_count(layer) / 10
+    assert len(judge.gaps(smoothed)) <= len(judge.gaps(layer)) / 10
 
 
 def test_a_narrow_gap_between_strangers_stays_open():

@@ -39,8 +39,8 @@ def test_promises_hold_at_one_three_and_ten_times_the_default(real_data, name):
     mended[broken] = shapely.make_valid(mended[broken], method="structure", keep_collapsed=False)
     sound, default = shapely.area(mended) > 0, fit_curves(layer).tolerance.value
     for tolerance in (default, 3 * default, 10 * default):
-        after = geometries(smooth(layer, tolerance=tolerance))[sound]
-        figures = check_promises(mended[sound], after, tolerance)
+        smoothed = smooth(layer, tolerance=tolerance)[sound]
+        figures, after = check_promises(mended[sound], smoothed, tolerance), geometries(smoothed)
         assert figures["corner_share"] < 0.15
         assert name not in COVERAGES or shapely.coverage_is_valid(after)
         assert not layer.crs.is_geographic or ground_shift(mended[sound], after) <= tolerance

@@ -36,7 +36,6 @@ def smooth_partitions(job: "Smoothing", task: Task) -> Outcome:
     import dask_geopandas  # noqa: F401  It teaches Dask what a GeoDataFrame is.
 
     from nig_gis.curves.dask import partitioned
-    from nig_gis.curves.result.model import summary_line
 
     _check_request(job, task)
     where = job.reading.filter
@@ -63,7 +62,7 @@ def smooth_partitions(job: "Smoothing", task: Task) -> Outcome:
             return Outcome.empty()
         smoothed = partitioned.smooth_partitions(frame, **options)
         figures = write(smoothed.frame, smoothed.figures)
-    line = summary_line(smoothed.rows, smoothed.tolerance, crs, *figures)
+    line = figures.line(smoothed.rows, smoothed.tolerance, crs)
     return Outcome(f"{line}, in {len(parts):,} partitions")
 
 

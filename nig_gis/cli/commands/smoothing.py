@@ -89,11 +89,10 @@ class Smoothing:
         self, task: Task, layer: Layer, along: list[Layer], options: dict[str, Any]
     ) -> tuple[Any, Outcome]:
         """Write the side outputs, and let go of the network, which is far larger than the layer."""
-        curves = self._fit(layer, along, options)
-        geometries = curves.geometries(**self.density)
+        curves = self._fit(layer, along, options)._exported(**self.density)
         note_repairs(curves, layer)
         self._write_extras(task, curves, layer, along)
-        return geometries, Outcome(curves.summary(), figures(curves, layer))
+        return curves.geometries(), Outcome(curves.summary(), figures(curves, layer))
 
     @property
     def density(self) -> dict[str, Any]:
@@ -111,14 +110,11 @@ class Smoothing:
         from nig_gis.curves import api
 
         options = options | {"along": [joined([each], each.crs) for each in along]}
-        if self.writing.save_curves is None:
-            return api.smooth_geometries(
-                layer.geometries, layer.crs, labels=layer.labels, **options
-            )
-        # Saved curves carry their attributes.
-        from nig_gis.files.frames import to_frame
+        if self.writing.save_curves is not None:  # Saved curves carry their attributes.
+            from nig_gis.files.frames import to_frame
 
-        return api.fit_curves(to_frame(layer), **options)
+            options["layer"] = to_frame(layer)
+        return api.smooth_geometries(layer.geometries, layer.crs, labels=layer.labels, **options)
 
     def _check_outputs(self, task: Task, layer: Layer, along: list[Layer]) -> None:
         check_output(task.target, **self._main(task, layer))

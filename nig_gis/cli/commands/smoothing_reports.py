@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from nig_gis.core.distances import unit_name
+from nig_gis.curves.result.figures import remarks
 from nig_gis.files.formats import note
 from nig_gis.files.layer import Layer
 from nig_gis.files.staging import write_whole
@@ -28,6 +29,8 @@ def figures(curves: Any, layer: Layer) -> dict[str, Any]:
         "tolerance": float(curves.tolerance.value),
         "largest_shift": float(curves.largest_shift),
         "largest_area_change": float(curves.largest_area_change),
+        "hairlines": curves._figures.hairlines,
+        "unsmoothed": float(curves._figures.unsmoothed_share),
         "repairs": {str(layer.labels[row]): text for row, text in curves.repairs.items()},
     }
 
@@ -44,11 +47,15 @@ def overall(entries: list[dict[str, Any]]) -> str:
             f"{' to '.join(dict.fromkeys(map(_short, (min(used), max(used)))))} {unit}"
         )
         shifts.append(f"{_short(max(entry['largest_shift'] for entry in alike))} {unit}")
-    return (
+    line = (
         f"{sum(entry['features'] for entry in entries):,} features, tolerance"
         f" {' and '.join(tolerances)}, largest shift {' and '.join(shifts)}, largest area change"
         f" {max(entry['largest_area_change'] for entry in entries):.3%}"
+        f"{remarks(sum(entry['hairlines'] for entry in entries), 0.0)}"
     )
+    if count := sum(entry["unsmoothed"] > 0 for entry in entries):
+        line += f"; some boundary left unsmoothed in {count:,} file{'s' * (count > 1)}"
+    return line
 
 
 def _short(number: float) -> str:

@@ -1,6 +1,8 @@
 """What must be known of a whole partitioned layer before any of it is smoothed."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any
 
 import dask
@@ -13,12 +15,11 @@ from nig_gis.core.distances import Distance, parse_distance
 from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries
 from nig_gis.curves.dask.tiling import Tiling
-from nig_gis.curves.input.frames import Rectangle
+from nig_gis.curves.input.frames import Cover, Frame, chosen_frame
 from nig_gis.curves.input.inputs import extended
 from nig_gis.curves.input.paths import Paths
 from nig_gis.curves.input.ruler import Ruler
 from nig_gis.curves.input.survey import Survey
-from nig_gis.curves.run.problem import FRAME_MARGIN, finest_size
 
 _SAMPLE = 2000  # vertices of each partition
 _REACH = 5.0  # tolerances: two borders this far apart cannot meet
@@ -41,8 +42,7 @@ class Overview:
     survey: Survey
     tolerance: Distance
     tiling: Tiling
-    rectangle: Rectangle | None
-    margin: float
+    frames: list[Frame]  # that the layer may have
 
     @classmethod
     def of(cls, partitions: list[Any], crs: CRS | None, tolerance: Distance | None) -> "Overview":
@@ -82,34 +82,17 @@ class Overview:
             sum(each.rows for each in glimpses),
             np.concatenate([each.polygon_hull for each in glimpses]),
         )
-        rectangle = Rectangle.around(corners, survey.axis) if len(corners) and rows > 1 else None
-        return cls(
-            crs,
-            rows,
-            survey,
-            tolerance,
-            tiling,
-            rectangle,
-            FRAME_MARGIN * finest_size(survey, ruler, working)[1],
-        )
+        frames = survey.frames(ruler, corners) if len(corners) and rows > 1 else []
+        return cls(crs, rows, survey, tolerance, tiling, frames)
 
-    def cover(self, geometries: Geometries) -> tuple[float, int]:
-        """How much of the layer's bounding rectangle a partition covers, and with how many rows."""
+    def covers(self, geometries: Geometries) -> list[Cover]:
+        """How a partition lies along each of the possible frames."""
         paths = Paths.of(geometries)
-        if self.rectangle is None or not len(paths.points):
-            return 0.0, 0
-        return self.rectangle.cover(
-            paths.points, paths.bounds, np.where(paths.dimension == 2, paths.row, -1), self.margin
-        )
+        return [frame.cover(paths) for frame in self.frames]
 
-    def frame(self, covers: list[tuple[float, int]]) -> Rectangle | None:
-        covered, rows = np.sum(covers, axis=0)
-        is_raster = self.survey.grid is not None
-        return (
-            self.rectangle
-            if self.rectangle and self.rectangle.is_frame(covered, rows, is_raster=is_raster)
-            else None
-        )
+    def frame(self, covers: list[list[Cover]]) -> Frame | None:
+        totals = (reduce(add, each) for each in zip(*covers, strict=True))
+        return chosen_frame(self.frames, totals, is_raster=self.survey.grid is not None)[0]
 
 
 def _glimpse(geometries: Geometries, crs: CRS | None) -> _Glimpse:

@@ -6,7 +6,7 @@ ordinary fit, so it leaves a layer that keeps every promise; tiles that share no
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
 from typing import Any
@@ -20,20 +20,25 @@ import shapely
 from pyproj import CRS
 
 from nig_gis.core import progress
-from nig_gis.core.distances import Distance, parse_distance
+from nig_gis.core.arrays import Floats
+from nig_gis.core.distances import Distance, degrees_per_unit, in_degrees, parse_distance
 from nig_gis.core.errors import InputError
-from nig_gis.core.geometries import Geometries, repaired
+from nig_gis.core.geometries import Geometries
 from nig_gis.core.layers import as_series, with_geometries
 from nig_gis.curves.api import smooth_geometries
 from nig_gis.curves.dask.overview import Overview
 from nig_gis.curves.dask.tiling import Concern, Tiling, turn_order
+from nig_gis.curves.graph.areas import ring_areas, row_areas
+from nig_gis.curves.input.inputs import checked, note_repairs
+from nig_gis.curves.input.paths import Paths
+from nig_gis.curves.result.figures import Figures
 from nig_gis.curves.run.problem import Portion
 from nig_gis.rings.fit import require_network
 
 
 @dataclass(frozen=True)
 class Partitioned:
-    """A lazy result. `figures` computes to the largest shift and the largest area change."""
+    """A lazy result. `figures` computes to its `Figures`."""
 
     frame: Any
     rows: int
@@ -59,13 +64,16 @@ def smooth_partitions(
     crs = layer.crs
     distance = None if tolerance is None else parse_distance(tolerance, "tolerance", crs)
     partitions = layer.to_delayed()
-    shapes = [dask.delayed(_mended)(part, crs, invalid) for part in layer.geometry.to_delayed()]
+    mended = [dask.delayed(_mended)(part, crs, invalid) for part in layer.geometry.to_delayed()]
+    shapes = [each[0] for each in mended]
     overview = Overview.of(shapes, crs, distance)
     tiling = overview.tiling
-    footprints, covers = dask.compute(
+    footprints, covers, repairs = dask.compute(
         dask.delayed(reduce)(add, [dask.delayed(tiling.footprints)(part) for part in shapes]),
-        [dask.delayed(overview.cover)(part) for part in shapes],
+        [dask.delayed(overview.covers)(part) for part in shapes],
+        [each[1] for each in mended],
     )
+    note_repairs(label for labels in repairs for label in labels)
     surroundings = dask.delayed(tiling.surroundings(footprints), traverse=False)
     bundles = [
         dask.delayed(_bundles)(part, number, tiling, surroundings)
@@ -86,7 +94,7 @@ def smooth_partitions(
     turn = _Turn(
         overview, overview.frame(covers), options, {"deviation": deviation, "spacing": spacing}
     )
-    shifts = _take_turns(state, dask.delayed(turn, traverse=False))
+    figures = _take_turns(state, dask.delayed(turn, traverse=False))
 
     results = []
     for number, (partition, concerns) in enumerate(zip(partitions, found, strict=True)):
@@ -98,8 +106,8 @@ def smooth_partitions(
         divisions=layer.divisions,
         verify_meta=False,
     )
-    figures = (dask.delayed(max)(shifts), dask.delayed(max)([result[1] for result in results]))
-    return Partitioned(frame, overview.rows, used, figures)
+    total = dask.delayed(reduce)(add, [*figures, *(result[1] for result in results)])
+    return Partitioned(frame, overview.rows, used, total)
 
 
 @dataclass(frozen=True)
@@ -111,28 +119,29 @@ class _Turn:
 
     def take(
         self, tables: list[pa.Table], due: list[bool], done: list[bool], turns: int
-    ) -> tuple[list[pa.Table], float]:
-        """The tables with their due borders smoothed, and the largest shift."""
+    ) -> tuple[list[pa.Table], Figures]:
+        """The tables with their due borders smoothed, and the turn's figures."""
         sizes = [len(table) for table in tables]
         geometries = np.concatenate([_geometries(table) for table in tables])
         is_due = np.repeat(due, sizes)
         if not (shapely.length(geometries[is_due]) > 0).any():
-            return tables, 0.0
+            return tables, Figures()
         portion = Portion(self.overview.survey, self.frame, is_due, np.repeat(done, sizes), turns)
         with progress.listening(lambda label, fraction: None):
             curves = smooth_geometries(
                 geometries, self.overview.crs, portion=portion, **self.options
             )
-        moved = np.split(curves.geometries(**self.density), np.cumsum(sizes)[:-1])
+        curves = curves._exported(**self.density)
+        moved = np.split(curves.geometries(), np.cumsum(sizes)[:-1])
         return [
             table.set_column(2, "wkb", _wkb(new)) for table, new in zip(tables, moved, strict=True)
-        ], curves.largest_shift
+        ], replace(curves._figures, area_change=0.0)
 
 
 def _take_turns(state: dict[Concern, Any], turn: Any) -> list[Any]:
-    """Replace each group of rows by its smoothed form, lazily, and return each turn's shift."""
+    """Replace each group of rows by its smoothed form, lazily, and return each turn's figures."""
     finished: set[int] = set()
-    shifts = []
+    figures = []
     for tile in turn_order(list(state)):
         concerns = [concern for concern in state if tile in concern]
         due, done = [c[0] == tile for c in concerns], [c[0] in finished for c in concerns]
@@ -141,16 +150,18 @@ def _take_turns(state: dict[Concern, Any], turn: Any) -> list[Any]:
         )
         tables = result[0]
         state.update({concern: tables[at] for at, concern in enumerate(concerns)})
-        shifts.append(result[1])
+        figures.append(result[1])
         finished.add(tile)
-    return shifts
+    return figures
 
 
-def _mended(series: gpd.GeoSeries, crs: CRS | None, invalid: str) -> Geometries:
+def _mended(series: gpd.GeoSeries, crs: CRS | None, invalid: str) -> tuple[Geometries, list[Any]]:
+    """The valid geometries, and the labels of the rows that were not."""
     geometries = np.asarray(series.array)
     if not shapely.get_num_coordinates(geometries).any():
-        return geometries
-    return repaired(geometries, crs, series.index, invalid=invalid)[0]
+        return geometries, []
+    geometries, repairs = checked(geometries, crs, series.index, invalid)
+    return geometries, list(series.index[list(repairs)])
 
 
 def _wkb(geometries: Geometries) -> pa.Array:
@@ -177,12 +188,21 @@ def _from_partition(table: pa.Table, partition: int) -> pa.Table:
     return table.filter(table["partition"].to_numpy() == partition)
 
 
-def _restored(partition: Any, tables: list[pa.Table]) -> tuple[Any, float]:
+def _restored(partition: Any, tables: list[pa.Table]) -> tuple[Any, Figures]:
     """The partition with its new geometries, and the largest change in a valid row's area."""
     before = np.asarray(as_series(partition).array)
     after = before.copy()
     for table in tables:
         after[table["row"].to_numpy()] = _geometries(table)
     sound = shapely.is_valid(before) & (shapely.area(before) > 0)
-    change = np.abs(shapely.area(after[sound]) / shapely.area(before[sound]) - 1).max(initial=0)
-    return with_geometries(partition, after), float(change)
+    old, new = (_areas(each[sound], partition.crs) for each in (before, after))
+    change = float(np.abs(new / old - 1).max(initial=0))
+    return with_geometries(partition, after), Figures(area_change=change)
+
+
+def _areas(polygons: Geometries, crs: CRS | None) -> Floats:
+    """Their areas; for degrees, in proportion to those on the ground."""
+    if not in_degrees(crs) or not len(polygons):
+        return shapely.area(polygons)
+    paths, globe = Paths.of(polygons), 1j * np.radians(degrees_per_unit(crs))
+    return row_areas(paths, ring_areas(paths.points, paths.bounds, globe))

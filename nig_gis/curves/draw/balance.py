@@ -2,73 +2,119 @@
 
 import numpy as np
 
-from nig_gis.core.arrays import Flags, Floats, Ints, Points, Singles, norm, times
+from nig_gis.core.arrays import Flags, Floats, Ints, Points, norm, rightward, times
 from nig_gis.core.kernels import kernel, over_groups
 from nig_gis.curves.draw.samples import Samples
-from nig_gis.curves.graph.areas import Areas, swept
+from nig_gis.curves.graph.areas import Areas, ground_weight
 from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.input.paths import SMOOTH
 
 _STEPS = 10
-_HARDEST = 0.6  # of the local scale
+_AIM = 0.45  # of the error that is allowed
+_HARDEST = 0.6  # of a vertex's freedom
+_FREEDOM_OF_EDGE = 8.0
+_FADE = 1.5  # slots
+
+
+def freedom_of(drawn: Samples, borders: Borders, give: Floats) -> Floats:
+    """By vertex: the `give` of its slot, fading out at junctions so that strokes stay smooth."""
+    freedom = np.zeros(len(drawn.points))
+    arrays = (
+        drawn.parameters,
+        drawn.points,
+        drawn.bounds,
+        borders.role == SMOOTH,
+        borders.lone_loops,
+        give,
+    )
+    over_groups(_freedom, drawn.bounds, *arrays, freedom)
+    return freedom
 
 
 def balanced(
-    drawn: Samples, borders: Borders, areas: Areas, give: Singles, push: Floats
+    drawn: Points, bounds: Ints, freedom: Floats, areas: Areas, push: Floats
 ) -> tuple[Points, Flags]:
-    """The nudged vertices, and the arcs of any rings that still lack their area.
+    """The nudged vertices, and the rings that still lack their area.
 
-    `give` is how readily each slot moves. `push`, by arc, is the first guess, and is updated.
+    `push`, by arc, is the first guess, and is updated.
     """
-    points, bounds = drawn.points.copy(), drawn.bounds
-    gain, step = np.empty(len(push)), push.copy()
-    arrays = (drawn.parameters, drawn.points, bounds, borders.role, borders.lone_loops, give)
-    for _ in range(_STEPS):
-        over_groups(_nudge, bounds, *arrays, step, points, gain)
-        lacking = areas.lacking(swept(points, bounds, areas.homes))
-        if not (wrong := np.abs(lacking) > areas.allowed).any():
-            return points, np.zeros(len(push), np.bool_)
+    points, gain, again = np.empty_like(drawn), np.empty(len(push)), push.any()
+    for attempt in range(_STEPS):
+        over_groups(_nudge, bounds, drawn, bounds, freedom, areas.globe, push, points, gain)
+        lacking = areas.lacking_on(points, bounds)
+        wrong = np.abs(lacking) > areas.allowed * (_AIM if attempt < _STEPS / 2 else 1)
+        if not wrong.any():
+            return points, wrong
+        # An arc that is pushed as hard as it may be leaves the rest to others.
+        gain[np.abs(push) > 0.999 * _HARDEST] = 0
+        if again:  # leave alone what is right, so that it need not be checked anew
+            lacking[~wrong] = 0
         step = (push + areas.pushes(lacking, gain)).clip(-_HARDEST, _HARDEST) - push
+        step[gain == 0] = 0
         push += step
-    # One ring that cannot be balanced upsets its neighbours, which are not to blame.
-    excess = np.abs(lacking) / areas.allowed.clip(1e-300)
-    wrong &= ~(excess < 0.2 * np.nanmax(excess))
     push[:] = 0
-    return points, areas.arcs_of(wrong)
+    # One ring that cannot be balanced upsets its neighbours, which are not to blame.
+    excess = np.abs(lacking) / areas.allowed
+    borders = areas.borders
+    worst_by_arc = -borders.least_by_arc(-excess)
+    worst_around = np.maximum.reduceat(worst_by_arc[borders.use_arc], borders.use_bounds[:-1])
+    return points, wrong & (excess > 0.2 * worst_around)
+
+
+@kernel
+def _freedom(
+    first_arc: int,
+    last_arc: int,
+    parameters: Floats,
+    points: Points,
+    bounds: Ints,
+    smooth: Flags,
+    alone: Flags,
+    give: Floats,
+    freedom: Floats,
+) -> None:
+    for arc in range(first_arc, last_arc):
+        first, last = bounds[arc], bounds[arc + 1] - 1
+        fade = min(_FADE, (parameters[last] - parameters[first]) / 2)
+        for at in range(first, last if smooth[arc] else first):
+            t = min(parameters[at] - parameters[first], parameters[last] - parameters[at]) / fade
+            share = 1.0 if alone[arc] or t > 1 else t * t * (3 - 2 * t)
+            freedom[at] = give[int(parameters[at])] * share
+        # A tip that is drawn with tiny edges would fold if it were pushed as far as the rest.
+        for at in range(first + 1, last):
+            edge = norm(points[at] - points[at - 1])
+            tightest = _FREEDOM_OF_EDGE * max(edge, norm(points[at + 1] - points[at]))
+            freedom[at] = min(freedom[at], tightest, freedom[at - 1] + _FREEDOM_OF_EDGE * edge)
+        for at in range(last - 2, first - 1, -1):
+            edge = norm(points[at + 1] - points[at])
+            freedom[at] = min(freedom[at], freedom[at + 1] + _FREEDOM_OF_EDGE * edge)
+        freedom[last] = freedom[first]
 
 
 @kernel
 def _nudge(
     first_arc: int,
     last_arc: int,
-    parameters: Floats,
     drawn: Points,
     bounds: Ints,
-    role: Ints,
-    alone: Flags,
-    give: Singles,
-    step: Floats,
+    freedom: Floats,
+    globe: complex,
+    push: Floats,
     points: Points,
     gain: Floats,
 ) -> None:
-    """Push each arc's points to the right by its `step`, and note the area that one unit adds.
+    """Push each arc's points to the right by its `push`, and note the area that one unit adds.
 
-    The push fades out towards junctions, so that strokes stay smooth through them.
+    Only a ring that touches nothing has any freedom at its ends.
     """
     for arc in range(first_arc, last_arc):
-        first, last = bounds[arc], bounds[arc + 1] - 1
-        fade, total = min(1.5, (parameters[last] - parameters[first]) / 2), 0.0
-        for at in range(first, last if role[arc] == SMOOTH else first):
-            t = min(
-                min(parameters[at] - parameters[first], parameters[last] - parameters[at]) / fade,
-                1.0,
-            )
-            freedom = give[int(parameters[at])] * (1.0 if alone[arc] else t * t * (3 - 2 * t))
+        first, last, total = bounds[arc], bounds[arc + 1] - 1, 0.0
+        for at in range(first, last):
+            points[at] = drawn[at]
             chord = drawn[at + 1] - drawn[at - 1 if at > first else last - 1]
             width = norm(chord)
-            if width > 0:
-                points[at] += times(complex(chord.imag, -chord.real), step[arc] * freedom / width)
-                total += freedom * width / 2
-        if alone[arc]:
-            points[last] = points[first]
+            if freedom[at] > 0 and width > 0:
+                points[at] += times(rightward(chord), push[arc] * freedom[at] / width)
+                total += freedom[at] * width / 2 * ground_weight(drawn[at], globe)
+        points[last] = points[first] if freedom[first] > 0 else drawn[last]
         gain[arc] = total

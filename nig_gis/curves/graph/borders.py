@@ -6,20 +6,20 @@ from functools import cached_property
 import numpy as np
 
 from nig_gis.core.arrays import (
+    OBLIQUE,
     Flags,
     Floats,
     Ints,
     Points,
     bounds_from,
     groups_of,
+    least_of,
+    oriented,
     ranges,
     sizes_of,
 )
 from nig_gis.curves.graph.noding import Noded
-from nig_gis.curves.input.paths import LOCK, SMOOTH
-
-# Ties are broken along this direction, which no grid follows, so that rounding never decides.
-OBLIQUE = 0.8660254 - 0.4713j
+from nig_gis.curves.input.paths import CARRY, LOCK, SMOOTH
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,34 @@ class Borders:
     @cached_property
     def lone_loops(self) -> Flags:
         """The arcs that are whole rings to smooth, and touch nothing."""
+        return self._alone & (self.role == SMOOTH)
+
+    @cached_property
+    def loose_points(self) -> Flags:
+        """The arcs that are carried points, and touch nothing. They are no obstacle to a curve."""
+        return self._alone & (self.role == CARRY) & (sizes_of(self.bounds) == 2)
+
+    @property
+    def dead_ends(self) -> Flags:
+        """The arc ends, as (arcs, 2), at which a line or a needle turns back on itself."""
+        alone = np.bincount(self.junction.ravel())[self.junction] == 1
+        return alone & ~self.fixed[self.junction] & (self.role == SMOOTH)[:, None]
+
+    @property
+    def _alone(self) -> Flags:
         first, last = self.junction.T
         alone = np.bincount(self.junction.ravel())[first] == 2
-        return alone & (first == last) & ~self.fixed[first] & (self.role == SMOOTH)
+        return alone & (first == last) & ~self.fixed[first]
+
+    def least_by_arc(self, values: Floats) -> Floats:
+        """By arc: the least of these values of the paths that run along it."""
+        return least_of(len(self.role), self.use_arc, values[self.use_path])
+
+    def arcs_of(self, paths: Flags) -> Flags:
+        """The arcs that these paths run along."""
+        arcs = np.zeros(len(self.role), np.bool_)
+        arcs[self.use_arc[paths[self.use_path]]] = True
+        return arcs
 
     def rearranged(self, order: Ints, flip: Flags) -> "Borders":
         """Take the arcs in `order`, reversed where `flip` is set."""
@@ -80,48 +105,44 @@ class Borders:
 
     def chained(self, bounds: Ints) -> tuple[Ints, Ints]:
         """For polylines along the arcs, the indices of each path's vertices, and their bounds."""
-        arc, backward = self.use_arc, self.use_backward
-        shared = np.ones(len(arc), np.int64)  # a use starts where the one before it stopped
-        shared[self.use_bounds[:-1]] = 0
-        starts = bounds[arc] + shared * ~backward
-        index, use_bounds = oriented(starts, sizes_of(bounds)[arc] - shared, backward)
+        sizes = self.use_sizes(bounds)
+        starts = np.where(self.use_backward, bounds[self.use_arc], bounds[self.use_arc + 1] - sizes)
+        index, use_bounds = oriented(starts, sizes, self.use_backward)
         return index, use_bounds[self.use_bounds]
 
-
-def oriented(starts: Ints, sizes: Ints, backward: Flags) -> tuple[Ints, Ints]:
-    """Like `ranges`, with some ranges reversed, and their bounds."""
-    bounds = bounds_from(sizes)
-    steps = (1 - 2 * backward.astype(np.int64)).repeat(sizes)
-    first = np.where(backward, starts + sizes - 1, starts)
-    last = np.where(backward, starts, starts + sizes - 1)
-    steps[bounds[1:-1]] = first[1:] - last[:-1]
-    steps[:1] = first[:1]
-    return steps.cumsum(out=steps), bounds
+    def use_sizes(self, bounds: Ints) -> Ints:
+        """The vertices that each use adds to its path: it starts where the one before stopped."""
+        sizes = sizes_of(bounds)[self.use_arc] - 1
+        sizes[self.use_bounds[:-1]] += 1
+        return sizes
 
 
-def cut_into_arcs(noded: Noded, roles: Ints, locked: Flags, corners: Flags) -> tuple[Borders, Ints]:
+def cut_into_arcs(
+    noded: Noded, roles: Ints, *, cuts: Flags, ends: Flags, fixed: Flags, sharp: Flags
+) -> tuple[Borders, Ints]:
     """Cut the paths at their junctions. Also returns the point at which each path now starts.
 
-    `locked` marks edges, by their first point, that stay put whatever their path's role, and
-    `corners` marks points that stay sharp.
+    `roles` are by each edge's first point. The flags mark points: `cuts` must be junctions, `ends`
+    stay put if nothing else is smoothed there, `fixed` always do, and `sharp` stay corners too.
     """
     vertex, edge, bounds = noded.vertex, noded.edge, noded.bounds
     role = np.zeros(len(vertex) + 1, np.int8)
-    path_role = roles.astype(np.int8).repeat(sizes_of(bounds))
-    role[edge[path_role == SMOOTH]] = SMOOTH
-    role[edge[locked | (path_role == LOCK)]] = LOCK
+    role[edge[roles == SMOOTH]] = SMOOTH
+    role[edge[roles == LOCK]] = LOCK
 
-    edges = noded.distinct_edges()
-    ends = np.concatenate([vertex[edges], vertex[edges + 1]])
+    edges = noded.distinct_edges
+    tips = np.concatenate([vertex[edges], vertex[edges + 1]])
     end_role = np.concatenate([role[edges], role[edges]])
     carried, smooth, locks = (
-        np.bincount(ends[end_role == r], minlength=len(vertex)) for r in range(3)
+        np.bincount(tips[end_role == r], minlength=len(vertex)) for r in range(3)
     )
-    sharp = np.zeros(len(vertex), np.bool_)
-    sharp[vertex[corners]] = True
-    fixed = sharp | (locks > 0) | (smooth == 1)
+    cut, is_fixed, is_sharp = np.zeros((3, len(vertex)), np.bool_)
+    is_sharp[vertex[sharp]] = is_fixed[vertex[sharp | fixed]] = True
+    cut[vertex[sharp | fixed | cuts]] = True
+    is_fixed[vertex[ends]] |= smooth[vertex[ends]] == 1
+    is_fixed |= locks > 0
     degree = carried + smooth + locks
-    cut = (degree == 1) | (degree > 2) | (locks == 1) | sharp
+    cut |= (degree == 1) | (degree > 2) | (locks == 1) | (smooth == 1)
 
     first, last = bounds[:-1], bounds[1:] - 1
     closed = (vertex[first] == vertex[last]) & (edge[first] != edge[last - 1])
@@ -129,14 +150,14 @@ def cut_into_arcs(noded: Noded, roles: Ints, locked: Flags, corners: Flags) -> t
     cut[vertex[1:][edge[1:] == edge[:-1]]] = True  # a line that turns back on itself
     cut[vertex[_loop_starts(noded, ~np.logical_or.reduceat(cut[vertex], first))]] = True
 
-    cuts = cut[vertex].nonzero()[0]
-    start = cuts[cuts.searchsorted(first)]
+    at = cut[vertex].nonzero()[0]
+    start = at[at.searchsorted(first)]
     halves = np.column_stack([last - start, start - first + 1])
     turned = ranges(
         np.column_stack([start, np.where(start == first, last, first)]).ravel(), halves.ravel()
     )
-    turned_paths = Noded(noded.points[turned], bounds, vertex[turned], edge[turned])
-    return _arcs(turned_paths, cut, role, fixed, sharp), start
+    paths = replace(noded, points=noded.points[turned], vertex=vertex[turned], edge=edge[turned])
+    return _arcs(paths, cut, role, is_fixed, is_sharp), start
 
 
 def _loop_starts(noded: Noded, loops: Flags) -> Ints:

@@ -1,6 +1,6 @@
 """The rows that go into a smoothing job: the layer's, those carried along, and the locks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,14 +8,16 @@ import numpy as np
 import shapely
 from pyproj import CRS
 
-from nig_gis.core.arrays import Ints
+from nig_gis.core.arrays import Ints, edges_of, groups_of
 from nig_gis.core.distances import degrees_per_unit, in_degrees
-from nig_gis.core.errors import InputError
+from nig_gis.core.errors import InputError, name_rows
 from nig_gis.core.geometries import Geometries, repaired, single_parts
+from nig_gis.core.notes import note
 from nig_gis.curves.input import limits
 from nig_gis.curves.input.paths import CARRY, LOCK, SMOOTH, Paths
 from nig_gis.curves.input.ruler import Ruler
 
+_WIDEST_JUMP = 10.0  # degrees across the antimeridian
 _LOCK_MARGIN = 8.0  # working units round the layer; locks beyond cannot matter
 
 
@@ -35,27 +37,41 @@ def layer_paths(
 ) -> tuple[Paths, dict[int, str]]:
     """The paths of the layer to smooth, and a note on each row that was invalid."""
     limits.check_vertices(int(shapely.get_num_coordinates(geometries).sum()))
-    mended, repairs = repaired(geometries, crs, labels, invalid=invalid)
-    paths = Paths.of(mended)
+    mended, repairs = checked(geometries, crs, labels, invalid)
+    paths = Paths.of(mended).canonical()
     if not extended(paths).any():
         what = "only points" if (paths.dimension == 0).any() else "nothing with an area or a length"
         raise InputError(f"The layer holds {what}: smoothing needs polygons or lines.")
     return paths, repairs
 
 
+def checked(
+    geometries: Geometries, crs: CRS | None, labels: Any, invalid: str
+) -> tuple[Geometries, dict[int, str]]:
+    """The geometries after `repaired`, and its notes by row position."""
+    if in_degrees(crs):
+        _refuse_jumps(geometries, degrees_per_unit(crs), labels)
+    return repaired(geometries, crs, labels, invalid=invalid)
+
+
 def with_others(
-    paths: Paths, ruler: Ruler, along: Sequence[Any], lock: Any
+    paths: Paths, ruler: Ruler, along: Sequence[Any], lock: Any, cuts: Geometries
 ) -> tuple[Paths, Ints, list[Geometries]]:
-    """All paths with their roles, and the carried layers' geometries in the layer's CRS."""
+    """All paths with their roles, and the carried layers' geometries in the layer's CRS.
+
+    `cuts` are more lines that no curve may cross.
+    """
     rows = len(paths.geometries)
     carried = [_in_crs(layer, ruler.crs, "along") for layer in along]
-    extra = [_mended(geometries, ruler.crs) for geometries in carried]
+    extra = [_mended(layer, each, ruler.crs) for layer, each in zip(along, carried, strict=True)]
     if lock is not None:
         extra.append(_lock_lines(_in_crs(lock, ruler.crs, "lock"), paths, ruler))
     if in_degrees(ruler.crs) and len(rim := _lock_lines(_world_rim(paths, ruler), paths, ruler)):
         extra.append(rim)
+    if len(cuts):
+        extra.append(cuts)
     if extra:
-        paths = Paths.of(np.concatenate([paths.geometries, *extra]))
+        paths = Paths.of(np.concatenate([paths.geometries, *extra])).canonical()
         limits.check_vertices(len(paths.points))
     own = np.where(extended(paths), SMOOTH, LOCK)
     others = np.where(paths.row < rows + sum(map(len, carried)), CARRY, LOCK)
@@ -69,10 +85,39 @@ def extended(paths: Paths) -> Any:
     return np.logical_or.reduceat(moves, paths.bounds[:-1]) if len(paths.part) else moves[:0]
 
 
-def _mended(geometries: Geometries, crs: CRS | None) -> Geometries:
+def _refuse_jumps(geometries: Geometries, degrees: float, labels: Any) -> None:
+    """Refuse edges that were meant to cross the antimeridian, but as written go round the world."""
+    west, _, east, _ = shapely.bounds(geometries).T * degrees
+    wide = (east - west > 360 - _WIDEST_JUMP).nonzero()[0]
+    if not len(wide):
+        return
+    paths = Paths.of(geometries[wide])
+    points = paths.points * degrees
+    x, y, steps = points.real, points.imag, np.abs(edges_of(points, paths.bounds).real)
+    # An edge all the way from one side of the map to the other closes a cap or a belt.
+    jumps = (steps > 360 - _WIDEST_JUMP) & (steps < 360 - 1e-3) & (np.abs(y) < 89.99)
+    if jumps.any() and np.abs(x).max() < 360.001:
+        rows = wide[np.unique(paths.row[groups_of(paths.bounds)[jumps]])]
+        raise InputError(
+            f"Longitudes jump across the antimeridian in {name_rows(labels[row] for row in rows)}:"
+            " cut the geometry there, as RFC 7946 asks, or reproject it. If an edge really goes"
+            " round the world, give it a vertex on the way."
+        )
+
+
+def note_repairs(labels: Iterable[Any], where: str = "") -> None:
+    """Warn the caller of `fit_curves` or `smooth` of the rows with these labels."""
+    if labels := list(labels):
+        note(f"Repaired invalid polygons in {name_rows(labels)}{where}.", stacklevel=4)
+
+
+def _mended(layer: Any, geometries: Geometries, crs: CRS | None) -> Geometries:
     if not shapely.get_num_coordinates(geometries).any():
         return geometries
-    return repaired(geometries, crs, range(len(geometries)))[0]
+    labels = layer.index if hasattr(layer, "iloc") else range(len(geometries))
+    geometries, repairs = checked(geometries, crs, labels, "repair")
+    note_repairs((labels[row] for row in repairs), " of a layer carried along")
+    return geometries
 
 
 def _in_crs(layer: Any, crs: CRS | None, name: str) -> Geometries:

@@ -5,6 +5,7 @@ from nig_gis.core.errors import LimitError
 MOST_VERTICES = 50_000_000
 MOST_TOLERANCES_OF_BORDER = 25_000_000
 MOST_TOLERANCES_ACROSS = 1_000_000_000
+MOST_CROSSINGS = 10_000_000
 MOST_OUTPUT_VERTICES = 200_000_000
 
 
@@ -13,6 +14,14 @@ def check_vertices(count: int) -> None:
         raise LimitError(
             f"The layer has {count:,} vertices and the limit is {MOST_VERTICES:,}:"
             " split it, or smooth it as a dask-geopandas frame."
+        )
+
+
+def check_crossings(count: int) -> None:
+    if count > MOST_CROSSINGS:
+        raise LimitError(
+            f"The layer's edges cross or touch each other more than {MOST_CROSSINGS:,} times, which"
+            " is the limit: dissolve the features that overlap, or smooth them in smaller groups."
         )
 
 

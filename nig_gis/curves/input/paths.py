@@ -1,7 +1,7 @@
 """Geometries as flat paths of vertices, and the same geometries again with new paths."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -16,17 +16,35 @@ from nig_gis.core.arrays import (
     as_xy,
     bounds_from,
     groups_of,
+    oriented,
     sizes_of,
 )
 from nig_gis.core.geometries import Geometries, single_parts
+from nig_gis.core.kernels import helper, kernel, over_groups
 
 # What happens to a path. Where paths of different roles coincide, the highest role wins.
 CARRY, SMOOTH, LOCK = 0, 1, 2
 
 
 @dataclass(frozen=True)
+class Arrangement:
+    """How some paths were taken from the geometries' own."""
+
+    order: Ints  # by path: which of those it is
+    backward: Flags
+    start: Ints  # how many vertices along it a closed one now starts
+
+    def index(self, bounds: Ints) -> tuple[Ints, Ints]:
+        """The arranged paths' vertices among those of paths with these bounds, and their bounds."""
+        own = bounds_from(sizes_of(bounds)[self.order])
+        index = np.empty(own[-1], np.int64)
+        over_groups(_arrange, own, own, bounds[self.order], self.backward, self.start, index)
+        return index, own
+
+
+@dataclass(frozen=True)
 class Paths:
-    """A path for each ring, line and point of some geometries, in their order."""
+    """A path for each ring, line and point of some geometries."""
 
     geometries: Geometries
     parts: Geometries
@@ -35,6 +53,8 @@ class Paths:
     points: Points
     bounds: Ints
     dimension: Ints  # of each path's part
+    is_hole: Flags
+    arrangement: Arrangement | None = None  # if they are not as in the geometries
 
     @classmethod
     def of(cls, geometries: Geometries) -> "Paths":
@@ -52,15 +72,55 @@ class Paths:
             order = order[sizes[order] > 0]
             part, sizes = part[order], sizes[order]
         points = as_points(shapely.get_coordinates(parts))
-        return cls(geometries, parts, part_row, part, points, bounds_from(sizes), dimension[part])
+        is_hole = np.diff(part, prepend=-1) == 0
+        return cls(
+            geometries, parts, part_row, part, points, bounds_from(sizes), dimension[part], is_hole
+        )
+
+    def canonical(self) -> "Paths":
+        """The paths in an order, and a direction, that depend on nothing but their places.
+
+        All later arithmetic is then the same to the last digit, however the layer was written.
+        """
+        start, backward = np.zeros(len(self.part), np.int64), np.zeros(len(self.part), np.bool_)
+        keys = np.empty((3, len(self.part)), np.complex128)
+        # M rises from the start of a closed line, which must therefore stay its start.
+        turns = (self.dimension == 2) | (not self.has_ordinates)
+        over_groups(
+            _canonical_starts, self.bounds, self.points, self.bounds, turns, start, backward, keys
+        )
+        order = np.lexsort((self.is_hole, self.dimension, *keys[::-1]))
+        return self.arranged(Arrangement(order, backward[order], start[order]))
+
+    def arranged(self, arrangement: Arrangement) -> "Paths":
+        order, (index, bounds) = arrangement.order, arrangement.index(self.bounds)
+        return replace(
+            self,
+            part=self.part[order],
+            points=self.points[index],
+            bounds=bounds,
+            dimension=self.dimension[order],
+            is_hole=self.is_hole[order],
+            arrangement=arrangement,
+        )
+
+    @property
+    def given_order(self) -> tuple[Ints, Flags]:
+        """The paths in the order of the geometries, and which of those run against theirs."""
+        if self.arrangement is None:
+            return np.arange(len(self.part)), np.zeros(len(self.part), np.bool_)
+        order = np.empty_like(self.arrangement.order)
+        order[self.arrangement.order] = np.arange(len(order))
+        return order, self.arrangement.backward[order]
+
+    def as_given(self, bounds: Ints) -> tuple[Ints, Ints]:
+        """For new paths with these bounds: their vertices and bounds in the geometries' order."""
+        order, backward = self.given_order
+        return oriented(bounds[order], sizes_of(bounds)[order], backward)
 
     @property
     def row(self) -> Ints:
         return self.part_row[self.part]
-
-    @property
-    def is_hole(self) -> Flags:
-        return np.concatenate([[False], self.part[1:] == self.part[:-1]])[: len(self.part)]
 
     @property
     def has_ordinates(self) -> bool:
@@ -69,13 +129,24 @@ class Paths:
     @property
     def ordinates(self) -> Floats:
         """Z and M of every vertex, NaN where absent."""
-        return shapely.get_coordinates(self.parts, include_z=True, include_m=True)[:, 2:]
+        values = shapely.get_coordinates(self.parts, include_z=True, include_m=True)[:, 2:]
+        if self.arrangement is None:
+            return values
+        return values[self.arrangement.index(self.as_given(self.bounds)[1])[0]]
 
     def rebuilt(self, points: Points, bounds: Ints, extra: Floats | None = None) -> Geometries:
         """The geometries with each path replaced, and with `extra` as their Z and M."""
-        parts = self._parts(points, bounds)
+        order, (index, bounds) = self.given_order[0], self.as_given(bounds)
+        given = replace(
+            self,
+            part=self.part[order],
+            dimension=self.dimension[order],
+            is_hole=self.is_hole[order],
+        )
+        points = points[index]
+        parts = given._parts(points, bounds)
         if extra is not None:
-            self._restore_ordinates(parts, points, bounds, extra)
+            given._restore_ordinates(parts, points, bounds, extra[index])
         result = self.geometries.copy()
         kind = shapely.get_type_id(self.geometries)[self.part_row]
         single = kind < GeometryType.MULTIPOINT
@@ -137,6 +208,60 @@ _GATHER = {
     GeometryType.MULTILINESTRING: shapely.multilinestrings,
     GeometryType.MULTIPOLYGON: shapely.multipolygons,
 }
+
+
+@helper
+def _before(a: complex, b: complex) -> bool:
+    return a.real < b.real or (a.real == b.real and a.imag < b.imag)
+
+
+@kernel
+def _canonical_starts(
+    first_path: int,
+    last_path: int,
+    points: Points,
+    bounds: Ints,
+    turns: Flags,
+    start: Ints,
+    backward: Flags,
+    keys: Points,
+) -> None:
+    """Start each closed path at its least vertex, and run each the way that is least first."""
+    for path in range(first_path, last_path):
+        first, steps = bounds[path], bounds[path + 1] - bounds[path] - 1
+        closed, least = points[first] == points[first + steps], 0
+        for at in range(steps if closed and turns[path] else 0):
+            least = at if _before(points[first + at], points[first + least]) else least
+        ahead, behind, period = least, least + steps, steps if closed and steps else steps + 1
+        for key in range(3):
+            one, other = points[first + ahead % period], points[first + behind % period]
+            if one != other and not start[path]:
+                backward[path], start[path] = _before(other, one), 1
+            keys[key, path] = other if backward[path] else one
+            while ahead < least + steps and points[first + ahead % period] == one:
+                ahead += 1
+            while behind > least and points[first + behind % period] == other:
+                behind -= 1
+        start[path] = least
+
+
+@kernel
+def _arrange(
+    first_path: int,
+    last_path: int,
+    bounds: Ints,
+    given: Ints,
+    backward: Flags,
+    start: Ints,
+    index: Ints,
+) -> None:
+    for path in range(first_path, last_path):
+        steps = bounds[path + 1] - bounds[path] - 1
+        for at in range(steps + 1):
+            along = start[path] + (steps - at if backward[path] else at)
+            index[bounds[path] + at] = given[path] + (
+                along - steps if start[path] and along >= steps else along
+            )
 
 
 def _count(number: int) -> bytes:

@@ -2,16 +2,19 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from pyproj import CRS
 
 from nig_gis.core.arrays import Points, as_points, as_xy
 from nig_gis.core.distances import Distance, ground_scale, in_degrees, unit_name
+from nig_gis.core.kernels import kernel
 from nig_gis.core.neighbours import first_equal
 
 Scales = Points  # a factor along x as the real part, and along y as the imaginary
 
+_PARALLELS = 2049
 _SCALE_CELLS = 1024
 _LEAST_WIDTH = 0.01  # of a degree of longitude at the poles, against one of latitude
 
@@ -85,6 +88,15 @@ class Ruler:
         """The scales under which working vectors have the angles of the layer's own coordinates."""
         return self.unit / self.size if in_degrees(self.crs) else 1 + 1j
 
+    @property
+    def globe(self) -> complex:
+        """In degrees: the latitude at y = 0, plus i times its rise per unit of y, in radians."""
+        if self.crs is None or not in_degrees(self.crs):
+            return 0j
+        return (
+            complex(self.origin.imag, self.unit.imag) * self.crs.axis_info[0].unit_conversion_factor
+        )
+
     def to_working(self, points: Points) -> Points:
         working = points - self.origin
         working.real /= self.unit.real
@@ -100,7 +112,20 @@ class Ruler:
         """Tolerances per working unit at each point."""
         if self.uniform:
             return np.full(len(working), 1 + 1j, np.complex64)
-        ground = ground_scales(self.crs, self.to_layer(working))
+        if in_degrees(self.crs):
+            scales = np.empty(len(working), np.complex64)
+            _by_latitude(working, self.globe, self._parallels, scales)
+            return scales
+        return self._scales_at(self.to_layer(working))
+
+    @cached_property
+    def _parallels(self) -> Scales:
+        """The scales from pole to pole."""
+        pole = np.pi / 2 * self.unit.imag / self.globe.imag
+        return self._scales_at(1j * np.linspace(-pole, pole, _PARALLELS))
+
+    def _scales_at(self, points: Points) -> Scales:
+        ground = ground_scales(self.crs, points)
         return scaled(ground, self.unit / self.tolerance.value).astype(np.complex64)
 
     def measured(self, vectors: Points, at: Points) -> Points:
@@ -115,3 +140,12 @@ class Ruler:
         return distance.in_layer_units(self.crs, middle) / math.sqrt(
             self.unit.real * self.unit.imag
         )
+
+
+@kernel
+def _by_latitude(points: Points, globe: complex, parallels: Scales, scales: Scales) -> None:
+    last = len(parallels) - 1
+    for at in range(len(points)):
+        place = min(max((globe.real + globe.imag * points[at].imag) / np.pi + 0.5, 0.0), 1.0) * last
+        below = min(int(place), last - 1)
+        scales[at] = parallels[below] + (parallels[below + 1] - parallels[below]) * (place - below)

@@ -5,13 +5,29 @@ from dataclasses import dataclass
 import numpy as np
 from pyproj import CRS
 
-from nig_gis.core.arrays import Flags, Floats, Ints, Offsets, Points, groups_of, stretched
-from nig_gis.core.distances import in_degrees
+from nig_gis.core.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    Offsets,
+    Points,
+    as_points,
+    as_xy,
+    edges_of,
+    groups_of,
+    opens_edge,
+    sizes_of,
+    stretched,
+)
+from nig_gis.core.distances import Distance, in_degrees
 from nig_gis.core.kernels import kernel
+from nig_gis.core.neighbours import first_equal
+from nig_gis.curves.input.frames import Frame, chosen_frame
 from nig_gis.curves.input.paths import Paths
-from nig_gis.curves.input.ruler import ground_scales, scaled
+from nig_gis.curves.input.ruler import Ruler, ground_scales, scaled
 
 _MOST_EDGES = 12_000  # that are looked at
+_NOISE_OF_DETAIL = 0.01
 _OFF_AXIS = 0.03  # radians: rounded or reprojected cell edges lean by less
 
 
@@ -23,12 +39,32 @@ class Grid:
     sides: tuple[float, float]  # along the axis, and across it
     on_ground: bool  # whether those are in ground metres, not in the layer's coordinates
 
-    def cells(self, edges: Points, to_grid: Points) -> tuple[Floats, Offsets]:
-        """Each edge's length in cells, and the way, in cells, to the centres on its left.
+    def cell(self, ruler: Ruler) -> tuple[complex, complex]:
+        """The two sides of a cell, in the working plane."""
+        size = ruler.tolerance.value * (1 + 1j) if self.on_ground else ruler.unit
+        sides = self.axis * np.array([self.sides[0], 1j * self.sides[1]])
+        side, other = scaled(sides, 1 / size.real + 1j / size.imag)
+        return complex(side), complex(other)
 
-        `to_grid` scales the edges, all alike or one by one, into the grid's coordinates.
-        """
+    def cells(self, edges: Points, at: Points, ruler: Ruler) -> tuple[Floats, Offsets]:
+        """Each working edge's length, and the way to the centres on its left, both in cells."""
+        to_grid = np.atleast_1d(ruler.unit)
+        if self.on_ground:
+            to_grid = ruler.scales(at).astype(np.complex128) * ruler.tolerance.value
         return _cells(edges, to_grid, self.axis, *self.sides)
+
+    def holds(self, points: Points, bounds: Ints, ruler: Ruler) -> bool:
+        """Whether every working edge runs along the cells, so that none can be near another."""
+        side, other = self.cell(ruler)
+        to_cells = np.linalg.inv([[side.real, side.imag], [other.real, other.imag]])
+        cells = as_xy(points - points[0]) @ to_cells
+        nodes = as_points(np.rint(cells))
+        if np.abs(cells - as_xy(nodes)).max() > 1e-2:
+            return False
+        steps = edges_of(nodes, bounds)
+        if (steps.real * steps.imag).any() or (steps[opens_edge(bounds)] == 0).any():
+            return False
+        return bool((first_equal(nodes) == first_equal(points)).all())
 
 
 @kernel
@@ -56,6 +92,40 @@ class Survey:
 
     detail: float
     grid: Grid | None
+    step: float  # to which the coordinates were rounded, in their own unit; zero if they were not
+
+    def in_tolerances(self, ruler: Ruler, points: Points) -> float:
+        """The detail, as a multiple of the tolerance, among these points of the layer."""
+        middle = ruler.to_working(points[len(points) // 2 :][:1])
+        return ruler.in_tolerances(Distance(self.detail, in_degrees(ruler.crs)), middle)
+
+    def edge(self, ruler: Ruler, points: Points) -> float:
+        """The detail, in the layer's coordinates."""
+        return self.in_tolerances(ruler, points) * min(ruler.unit.real, ruler.unit.imag)
+
+    def rounding(self, edge: float) -> float:
+        """How far rounding may have taken a vertex from an edge that it lay on."""
+        # Whole numbers are as often exact as rounded, so they count for less.
+        return min(1.5 * self.step, (0.03 if self.step >= 1 else 0.15) * edge)
+
+    def noise(self, ruler: Ruler, points: Points) -> float:
+        """The width, in the layer's coordinates, of the widest gap that is mere imprecision."""
+        edge = self.edge(ruler, points)
+        return max(self.rounding(edge), _NOISE_OF_DETAIL * edge)
+
+    def frame(self, ruler: Ruler, paths: Paths) -> tuple[Frame | None, bool]:
+        """The frame of two or more polygons, if they have one, and whether it only cuts bands."""
+        polygons = paths.dimension == 2
+        if not polygons.any() or np.ptp(paths.row[polygons]) == 0:
+            return None, False
+        frames = self.frames(ruler, paths.points[polygons.repeat(sizes_of(paths.bounds))])
+        covers = (frame.cover(paths) for frame in frames)
+        return chosen_frame(frames, covers, is_raster=self.grid is not None)
+
+    def frames(self, ruler: Ruler, points: Points) -> list[Frame]:
+        """What may be the frame of polygons with these vertices."""
+        edge = self.edge(ruler, points)
+        return Frame.candidates(points, self.axis, max(self.rounding(edge), 2e-3 * edge), edge)
 
     @property
     def axis(self) -> complex:
@@ -79,13 +149,29 @@ class Survey:
         grid = _grid(edges_at(some, False), False) or (
             _grid(edges_at(some, True), True) if geographic else None
         )
+        step = _rounding_step(as_xy(points[some]).ravel())
         if grid is None:
-            return cls(_typical_edge(paths, first, np.abs(edges_at(first, geographic))), None)
+            return cls(_typical_edge(paths, first, np.abs(edges_at(first, geographic))), None, step)
         if not geographic or grid.on_ground:
-            return cls(max(grid.sides), grid)
+            return cls(max(grid.sides), grid, step)
         sides = grid.axis * np.array([grid.sides[0], 1j * grid.sides[1]])
         nearest_equator = points[[np.abs(points.imag).argmin()]]
-        return cls(float(np.abs(scaled(sides, ground_scales(crs, nearest_equator))).max()), grid)
+        return cls(
+            float(np.abs(scaled(sides, ground_scales(crs, nearest_equator))).max()), grid, step
+        )
+
+
+def _rounding_step(numbers: Floats) -> float:
+    """The last decimal place that nearly all numbers stop at, or their step as 32-bit floats."""
+    largest = np.abs(numbers).max()
+    steps = 10.0 ** -np.arange(10)
+    steps = steps[steps > 1e-11 * largest]
+    multiples = numbers[:: len(numbers) // 500 | 1] / steps[:, None]
+    rounded = (np.abs(multiples - np.rint(multiples)) < 1e-3).mean(axis=1) > 0.95
+    if rounded.any():
+        return float(steps[rounded.argmax()])
+    singles = largest < 1e30 and (numbers.astype(np.float32) == numbers).all()
+    return float(np.spacing(np.float32(largest))) if singles else 0.0
 
 
 def _grid(edges: Points, on_ground: bool) -> Grid | None:

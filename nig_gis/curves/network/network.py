@@ -33,8 +33,7 @@ class Network:
     density: Ints  # by slot: the samples that resolve the layers there
     scale: Singles  # by slot: the size of its detail
     required: Flags  # by slot: its control is a vertex of a locked or carried path
-    source: Floats  # by half slot: how far along its path's arc it came from; empty without Z or M
-    path_starts: Floats  # by path: how far along it its first arc starts; likewise
+    source: Floats  # by half slot: how far along its path's arc it came from; empty unless traced
     own: OwnCurves = OwnCurves()
     noise: tuple[WarpLayer, ...] = ()  # the layers of a perturbed variant
 
@@ -47,9 +46,17 @@ class Network:
             points[own] = np.interp(parameters[own], self.own.parameters, self.own.points)
         return through(self.noise, points)
 
+    def source_at(self, parameters: Floats) -> Floats:
+        """How far along the input's arcs these parameters lie; zero if that is not traced."""
+        if not len(self.source):
+            return np.zeros(len(parameters))
+        half = (2 * parameters).astype(np.int64)
+        low, high = self.source[half], self.source[half + 1]
+        return low + (2 * parameters - half) * (high - low)
+
     @property
     def anchors(self) -> Anchors:
-        return Anchors.of(self.start, self.borders, self.ruler)
+        return Anchors.of(self.borders, self.ruler)
 
     @cached_property
     def scales(self) -> Scales:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from nig_gis.core.arrays import (
+    NO_POINTS,
     Flags,
     Floats,
     Ints,
@@ -27,7 +28,8 @@ from nig_gis.warp.stack import Stack
 _CLOSE_ENOUGH = 0.018  # tolerances between a curve and its target
 _CLOSE_OF_SCALE, _CLOSEST = 0.04, 0.003  # for features far smaller than the tolerance
 _SURROUNDINGS = 1.3  # tolerances round a miss, within which other curves are held in place
-_SWEEPS = 4
+_SWEEPS = 2
+_TRIAL_SPACINGS, _HOPELESS = (1.0, 0.5), 0.12  # and a miss, as a share of the local scale
 _FINEST, _SHRINKAGE = 1 / 70, 0.68  # of the spacing within a sweep
 
 
@@ -76,6 +78,24 @@ def train(
     stack = Stack(tuple(layers), stragglers.chase(layers, anchors, density))
     stack.move_locally(points)
     return stack, density, points
+
+
+def out_of_reach(
+    starts: Points, goals: Points, share: Floats, pulling: Flags, scale: Singles
+) -> Flags:
+    """Mark the controls that a trial of two layers leaves far from their goals.
+
+    There, curves too close together want to go different ways. Each has come `share` of the way.
+    """
+    points, goals = (starts + share * (goals - starts))[pulling], goals[pulling]
+    missed = np.zeros(len(starts), np.bool_)
+    if len(points):
+        for level, spacing in enumerate(_TRIAL_SPACINGS):
+            anchored_layer(points, goals, spacing, level, Anchors(NO_POINTS, NO_POINTS)).move(
+                points
+            )
+        missed[pulling] = np.abs(goals - points) > _HOPELESS * scale[pulling]
+    return missed
 
 
 @kernel

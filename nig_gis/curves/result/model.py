@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
-from pyproj import CRS
 
 from nig_gis.core.arrays import Floats, as_xy
 from nig_gis.core.distances import Distance, parse_distance
 from nig_gis.core.errors import InputError, name_rows
 from nig_gis.core.geometries import Geometries
-from nig_gis.curves.draw.fitted import Fitted
 from nig_gis.curves.draw.samples import DEFAULT_FINENESS, Fineness
+from nig_gis.curves.graph.areas import row_areas
 from nig_gis.curves.input import limits
 from nig_gis.curves.input.inputs import Inputs
 from nig_gis.curves.input.paths import SMOOTH
+from nig_gis.curves.result.figures import Figures
+from nig_gis.curves.result.fitted import Fitted
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -26,15 +27,6 @@ if TYPE_CHECKING:
 
 _SAMPLED = Fineness(sag=0.001, turn=np.radians(6))
 _LEAST_SAG = 1e-5  # tolerances
-
-
-def summary_line(
-    rows: int, tolerance: Distance, crs: CRS | None, shift: float, area_change: float
-) -> str:
-    return (
-        f"{rows:,} feature{'s' * (rows != 1)}, tolerance {tolerance.describe(crs)}, largest shift"
-        f" {replace(tolerance, value=shift).describe(crs)}, largest area change {area_change:.3%}"
-    )
 
 
 class Curves:
@@ -77,7 +69,7 @@ class Curves:
         deviation : float or str, optional
             How far an edge may lie from the curve; by default, 2% of the tolerance.
         spacing : float or str, optional
-            The longest edge; by default, straight stretches get no vertices.
+            The longest edge, on locks and frames too; by default, there is no limit.
         """
         from nig_gis.core.layers import with_geometries
 
@@ -89,8 +81,12 @@ class Curves:
         self, *, deviation: float | str | None = None, spacing: float | str | None = None
     ) -> Geometries:
         """The geometries of `to_layer`, as an array."""
+        return self._exported(deviation, spacing)._moved[: self._rows].copy()
+
+    def _exported(self, deviation: float | str | None, spacing: float | str | None) -> "Curves":
+        """These curves with another drawing, which their report and carried layers then follow."""
         if deviation is None and spacing is None:
-            return self._moved[: self._rows].copy()
+            return self
         fineness, length = DEFAULT_FINENESS, self._fitted.subject.lengths.sum()
         if deviation is not None:
             sag = max(
@@ -103,7 +99,7 @@ class Curves:
             longest = self._in_tolerances(spacing, "spacing")
             self._check_density("spacing", longest, 2 * length / longest)
             fineness = replace(fineness, longest=0.98 * longest)
-        return self._filled(self._fitted.redrawn(fineness))[: self._rows]
+        return Curves(self._inputs, self._fitted.redrawn(fineness))
 
     @property
     def along(self) -> list[Any]:
@@ -122,11 +118,19 @@ class Curves:
 
     @cached_property
     def report(self) -> "pd.DataFrame":
-        """A row per feature: max_shift, area_change, vertices_in, vertices_out, network, repair."""
+        """A row per feature.
+
+        Returns
+        -------
+        DataFrame
+            `max_shift` is in the tolerance's unit, and `area_change` is a fraction. `unsmoothed`
+            is the share of the boundary that had to stay as it was, locks and frames aside. The
+            others are `vertices_in`, `vertices_out`, `network` and `repair`.
+        """
         import pandas as pd
 
         own, total = self._ring_networks
-        name = self._fitted.network.own.name
+        name, lengths = self._fitted.network.own.name, self._by_row(self._fitted.subject.lengths)
         columns = {
             "max_shift": self._shifts,
             "area_change": self._area_changes,
@@ -136,15 +140,15 @@ class Curves:
                 [total == 0, own == 0, own == total], ["", "outline", name], f"{name}+outline"
             ),
             "repair": [self.repairs.get(row, "") for row in range(self._rows)],
+            "unsmoothed": (self._by_row(self._fitted.graph.unsmoothed) / lengths.clip(1e-300)).clip(
+                0, 1
+            ),
         }
         return pd.DataFrame(columns, index=self._inputs.labels)
 
     def summary(self) -> str:
         """One line on what was done."""
-        crs = self._fitted.subject.ruler.crs
-        line = summary_line(
-            self._rows, self.tolerance, crs, self.largest_shift, self.largest_area_change
-        )
+        line = self._figures.line(self._rows, self.tolerance, self._fitted.subject.ruler.crs)
         if (name := self._fitted.network.own.name) != "outline":
             own, total = (int(counts.sum()) for counts in self._ring_networks)
             line += f"; {own:,} of {total:,} rings took the {name} network"
@@ -172,8 +176,8 @@ class Curves:
 
         subject, step = self._fitted.subject, self._in_tolerances(spacing, "spacing")
         self._check_density("spacing", step, subject.lengths.sum() / step)
-        columns = spaced_points(self._fitted.drawn_with(self._fitted.network, _SAMPLED), step)
-        path, row = columns.pop("path"), subject.paths.row
+        columns = spaced_points(self._fitted.redrawn(_SAMPLED), step)
+        path, row = columns.pop("path"), np.sort(subject.paths.row)
         points = shapely.points(as_xy(columns.pop("point")))
         names = {
             "feature": np.asarray(self._inputs.labels)[row[path]],
@@ -242,15 +246,23 @@ class Curves:
         ruler = self._fitted.subject.ruler
         limits.check_density(name, size * self.tolerance.value, ruler.unit_name, vertices, power)
 
-    def _filled(self, fitted: Fitted) -> Geometries:
-        """Every row's new geometry, or its given one if it could not be smoothed."""
-        given = self._inputs.geometries
-        moved = fitted.geometries()[: len(given)]
-        return np.where(shapely.is_missing(moved), given, moved)
-
     @cached_property
     def _moved(self) -> Geometries:
-        return self._filled(self._fitted)
+        """Every row's new geometry, or its given one if it could not be smoothed."""
+        given = self._inputs.geometries
+        moved = self._fitted.geometries()[: len(given)]
+        return np.where(shapely.is_missing(moved), given, moved)
+
+    @property
+    def _figures(self) -> Figures:
+        graph = self._fitted.graph
+        unsmoothed, length = (
+            self._by_row(each).sum()
+            for each in (graph.unsmoothed, graph.subject.lengths * graph.subject.due)
+        )
+        return Figures(
+            self.largest_shift, self.largest_area_change, graph.hairlines, unsmoothed, length
+        )
 
     def _by_row(self, values: Any) -> Any:
         return np.bincount(self._fitted.subject.paths.row, values, self._rows)[: self._rows]
@@ -267,10 +279,9 @@ class Curves:
     @cached_property
     def _area_changes(self) -> Floats:
         subject = self._fitted.subject
-        signs = np.where(subject.paths.is_hole, -1.0, 1.0) * (subject.paths.dimension == 2)
         before, after = (
-            self._by_row(signs * np.abs(areas))
-            for areas in (subject.areas, self._fitted.measures[1])
+            row_areas(subject.paths, each)[: self._rows]
+            for each in (subject.areas, self._fitted.measures[1])
         )
         return np.divide(after - before, before, out=np.zeros(self._rows), where=before > 0)
 

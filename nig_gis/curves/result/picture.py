@@ -6,22 +6,20 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.path import Path
 
-from nig_gis.core.arrays import Ints, Points, as_xy
+from nig_gis.core.arrays import Ints, Points, as_xy, oriented
 from nig_gis.core.distances import in_degrees
-from nig_gis.curves.draw.fitted import Fitted
-from nig_gis.curves.graph.borders import oriented
-from nig_gis.curves.input.paths import SMOOTH
+from nig_gis.curves.result.fitted import Fitted
 
 
 def draw_curves(fitted: Fitted, ax: Axes | None) -> Axes:
     if ax is None:
         ax = plt.subplots(figsize=(9, 9), layout="constrained")[1]
     subject, drawing, (index, bounds) = fitted.subject, fitted.drawing, fitted.chain
-    borders, paths, unit = fitted.network.borders, subject.paths, subject.ruler.unit
+    borders, paths, unit = fitted.graph.borders, subject.paths, subject.ruler.unit
     width = float(np.clip(300 / np.abs(subject.working).max(), 0.25, 1.4))
 
     # Holes must wind against their shells to be left unfilled.
-    filled = ((paths.dimension == 2) & (subject.roles == SMOOTH)).nonzero()[0]
+    filled = paths.given_order[0][subject.is_polygon[paths.given_order[0]]]
     backward = ((subject.areas > 0) == paths.is_hole)[filled]
     order, own = oriented(bounds[filled], np.diff(bounds)[filled], backward)
     if len(filled):

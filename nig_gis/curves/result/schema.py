@@ -7,11 +7,16 @@ for as long as this module can fill them from every version that was released.
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 from pyproj import CRS
 
 from nig_gis.core.distances import Distance
 from nig_gis.curves.draw.export import Drawing
 from nig_gis.curves.graph.borders import Borders
+from nig_gis.curves.graph.bundles import Bundles
+from nig_gis.curves.graph.graph import Graph
+from nig_gis.curves.graph.subject import Subject
+from nig_gis.curves.input.paths import Arrangement, Paths
 from nig_gis.curves.input.ruler import Ruler
 from nig_gis.curves.network.network import Network, OwnCurves
 from nig_gis.curves.shape.spline import Spline
@@ -42,14 +47,71 @@ _NETWORK = {
     "scale": "scale",
     "required": "required",
     "source": "source",
-    "path_starts": "path_starts",
+}
+_GRAPH = {"path_starts": "path_starts", "unsmoothed": "unsmoothed", "tangled": "tangled"}
+_ARRANGEMENT = {"order": "order", "backward": "backward", "start": "start"}
+_BUNDLES = {
+    "points": "points",
+    "given": "given",
+    "source": "source",
+    "run_bounds": "run_bounds",
+    "nodes": "nodes",
+    "arc_runs": "arc_runs",
+    "strand_bounds": "strand_bounds",
+    "strand_use": "strand_use",
+    "strand_flip": "strand_flip",
 }
 _DRAWING = {
     "parameters": "parameters",
     "points": "points",
     "bounds": "bounds",
-    "trouble": "trouble",
+    "source": "source",
 }
+
+
+def upgrade(header: Record, arrays: dict[str, Any]) -> None:
+    """Bring the records of an older file up to the present version, in place."""
+    if header["version"] == 1:  # no bundles, tangles or hairlines, and sources only in the network
+        network, drawing = header["network"], header["drawing"]
+        source, parameters = arrays[network["source"]], arrays[drawing["parameters"]]
+        if len(source):
+            source = np.interp(2 * parameters, np.arange(len(source)), source)
+        zeros = np.zeros(len(arrays[header["roles"]]))
+        arrays |= {"source": source, "unsmoothed": zeros, "tangled": zeros > 0}
+        drawing["source"], header["arrangement"] = "source", None
+        header["graph"] = {
+            "bundles": None,
+            "hairlines": 0,
+            "path_starts": network["path_starts"],
+            "unsmoothed": "unsmoothed",
+            "tangled": "tangled",
+        }
+
+
+def arrangement_record(paths: Paths, keep: Keep) -> Record | None:
+    return _stored(paths.arrangement, _ARRANGEMENT, keep) if paths.arrangement else None
+
+
+def arranged_paths(paths: Paths, record: Record | None, arrays: Arrays) -> Paths:
+    return paths.arranged(Arrangement(**_loaded(record, _ARRANGEMENT, arrays))) if record else paths
+
+
+def graph_record(graph: Graph, keep: Keep) -> Record:
+    bundles = graph.bundles and {
+        "borders": _stored(graph.bundles.borders, _BORDERS, keep),
+        **_stored(graph.bundles, _BUNDLES, keep),
+    }
+    return {"bundles": bundles, "hairlines": graph.hairlines, **_stored(graph, _GRAPH, keep)}
+
+
+def graph_from(record: Record, arrays: Arrays, subject: Subject, leaders: Borders) -> Graph:
+    bundles = record["bundles"] and Bundles(
+        borders=Borders(**_loaded(record["bundles"]["borders"], _BORDERS, arrays)),
+        **_loaded(record["bundles"], _BUNDLES, arrays),
+    )
+    return Graph(
+        subject, leaders, bundles, hairlines=record["hairlines"], **_loaded(record, _GRAPH, arrays)
+    )
 
 
 def network_record(network: Network, keep: Keep) -> Record:

@@ -19,15 +19,15 @@ from pyarrow import feather
 from nig_gis.core.arrays import bounds_from
 from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries
-from nig_gis.curves.draw.fitted import Fitted
 from nig_gis.curves.graph.subject import Subject
 from nig_gis.curves.input.inputs import Inputs
 from nig_gis.curves.input.paths import Paths
 from nig_gis.curves.result import schema
+from nig_gis.curves.result.fitted import Fitted
 from nig_gis.files.staging import staged
 
 FORMAT = "nig-gis curves"
-VERSION = 1
+VERSION = 2
 
 
 def save(inputs: Inputs, fitted: Fitted, path: str | PathLike[str], *, overwrite: bool) -> None:
@@ -40,8 +40,10 @@ def save(inputs: Inputs, fitted: Fitted, path: str | PathLike[str], *, overwrite
         "layer_bounds": inputs.bounds.tolist(),
         "repairs": list(inputs.repairs.items()),
         "mended": writer.geometries(subject.paths.geometries),
+        "arrangement": schema.arrangement_record(subject.paths, writer.keep),
         "roles": writer.keep(subject.roles),
         "area_error": subject.area_error,
+        "graph": schema.graph_record(fitted.graph, writer.keep),
         "network": schema.network_record(fitted.network, writer.keep),
         "drawing": schema.drawing_record(fitted.drawing, writer.keep),
     }
@@ -133,7 +135,7 @@ def _as_json(item: Any, column: Any) -> str:
 
 class _Reader:
     def __init__(self, arrays: Any, path: str | PathLike[str]) -> None:
-        self.arrays = arrays
+        self.arrays = dict(arrays)
         self.header = json.loads(arrays["header"].tobytes())
         if self.header["format"] != FORMAT:
             raise ValueError(self.header["format"])
@@ -142,6 +144,7 @@ class _Reader:
                 f"{path} has format version {self.header['version']}, and this nig-gis reads up to"
                 f" {VERSION}: upgrade to a newer nig-gis."
             )
+        schema.upgrade(self.header, self.arrays)
 
     def contents(self) -> tuple[Inputs, Fitted]:
         header = self.header
@@ -155,8 +158,10 @@ class _Reader:
         )
         network = schema.network_from(header["network"], self.arrays)
         paths = Paths.of(self._geometries(header["mended"]))
+        paths = schema.arranged_paths(paths, header["arrangement"], self.arrays)
         subject = Subject(paths, self.arrays[header["roles"]], network.ruler, header["area_error"])
-        return inputs, Fitted(subject, network, schema.drawing_from(header["drawing"], self.arrays))
+        graph = schema.graph_from(header["graph"], self.arrays, subject, network.borders)
+        return inputs, Fitted(graph, network, schema.drawing_from(header["drawing"], self.arrays))
 
     def _geometries(self, names: list[str]) -> Geometries:
         data, bounds = self.arrays[names[0]].tobytes(), self.arrays[names[1]].tolist()

@@ -2,68 +2,60 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+
+import numpy as np
 
 from nig_gis.core.arrays import Points
-from nig_gis.core.errors import InputError
-from nig_gis.curves.draw.export import Draughtsman
-from nig_gis.curves.draw.fitted import Fitted
+from nig_gis.curves.draw.export import Export
 from nig_gis.curves.draw.samples import DEFAULT_FINENESS
 from nig_gis.curves.network.network import Network
 from nig_gis.curves.network.training import train
+from nig_gis.curves.result.fitted import Fitted
 from nig_gis.curves.run.plan import Plan, plan_curves
 from nig_gis.curves.run.problem import Problem
-from nig_gis.curves.run.strikes import Strikes
+from nig_gis.curves.run.restraint import Restraint
 
 STEPS = 11  # of progress in one attempt
 
 _SPACINGS = (1.5, 0.9, 0.5)  # of the broad layers, in tolerances
 _GRID_SPACINGS = (0.8, 0.38)
-_MOST_ATTEMPTS = 40
+_MOST_ATTEMPTS = 24
 
 
-def fit_outline(pose: Callable[[bool], Problem], advance: Callable[[float], None]) -> Fitted:
-    """Fit the network, again if need be, until its drawing keeps every promise.
-
-    `pose` makes the problem, with or without zipping up the seams between neighbours.
-    """
-    strikes, zipped = Strikes(), True
+def fit_outline(problem: Problem, advance: Callable[[float], None]) -> Fitted:
+    """Fit the network, again with more restraint at each fault, until it keeps every promise."""
+    restraint = Restraint(np.zeros(len(problem.subject.roles), np.bool_))
     for _ in range(_MOST_ATTEMPTS):
-        fitted = _attempt(partial(pose, zipped), strikes, advance)
-        trouble = fitted.trouble()
-        advance(1)
-        if not len(trouble) and (fitted.keeps_areas() or not zipped):
+        fitted, faults = _attempt(problem, restraint, advance)
+        if not len(faults):
             return fitted
-        if not len(trouble):  # zipping took area from a ring that is now locked
-            zipped = False
-            continue
-        if strikes.places and len(fitted.drawing.trouble):  # smoothing less seldom parts hairlines
-            strikes.places.append(fitted.drawing.trouble)
-        strikes.places.append(trouble)
-        place = fitted.subject.ruler.to_layer(trouble[:1])[0]
-        del fitted
-    raise InputError(
-        f"The layer cannot be smoothed near ({place.real}, {place.imag}): mend it there."
-    )
+        # Closing a hairline takes area from a ring, which may have no way to get it back.
+        areas = fitted.graph.areas
+        robbed = fitted.wrong_areas & ~restraint.unclosed
+        if areas is not None and (robbed := robbed & (np.abs(areas.owed) > areas.allowed)).any():
+            restraint.unclosed |= robbed
+        else:
+            restraint.faults.append(faults)
+        refusal = fitted.refusal(faults)
+        del fitted, areas
+    raise refusal
 
 
 def _attempt(
-    pose: Callable[[], Problem], strikes: Strikes, advance: Callable[[float], None]
-) -> Fitted:
-    problem = pose()
-    advance(1)
-    subject, spacings = problem.subject, _GRID_SPACINGS if problem.grid else _SPACINGS
-    plan = plan_curves(problem, strikes, advance)
-    del problem  # large arrays go as soon as they have served, to keep the peak down
-    topology, areas = plan.topology, plan.areas
-    network, halves = trained(plan, spacings)
-    del plan
+    problem: Problem, restraint: Restraint, advance: Callable[[float], None]
+) -> tuple[Fitted, Points]:
+    plan = plan_curves(problem, restraint, advance)
+    graph, (network, halves) = (
+        plan.graph,
+        trained(plan, _GRID_SPACINGS if problem.grid else _SPACINGS),
+    )
+    del plan  # large arrays go as soon as they have served, to keep the peak down
     advance(3)
-    draughtsman = Draughtsman(network, DEFAULT_FINENESS, halves)
+    export = Export(graph, network, DEFAULT_FINENESS, halves)
     del halves
-    drawing = draughtsman.finish(topology, areas)
-    advance(2)
-    return Fitted(subject, network, drawing)
+    result = Fitted.drawn(export)
+    advance(3)
+    return result
 
 
 def trained(plan: Plan, spacings: tuple[float, ...]) -> tuple[Network, Points]:

@@ -5,17 +5,30 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nig_gis.core.arrays import Flags, Floats, Ints, Points, Singles, sizes_of
+from nig_gis.core.arrays import (
+    NO_POINTS,
+    Floats,
+    Ints,
+    Points,
+    Singles,
+    edges_of,
+    opens_edge,
+    running,
+    sizes_of,
+)
 from nig_gis.core.neighbours import within
-from nig_gis.curves.graph.areas import Areas
-from nig_gis.curves.graph.borders import Borders, cut_into_arcs
-from nig_gis.curves.graph.topology import Topology
+from nig_gis.curves.graph.borders import Borders
+from nig_gis.curves.graph.graph import Graph
 from nig_gis.curves.input.paths import CARRY, LOCK, SMOOTH
+from nig_gis.curves.input.ruler import Ruler
+from nig_gis.curves.input.survey import Grid
+from nig_gis.curves.network.anchors import Anchors
 from nig_gis.curves.network.network import Network
-from nig_gis.curves.run.problem import Problem
-from nig_gis.curves.run.strikes import STRIKES_TO_LOCK, Strikes
+from nig_gis.curves.network.training import out_of_reach
+from nig_gis.curves.run.problem import SPAN, SPAN_OF_RING, Problem
+from nig_gis.curves.run.restraint import HALVINGS, Restraint
 from nig_gis.curves.shape.cell_targets import fit_cell_targets
-from nig_gis.curves.shape.outlines import Outlines, edges_of, running, trimmed
+from nig_gis.curves.shape.outlines import Outlines, trimmed
 from nig_gis.curves.shape.spans import Spans
 from nig_gis.curves.shape.spline import Spline
 from nig_gis.curves.shape.start import Start, start_curves
@@ -25,172 +38,160 @@ from nig_gis.curves.shape.targets import Referee, erased, fit_targets
 from nig_gis.warp.stack import Stack
 
 # In tolerances, and as shares of the shortest ring on an arc, so that small rings keep their shape.
-_SPAN, _SPAN_OF_RING = 0.7, 1 / 7.6
 _CUT_DEPTH, _CUT_DEPTH_OF_RING = 0.6, 1 / 20
+_TIP_OF_CUT = 0.3
 _SCALE_OF_RING = 0.11
 _CORRIDOR = 0.62
+_FARTHEST_CONTROL = 2.5  # tolerances
 
 
 @dataclass(frozen=True)
 class Plan:
+    graph: Graph
     untrained: Network  # the start curves, with no layers yet
     target: Spline
-    topology: Topology
-    areas: Areas | None
 
 
-def plan_curves(problem: Problem, strikes: Strikes, advance: Callable[[float], None]) -> Plan:
-    subject = problem.subject
-    borders, path_starts = cut_into_arcs(
-        problem.noded, subject.roles, _locked(problem, strikes), problem.corners
-    )
-    borders, outlines, strokes, topology = _in_strokes(problem, borders, strikes)
+def plan_curves(problem: Problem, restraint: Restraint, advance: Callable[[float], None]) -> Plan:
+    subject, ruler, grid = problem.subject, problem.subject.ruler, problem.grid
+    graph = problem.graph(restraint)
+    advance(1)
+    graph, outlines, strokes = _in_strokes(graph, restraint, trim=grid is None)
     advance(1)
 
-    smooth, shortest = borders.role == SMOOTH, subject.shortest_rings(borders)
-    areas = subject.areas_along(borders)
-    spans, posts = _spans(problem, outlines, shortest, smooth, strikes)
+    borders, topology, areas = graph.leaders, graph.leader_topology, graph.leader_areas
+    shortest, narrowest = graph.ring_sizes(gaps=grid is None)
+    if (dead_ends := borders.dead_ends).any():  # smoothing blunts these as it does any tip
+        depth = np.minimum(shortest * _CUT_DEPTH_OF_RING, _CUT_DEPTH)
+        outlines = outlines.drawn_back(dead_ends, _TIP_OF_CUT * depth)
+    spans, posts = _spans(outlines, ruler, grid, shortest, borders.role, restraint)
+    on_lattice = (
+        grid is not None
+        and subject.is_smoothed.all()
+        and grid.holds(outlines.points, outlines.bounds, ruler)
+    )
     start = start_curves(
         spans,
         borders,
         strokes,
         topology,
         areas,
-        subject.ruler,
-        on_grid=problem.grid is not None,
-        on_lattice=problem.on_lattice(outlines),
+        ruler,
+        on_grid=grid is not None,
+        on_lattice=bool(on_lattice),
     )
     del spans, outlines
     advance(1)
 
     means, edge = start.spans.means
-    fit = StrokeFit(start, borders, strokes, areas, shortest * _SCALE_OF_RING)
-    share = _by_locks(fit, borders)
-    if problem.grid:
-        fit_cell_targets(fit, posts[edge], problem.cell, subject.outer_arcs(borders))
+    farthest = _FARTHEST_CONTROL / (
+        1.0 if ruler.uniform else ruler.scales(means).view(np.float32).min()
+    )
+    fit = StrokeFit(start, borders, strokes, areas, shortest * _SCALE_OF_RING, float(farthest))
+    # A warp cannot take crossing curves to targets of their own, so they start there.
+    share = np.maximum(_by_locks(fit, borders, ruler), (topology.team >= 0)[start.spans.arc])
+    span = np.minimum(SPAN, shortest * SPAN_OF_RING)[start.spans.arc]
+    if grid:
+        fit_cell_targets(fit, posts[edge], grid.cell(ruler), subject.outer_arcs(borders))
     else:
-        fit_targets(fit, _referee(problem, borders, topology), _CORRIDOR * 0.6 ** strikes.at(means))
+        fit_targets(fit, _referee(graph), _CORRIDOR * 0.6 ** restraint.halvings(means, span))
         share = np.maximum(share, erased(fit))
-    controls, places, scale = fit.controls, fit.places, _detail(problem, borders, fit)
+    hard = restraint.level(means, np.full(len(means), SPAN)) > 0
+    if not grid:
+        hard |= out_of_reach(start.controls, fit.controls, share, fit.movable, start.spans.scale)
+    share = fit.eased(np.maximum(share, _nearness(means, means[hard], 0.5)))
+    controls, places, scale = fit.controls, fit.places, _detail(fit, grid, ruler, narrowest)
     del fit
-    start = start.drawn_towards(controls, share, topology)
+    start = start.drawn_towards(controls, places, share, topology)
     advance(2)
-    return Plan(
-        _untrained(problem, borders, start, scale, path_starts),
-        start.skeleton.spline(controls, places),
-        topology,
-        areas,
-    )
-
-
-def _spans(
-    problem: Problem, outlines: Outlines, shortest: Floats, smooth: Flags, strikes: Strikes
-) -> tuple[Spans, Points]:
-    lengths, posts = problem.measure(outlines)
-    span = 1.0 if problem.grid else _SPAN
-    spans = Spans.even(
-        outlines,
-        running(lengths),
-        span,
-        np.minimum(span, shortest * _SPAN_OF_RING),
-        whole=problem.grid is not None,
-    )
-    for earlier in range(min(len(strikes.places), STRIKES_TO_LOCK - 1)):
-        spans = spans.halved((strikes.at(spans.means[0]) > earlier) & smooth[spans.arc])
-    return spans, posts
-
-
-def _detail(problem: Problem, borders: Borders, fit: StrokeFit) -> Singles:
-    """By span: the size of its detail, graded so that pushes in proportion to it leave no steps."""
-    spans = fit.start.spans
-    if problem.grid:
-        return spans.scale * np.float32(min(*map(abs, problem.cell), 1))
-    lengths = np.add.reduceat(spans.lengths, spans.bounds[:-1]).clip(1e-9)
-    largest = np.minimum(lengths, 4 * problem.subject.narrowest_rings(borders))
-    return np.minimum(
-        np.exp(fit.blurred(np.log(spans.scale), 0.3)), largest.repeat(sizes_of(spans.bounds))
-    )
-
-
-def _untrained(
-    problem: Problem, borders: Borders, start: Start, scale: Singles, path_starts: Ints
-) -> Network:
-    spans, ruler, rigid = start.spans, problem.subject.ruler, borders.role != SMOOTH
-    spline = start.spline(rigid)
-    spanned = np.ones(len(spline.knots), np.bool_)
-    spanned[spline.bounds[1:] - 1] = False
-    scales, required = np.zeros(len(spanned), np.float32), np.zeros(len(spanned), np.bool_)
-    scales[spanned], required[spanned] = scale, (spans.vertex >= 0) & rigid[spans.arc]
-    source: Floats = np.empty(0)
-    offsets = source
-    if problem.subject.paths.has_ordinates:
-        noded = problem.noded
-        along = running(np.abs(edges_of(ruler.to_working(noded.points), noded.bounds)))
-        source, offsets = spans.sources(), along[path_starts] - along[noded.bounds[:-1]]
-    return Network(
-        borders,
-        ruler,
-        spline,
-        Stack((), ()),
-        np.empty(0, np.uint8),
-        scales,
-        required,
-        source,
-        offsets,
-    )
-
-
-def _locked(problem: Problem, strikes: Strikes) -> Flags:
-    if len(strikes.places) < STRIKES_TO_LOCK:
-        return problem.locked
-    points = problem.subject.ruler.to_working(problem.noded.points)
-    half = edges_of(points, problem.noded.bounds) / 2
-    return problem.locked | (strikes.at(points + half, 0.3, np.abs(half)) >= STRIKES_TO_LOCK)
+    return Plan(graph, _untrained(graph, start, scale), start.skeleton.spline(controls, places))
 
 
 def _in_strokes(
-    problem: Problem, borders: Borders, strikes: Strikes
-) -> tuple[Borders, Outlines, Strokes, Topology]:
-    """Trim the borders, and arrange them stroke by stroke."""
-    subject = problem.subject
-    topology = Topology.of(borders, subject.is_ring)
+    graph: Graph, restraint: Restraint, *, trim: bool
+) -> tuple[Graph, Outlines, Strokes]:
+    """Trim the leaders, and arrange them stroke by stroke."""
+    subject, borders, topology = graph.subject, graph.leaders, graph.leader_topology
     outlines = Outlines.of(subject.ruler.to_working(borders.points), borders.bounds)
-    if problem.grid is None:
-        depth = np.minimum(
-            subject.shortest_rings(borders) * _CUT_DEPTH_OF_RING,
-            2 * subject.narrowest_rings(borders),
-        )
-        depth = np.minimum(depth, _CUT_DEPTH) * (borders.role == SMOOTH)
-        depth = depth.repeat(sizes_of(borders.bounds)) * (strikes.at(outlines.points) == 0)
-        outlines = trimmed(outlines, depth, subject.ruler, topology, subject.areas_along(borders))
+    if trim:
+        (shortest, narrowest), sizes = graph.ring_sizes(gaps=True), sizes_of(borders.bounds)
+        depth = np.minimum(shortest * _CUT_DEPTH_OF_RING, 2 * narrowest)
+        depth = (np.minimum(depth, _CUT_DEPTH) * (borders.role == SMOOTH)).repeat(sizes)
+        depth[restraint.halvings(outlines.points, 1.2 * depth) > 0] = 0
+        outlines = trimmed(outlines, depth, subject.ruler, topology, graph.leader_areas)
     strokes, order, flip = strokes_of(borders, outlines, topology, subject.outer_arcs(borders))
-    borders = borders.rearranged(order, flip)
-    return (
-        borders,
-        outlines.rearranged(order, flip),
-        strokes,
-        topology.rearranged(borders, order, flip),
+    return graph.rearranged(order, flip), outlines.rearranged(order, flip), strokes
+
+
+def _spans(
+    outlines: Outlines,
+    ruler: Ruler,
+    grid: Grid | None,
+    shortest: Floats,
+    role: Ints,
+    restraint: Restraint,
+) -> tuple[Spans, Points]:
+    """The spans, and on a grid each edge's way to the centres on its left."""
+    edges, posts = edges_of(outlines.points, outlines.bounds), NO_POINTS
+    if grid:
+        lengths, posts = grid.cells(edges, outlines.points, ruler)
+    else:
+        lengths = np.abs(ruler.measured(edges, outlines.points))
+    longest = 1.0 if grid else SPAN
+    span = np.minimum(longest, shortest * SPAN_OF_RING)
+    spans = Spans.even(
+        outlines, running(lengths), longest, span, role == LOCK, whole=grid is not None
     )
-
-
-def _referee(problem: Problem, borders: Borders, topology: Topology) -> Referee:
-    subject = problem.subject
-    if (carried := borders.role == CARRY).any():  # no obstacle: the layers take it with them
-        topology = Topology.of(borders, subject.is_ring & (subject.roles != CARRY), ~carried)
-    return Referee(
-        (subject.ruler.to_working(borders.points), borders.bounds), subject.ruler, topology
-    )
-
-
-def _by_locks(fit: StrokeFit, borders: Borders) -> Floats:
-    """By span, from 0 to 1: how near it is to a lock, where no layer can move it."""
-    share = np.zeros(len(fit.means), np.float32)
-    if borders.fixed.any():
-        locks = np.append(
-            fit.skeleton.homes[borders.fixed],
-            fit.means[(borders.role == LOCK)[fit.start.spans.arc]],
+    for done in range(HALVINGS[min(len(restraint.faults), len(HALVINGS) - 1)]):
+        arc = spans.arc
+        spans = spans.halved(
+            (restraint.halvings(spans.means[0], span[arc]) > done) & (role[arc] == SMOOTH)
         )
-        near = within(fit.means, np.full(len(share), 2.4), locks).nonzero()[0]
-        for radius in (2.4, 2.0, 1.6, 1.2):
-            share[near] += within(fit.means[near], np.full(len(near), radius), locks) / 4
+    return spans, posts
+
+
+def _detail(fit: StrokeFit, grid: Grid | None, ruler: Ruler, narrowest: Floats) -> Singles:
+    """By span: the size of its detail, graded so that pushes in proportion to it leave no steps."""
+    spans = fit.start.spans
+    if grid:
+        return spans.scale * np.float32(min(*map(abs, grid.cell(ruler)), 1))
+    lengths = np.add.reduceat(spans.lengths, spans.bounds[:-1]).clip(1e-12)
+    largest = np.minimum(lengths, 4 * narrowest).repeat(sizes_of(spans.bounds))
+    return np.minimum(np.exp(fit.blurred(np.log(spans.scale), 0.3)), largest)
+
+
+def _untrained(graph: Graph, start: Start, scale: Singles) -> Network:
+    spans, borders = start.spans, graph.leaders
+    rigid = borders.role != SMOOTH
+    spline = start.spline()
+    spanned = opens_edge(spline.bounds)
+    scales, required = np.zeros(len(spanned), np.float32), np.zeros(len(spanned), np.bool_)
+    scales[spanned], required[spanned] = scale, (spans.vertex >= 0) & rigid[spans.arc]
+    traced = graph.bundles or len(graph.path_starts) or borders.loose_points.any()
+    source = spans.sources() if traced else np.empty(0)
+    untrained = (Stack((), ()), np.empty(0, np.uint8))
+    return Network(borders, graph.subject.ruler, spline, *untrained, scales, required, source)
+
+
+def _referee(graph: Graph) -> Referee:
+    subject, borders, topology = graph.subject, graph.leaders, graph.leader_topology
+    if (carried := borders.role == CARRY).any():  # no obstacle: the layers take it with them
+        topology = subject.topology_of(borders, graph.tangled, ~carried)
+    given = (subject.ruler.to_working(borders.points), borders.bounds)
+    return Referee(given, subject.ruler, topology)
+
+
+def _by_locks(fit: StrokeFit, borders: Borders, ruler: Ruler) -> Floats:
+    """By span, from 0 to 1: how near it is to a lock, where no layer can move it."""
+    anchors = Anchors.of(borders, ruler)
+    return _nearness(fit.means, anchors.points(2 * SPAN), 1.2)
+
+
+def _nearness(points: Points, places: Points, radius: float) -> Floats:
+    """From 1 within `radius` of one of the places, in steps to 0 at twice that."""
+    share = np.zeros(len(points), np.float32)
+    near = np.arange(len(points))
+    for step in range(4):
+        near = near[within(points[near], np.full(len(near), radius * (2 - step / 3)), places)]
+        share[near] += 0.25
     return share

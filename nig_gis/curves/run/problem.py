@@ -1,25 +1,39 @@
-"""A smoothing job made ready: its paths, noded, with their roles and the scale to work at."""
+"""A smoothing job, and the graph that it comes to: noded, with hairlines closed and bundled."""
 
 from dataclasses import dataclass
-from typing import cast
+from functools import cached_property
 
 import numpy as np
 
-from nig_gis.core.arrays import NO_POINTS, Flags, Floats, Ints, Points, as_points, as_xy, sizes_of
-from nig_gis.core.distances import Distance, degrees_per_unit, in_degrees
+from nig_gis.core.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    edges_of,
+    ends_of,
+    groups_of,
+    running,
+    sizes_of,
+)
+from nig_gis.core.distances import degrees_per_unit, in_degrees
+from nig_gis.curves.graph.borders import Borders, cut_into_arcs
+from nig_gis.curves.graph.bundles import bundled
+from nig_gis.curves.graph.graph import Graph
+from nig_gis.curves.graph.hairlines import closed
 from nig_gis.curves.graph.noding import Noded, node
 from nig_gis.curves.graph.subject import Subject
-from nig_gis.curves.input import limits
-from nig_gis.curves.input.frames import Rectangle, frame_of, world_edges
-from nig_gis.curves.input.paths import SMOOTH
-from nig_gis.curves.input.ruler import Ruler, scaled
+from nig_gis.curves.input.frames import Frame, world_edges
+from nig_gis.curves.input.paths import LOCK
 from nig_gis.curves.input.survey import Grid, Survey, surveyed_corners
-from nig_gis.curves.shape.outlines import Outlines, edges_of
+from nig_gis.curves.run.restraint import Restraint
 
-# Shares of the tolerance or the layer's detail, whichever is less.
-_EXACT = 1e-6
-_SEAM = 3e-3
-FRAME_MARGIN = 2e-3
+# In tolerances, and as a share of an arc's shortest ring, so that small rings keep their shape.
+SPAN, SPAN_OF_RING = 0.7, 1 / 7.6
+
+_EXACT = 16  # steps of the coordinates' last digit: a crossing this near a vertex is at it
+_WIDEST_HAIRLINE = 0.15  # tolerances, and of the mean width of a ring beside it
+# Wider bundles stay parallel through more bends, but their strands fold sooner in tight ones.
+_BUNDLE_OF_SPAN, _BUNDLE_OF_EDGE = 0.04, 0.3
 
 
 @dataclass(frozen=True)
@@ -27,7 +41,7 @@ class Portion:
     """One turn in smoothing a layer that is never whole: some rows, among their neighbours."""
 
     survey: Survey  # of the whole layer
-    frame: Rectangle | None
+    frame: Frame | None
     due: Flags  # by row: its turn is now
     done: Flags  # by row: its turn is over
     turns: int  # the most that any of these rows takes part in
@@ -42,106 +56,108 @@ class Portion:
 @dataclass(frozen=True)
 class Problem:
     subject: Subject
-    noded: Noded
-    locked: Flags  # by each edge's first point
-    corners: Flags
-    grid: Grid | None  # if the curves are to pass between its cell centres
+    survey: Survey
+    frame: Frame | None
+    portion: Portion | None
+    keep_corners: bool
 
-    @classmethod
-    def of(
-        cls,
-        subject: Subject,
-        survey: Survey,
-        portion: Portion | None,
-        keep_corners: bool,
-        zipped: bool,
-    ) -> "Problem":
-        paths, ruler, working = subject.paths, subject.ruler, subject.working
-        limits.check_tolerance(
-            ruler.tolerance.value,
-            ruler.unit_name,
-            subject.lengths.sum(),
-            as_xy(working).max(),
+    @cached_property
+    def grid(self) -> Grid | None:
+        """The raster's grid, if the curves are to pass between its cell centres."""
+        detail = self.survey.in_tolerances(self.subject.ruler, self.subject.paths.points)
+        return self.survey.grid if 0.75 < detail < 1.03 else None
+
+    def graph(self, restraint: Restraint) -> Graph:
+        subject, ruler = self.subject, self.subject.ruler
+        noded, tangled, hairlines = self._noded(restraint)
+        noded, forced = restraint.locks(noded, ruler, self.spans, self._exact)
+        bounds, path = noded.bounds, groups_of(noded.bounds)
+        locked = noded.on_any_copy(self._locked[noded.origin] & ~subject.too_thin[path])
+        if self.portion:
+            due, done = (
+                is_(subject.paths.row)[path] for is_ in (self.portion.is_due, self.portion.is_done)
+            )
+            locked |= ~noded.on_any_copy(due) | noded.on_any_copy(done)
+        forced = noded.on_any_copy(forced | subject.too_thin[path]) & ~locked
+
+        unsmoothed: Floats = np.zeros(len(bounds) - 1)
+        corners, cuts, ends = np.zeros((3, len(path)), np.bool_)
+        ends[ends_of(bounds)[subject.is_smoothed & ~subject.is_ring]] = True
+        if self.keep_corners or forced.any():
+            working = ruler.to_working(noded.points)
+            edges = ruler.measured(edges_of(working, bounds), working)
+            unsmoothed = np.add.reduceat(np.abs(edges) * forced, bounds[:-1])
+            if self.keep_corners:
+                corners = surveyed_corners(edges, bounds, noded.vertex) & subject.is_smoothed[path]
+        has_ordinates = subject.paths.has_ordinates
+        cuts[bounds[:-1][subject.paths.dimension == 1]] = (
+            has_ordinates  # M runs from a loop's start
         )
+        roles = np.where(locked | forced, LOCK, subject.roles[path])
+        borders, starts = cut_into_arcs(
+            noded, roles, cuts=cuts, ends=ends, fixed=corners, sharp=corners
+        )
+        path_starts: Floats = np.empty(0)
+        if has_ordinates:
+            lengths = np.abs(edges_of(ruler.to_working(noded.points), bounds))
+            path_starts = running(lengths, bounds)[starts]
+        del noded
+        leaders, bundles = bundled(borders, ruler, self._bundle_reach(borders, tangled, restraint))
+        return Graph(subject, leaders, bundles, path_starts, unsmoothed, tangled, hairlines)
 
-        detail, size = finest_size(survey, ruler, working)
-        del working
-        # A turn must not change its neighbours' far sides, where their own neighbours are absent.
-        active = portion.is_due(paths.row) if portion else np.ones(len(paths.part), np.bool_)
-        noded = node(paths, subject.roles, _EXACT * size, _SEAM * size * zipped, active)
-        points, bounds, smooth = noded.points, noded.bounds, subject.roles == SMOOTH
-        locked = np.zeros(len(points), np.bool_)
-        if in_degrees(ruler.crs):
-            locked |= world_edges(points * degrees_per_unit(ruler.crs))
-        if portion is None:
-            rows = np.where((paths.dimension == 2) & smooth, paths.row, -1)
-            frame = frame_of(
-                points,
-                bounds,
-                rows,
-                survey.axis,
-                FRAME_MARGIN * size,
-                is_raster=survey.grid is not None,
-            )
-        else:
-            frame = portion.frame
-            locked |= _not_due(noded, paths.row, portion)
-        if frame is not None:
-            edges = frame.edges_on(points, bounds, FRAME_MARGIN * size)
-            locked[edges[(paths.dimension == 2)[bounds.searchsorted(edges, "right") - 1]]] = True
-
-        corners = np.zeros(len(points), np.bool_)
-        if keep_corners:
-            working = ruler.to_working(points)
-            corners = surveyed_corners(
-                ruler.measured(edges_of(working, bounds), working), bounds, noded.vertex
-            )
-            corners &= smooth.repeat(sizes_of(bounds))
-        return cls(subject, noded, locked, corners, survey.grid if 0.75 < detail < 1.03 else None)
+    @cached_property
+    def spans(self) -> Floats:
+        """By path: the length over which it is averaged, whatever its role."""
+        return np.minimum(SPAN, self.subject.lengths * (2 - self.subject.is_ring) * SPAN_OF_RING)
 
     @property
-    def cell(self) -> tuple[complex, complex]:
-        """The two sides of a cell of the grid, in the working plane."""
-        grid, ruler = cast(Grid, self.grid), self.subject.ruler
-        size = ruler.tolerance.value * (1 + 1j) if grid.on_ground else ruler.unit
-        side, other = scaled(
-            grid.axis * np.array([grid.sides[0], 1j * grid.sides[1]]),
-            1 / size.real + 1j / size.imag,
+    def _exact(self) -> float:
+        unit = self.subject.ruler.unit
+        return _EXACT * self.subject.last_digit * min(unit.real, unit.imag)
+
+    @cached_property
+    def _locked(self) -> Flags:
+        """By given edge: whether it is a lock or a cut, or else too thin to be moved."""
+        subject, paths = self.subject, self.subject.paths
+        sizes = sizes_of(paths.bounds)
+        locked = ((subject.roles == LOCK) | subject.too_thin).repeat(sizes)
+        if in_degrees(subject.ruler.crs):
+            locked |= world_edges(paths.points * degrees_per_unit(subject.ruler.crs))
+        if self.frame:
+            locked |= self.frame.edges_on(paths.points) & subject.is_polygon.repeat(sizes)
+        return locked
+
+    def _noded(self, restraint: Restraint) -> tuple[Noded, Flags, int]:
+        subject, paths, ruler = self.subject, self.subject.paths, self.subject.ruler
+        sizes, unit = sizes_of(paths.bounds), min(ruler.unit.real, ruler.unit.imag)
+        # A turn must not change its neighbours' far sides, where their own neighbours are absent.
+        due = np.broadcast_to(subject.due, len(sizes))
+        locked = self._locked & ~subject.too_thin.repeat(sizes) | (~due).repeat(sizes)
+        exact = self._exact
+        kinds = np.where(subject.is_ring, -1 - subject.roles, subject.roles)
+        noded, tangled = node(
+            Noded.of(paths.points, paths.bounds),
+            exact,
+            locked,
+            ~subject.is_polygon.repeat(sizes),
+            kinds,
         )
-        return complex(side), complex(other)
 
-    def on_lattice(self, outlines: Outlines) -> bool:
-        """Whether every edge runs along the cells of the grid, so that none can be near another."""
-        if self.grid is None:
-            return False
-        (side, other), points = self.cell, outlines.points
-        to_cells = np.linalg.inv([[side.real, side.imag], [other.real, other.imag]])
-        cells = as_xy(points - points[0]) @ to_cells
-        if np.abs(cells - np.rint(cells)).max() > 1e-2:
-            return False
-        steps = edges_of(as_points(np.rint(cells)), outlines.bounds)
-        return not (steps.real * steps.imag).any() and bool((self.subject.roles == SMOOTH).all())
+        widest = min(self.survey.noise(ruler, paths.points), _WIDEST_HAIRLINE * unit)
+        widths = np.minimum(widest, _WIDEST_HAIRLINE * unit * subject.widths).clip(exact)
+        rows = np.where(subject.is_polygon, paths.row, -1).repeat(sizes)
+        widths = np.where(restraint.unclosed | subject.too_thin | tangled, 0.0, widths).repeat(
+            sizes
+        )
+        noded, count = closed(noded, widths, rows, self._locked, due.repeat(sizes))
+        return noded, tangled, count
 
-    def measure(self, outlines: Outlines) -> tuple[Floats, Points]:
-        """Each edge's length in tolerances or cells, and on a grid its way to the next centres."""
-        ruler, edges = self.subject.ruler, edges_of(outlines.points, outlines.bounds)
-        if self.grid is None:
-            return np.abs(ruler.measured(edges, outlines.points)), NO_POINTS
-        to_grid = np.atleast_1d(ruler.unit)
-        if self.grid.on_ground:
-            to_grid = ruler.scales(outlines.points).astype(np.complex128) * ruler.tolerance.value
-        return self.grid.cells(edges, to_grid)
-
-
-def finest_size(survey: Survey, ruler: Ruler, working: Points) -> tuple[float, float]:
-    """The layer's detail in tolerances, and the lesser of the two in the layer's coordinates."""
-    detail = ruler.in_tolerances(Distance(survey.detail, in_degrees(ruler.crs)), working)
-    return detail, min(ruler.unit.real, ruler.unit.imag) * min(detail, 1)
-
-
-def _not_due(noded: Noded, row: Ints, portion: Portion) -> Flags:
-    """Mark the edges that an earlier turn has smoothed, or a later one will."""
-    sizes, free = sizes_of(noded.bounds), np.zeros(len(noded.edge) + 1, np.bool_)
-    free[noded.edge[portion.is_due(row).repeat(sizes)]] = True
-    free[noded.edge[portion.is_done(row).repeat(sizes)]] = False
-    return ~free[noded.edge]
+    def _bundle_reach(self, borders: Borders, tangled: Flags, restraint: Restraint) -> Floats:
+        subject, sizes = self.subject, sizes_of(borders.bounds)
+        mean_edges = subject.lengths / (sizes_of(subject.paths.bounds) - 1).clip(1)
+        reach = np.minimum(_BUNDLE_OF_SPAN * self.spans, _BUNDLE_OF_EDGE * mean_edges)
+        reach = borders.least_by_arc(reach * ~tangled).repeat(sizes)
+        if restraint.faults:
+            span = borders.least_by_arc(self.spans).repeat(sizes)
+            reach *= 0.5 ** restraint.halvings(subject.ruler.to_working(borders.points), span)
+        return reach

@@ -13,16 +13,19 @@ from nig_gis.core.arrays import (
     Ints,
     Points,
     bounds_from,
+    edges_of,
+    ends_of,
     norm,
     offset_from,
+    oriented,
     ranges,
+    running,
     sizes_of,
     stretched,
 )
 from nig_gis.core.kernels import kernel, over_groups
 from nig_gis.curves.graph.areas import Areas
-from nig_gis.curves.graph.borders import oriented
-from nig_gis.curves.graph.topology import HAIR, Topology
+from nig_gis.curves.graph.topology import Topology, Watch
 from nig_gis.curves.input.ruler import Ruler, Scales
 
 _DETOUR = 1.9  # a stretch this many times longer than its chord is a spike or a notch
@@ -37,44 +40,27 @@ class Outlines:
     points: Points
     bounds: Ints
     source: Floats  # at each point: the distance along the input's arc
-    cut: Floats  # by each edge's first point: how far, in tolerances, it lies from what it replaced
 
     @classmethod
     def of(cls, points: Points, bounds: Ints) -> "Outlines":
-        along = running(np.abs(edges_of(points, bounds)))
-        return cls(
-            points,
-            bounds,
-            along - along[bounds[:-1]].repeat(sizes_of(bounds)),
-            np.zeros(len(points)),
-        )
+        return cls(points, bounds, running(np.abs(edges_of(points, bounds)), bounds))
+
+    def drawn_back(self, ends: Flags, depth: Floats) -> "Outlines":
+        """Shorten the arcs at these `ends`, given as (arcs, 2), by up to each arc's `depth`."""
+        arc, end = ends.nonzero()
+        tip, inward = ends_of(self.bounds)[arc, end], 1 - 2 * end
+        points, source = self.points.copy(), self.source.copy()
+        share = np.minimum(depth[arc] / np.abs(points[tip + inward] - points[tip]), 0.4)
+        for values in points, source:
+            values[tip] += share * (values[tip + inward] - values[tip])
+        return Outlines(points, self.bounds, source)
 
     def rearranged(self, order: Ints, flip: Flags) -> "Outlines":
         """Take the arcs in `order`, reversed where `flip` is set."""
         index, bounds = oriented(self.bounds[order], sizes_of(self.bounds)[order], flip)
         flipped, source = flip.repeat(sizes_of(bounds)), self.source[index]
         total = source[bounds[:-1]].repeat(sizes_of(bounds))
-        return Outlines(
-            self.points[index],
-            bounds,
-            np.where(flipped, total - source, source),
-            self.cut[index - flipped],
-        )
-
-
-def edges_of(points: Points, bounds: Ints) -> Points:
-    """The vector from each point to the next, and zero at the end of a polyline."""
-    edges = np.empty_like(points)
-    np.subtract(points[1:], points[:-1], out=edges[:-1])
-    edges[bounds[1:] - 1] = 0
-    return edges
-
-
-def running(lengths: Floats) -> Floats:
-    """The sum of the lengths before each one."""
-    total = np.zeros(len(lengths))
-    lengths[:-1].cumsum(out=total[1:])
-    return total
+        return Outlines(self.points[index], bounds, np.where(flipped, total - source, source))
 
 
 def trimmed(
@@ -83,26 +69,24 @@ def trimmed(
     """Cut off detours up to `depth` tolerances deep, by point, where map and areas allow."""
     outlines, depth = _with_points_near_tips(outlines, depth, ruler)
     points, bounds = outlines.points, outlines.bounds
-    stop, gain, cut = np.zeros(len(points), np.int64), np.zeros(len(points)), np.zeros(len(points))
+    stop, gain = np.zeros(len(points), np.int64), np.zeros(len(points))
     scales = ruler.scales(points)
-    over_groups(_best_cuts, bounds, points, bounds, scales, depth, stop, gain, cut)
+    over_groups(_best_cuts, bounds, points, bounds, scales, depth, stop, gain)
     starts = stop.nonzero()[0]
     starts = _disjoint(starts[np.argsort(-np.rint(gain[starts] * 4093.7), kind="stable")], stop)
-    reach = 0.6
+    watch = Watch(topology)
     while len(starts):
         keep = np.ones(len(points), np.bool_)
         keep[ranges(starts + 1, stop[starts] - starts - 1)] = False
         kept = keep.nonzero()[0]
         at, kept_bounds = kept.searchsorted(starts), kept.searchsorted(bounds)
-        marked = topology.conflicts(points[kept], kept_bounds, HAIR, reach)[at]
+        marked = watch.conflicts(points[kept], kept_bounds, depth.max())[at]
         if areas is not None:
             marked |= areas.misshapen(points[kept], kept_bounds, _MOST_AREA_CUT)[
                 kept_bounds.searchsorted(at, "right") - 1
             ]
         if not marked.any():
-            depths = np.zeros(len(kept))
-            depths[at] = cut[starts]
-            return Outlines(points[kept], kept_bounds, outlines.source[kept], depths)
+            return Outlines(points[kept], kept_bounds, outlines.source[kept])
         starts = starts[~marked]
     return outlines
 
@@ -128,9 +112,7 @@ def _with_points_near_tips(
     )
     points[at] += along * edges[host]
     source[at] += along * np.abs(edges[host])
-    return Outlines(
-        points, bounds_from(copies)[bounds], source, np.zeros(len(points))
-    ), depth.repeat(copies)
+    return Outlines(points, bounds_from(copies)[bounds], source), depth.repeat(copies)
 
 
 @kernel
@@ -143,7 +125,6 @@ def _best_cuts(
     depth: Floats,
     stop: Ints,
     gain: Floats,
-    cut: Floats,
 ) -> None:
     """For each point, the later one to which a straight cut saves the most detour."""
     for arc in range(first_arc, last_arc):
@@ -173,7 +154,7 @@ def _best_cuts(
                     if deepest > limit:
                         break
                 if deepest <= limit:
-                    stop[start], gain[start], cut[start] = end, saved, deepest
+                    stop[start], gain[start] = end, saved
 
 
 @kernel

@@ -33,9 +33,19 @@ class Spans:
 
     @classmethod
     def even(
-        cls, outlines: Outlines, along: Floats, length: float, scale: Floats, *, whole: bool
+        cls,
+        outlines: Outlines,
+        along: Floats,
+        length: float,
+        scale: Floats,
+        locked: Flags,
+        *,
+        whole: bool,
     ) -> "Spans":
-        """Spans of about `length`, or of the arc's own `scale` where that is smaller."""
+        """Spans of about `length`, or of the arc's own `scale` where that is smaller.
+
+        A `locked` arc, which nothing will bend, is one span.
+        """
         bounds = outlines.bounds
         starts, lengths = along[bounds[:-1]], along[bounds[1:] - 1] - along[bounds[:-1]]
         arcs = cls(
@@ -52,7 +62,7 @@ class Spans:
             pieces = np.maximum(pieces, np.ceil(lengths / scale - 0.2371))
         else:  # whole fractions of a raster's cell edges
             pieces *= np.ceil(1 / scale - 1e-3)
-        return arcs._divided(pieces.astype(np.int64), scale)
+        return arcs._divided(np.where(locked, 1, pieces).astype(np.int64), scale)
 
     @property
     def arc(self) -> Ints:

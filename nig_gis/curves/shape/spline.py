@@ -90,6 +90,7 @@ class Skeleton:
     following: Ints
     junction: Ints
     homes: Points
+    rigid: Flags  # by arc: locked or carried, so that its corners are not rounded
 
     @property
     def end_spans(self) -> Ints:
@@ -132,7 +133,7 @@ class Skeleton:
     def spline(self, controls: Points, places: Points) -> Spline:
         slots = self.bounds + np.arange(len(self.bounds))
         knots, padded = np.empty((2, slots[-1]), np.complex128)
-        rounding = np.ones(slots[-1], np.float32)
+        rounding = (~self.rigid).astype(np.float32).repeat(np.diff(slots))
         rounding[slots[1:] - 1] = 0
         _lay_out(controls, places, self.bounds, self.lengths, self.junction, knots, padded)
         return Spline(slots, knots, padded, rounding)

@@ -11,25 +11,28 @@ from nig_gis.core.arrays import (
     Ints,
     Points,
     Singles,
-    as_xy,
     cross,
+    ends_of,
+    least_of,
     norm,
+    opens_edge,
     stretched,
 )
 from nig_gis.core.kernels import kernel
 from nig_gis.core.neighbours import near_pairs, within
 from nig_gis.curves.graph.areas import Areas
 from nig_gis.curves.graph.borders import Borders
-from nig_gis.curves.graph.topology import HAIR, Topology
+from nig_gis.curves.graph.contacts import fractions_along
+from nig_gis.curves.graph.topology import Topology, Watch
 from nig_gis.curves.input.paths import SMOOTH
 from nig_gis.curves.input.ruler import Ruler, Scales
-from nig_gis.curves.shape.outlines import edges_of
 from nig_gis.curves.shape.spans import MEAN, Spans
 from nig_gis.curves.shape.spline import Skeleton, Spline
 from nig_gis.curves.shape.strokes import Strokes
 
 _HAIRPIN = 0.56  # a stretch whose chord is under this share of its length needs shorter spans
 _SHORTEST_AT_HAIRPINS = 0.09
+_RETREATS = 8
 _HALVINGS = 5
 _MISSHAPEN = 0.35  # of a ring's area: more than a push can mend
 
@@ -42,40 +45,49 @@ class Start:
     skeleton: Skeleton
     controls: Points
     places: Points  # of the junctions
-    pinned: Flags  # the junctions that had to stay at home
     doubtful: Points | None  # the only places where curves can be close, if those are known
 
-    def spline(self, rigid: Flags) -> Spline:
+    def spline(self) -> Spline:
         """Round each corner within a triangle that holds no other vertex, so curves never meet."""
         spline = self.skeleton.spline(self.controls, self.places)
         knots, controls, rounding = spline.knots, spline.controls, spline.rounding
-        checked = rounding > 0
+        checked = opens_edge(spline.bounds)
         if self.doubtful is not None:
-            checked &= within(controls, np.full(len(controls), 3.0), self.doubtful)
-        pairs = near_pairs(knots, controls, knots[1:], checked.nonzero()[0], 0.0)
+            checked &= within(controls, np.full(len(controls), 3.0), self.doubtful) | (
+                rounding == 0
+            )
+        # A triangle lies within its height of its chord.
+        feet = fractions_along(knots[:-1], knots[1:], controls[:-1]).clip(0, 1)
+        heights = np.abs(controls[:-1] - knots[:-1] - feet * np.diff(knots))
+        pairs = near_pairs(knots, checked.nonzero()[0], 2.01 * heights)
         _shrink_to_fit(knots, controls, pairs, rounding)
-        rounding[rigid.repeat(np.diff(spline.bounds))] = 0
         return spline
 
-    def drawn_towards(self, target: Points, share: Floats, topology: Topology) -> "Start":
+    def drawn_towards(
+        self, controls: Points, places: Points, share: Floats, topology: Topology
+    ) -> "Start":
         """Move each control its `share` of the way to the target's, where the map allows."""
-        share = share * (self.spans.vertex == MEAN)
-        for attempt in range(4):
-            if not (moved := share > 0.01).any():
+        skeleton, ends, watch = self.skeleton, self.skeleton.end_spans, Watch(topology)
+        for attempt in range(_RETREATS):
+            # A stroke stays straight through a junction if all that meets there moves alike.
+            at_junctions = least_of(len(places), skeleton.junction, share[ends])
+            share[ends] = at_junctions[skeleton.junction]
+            if not (moved := share > 0).any():
                 break
-            controls = self.controls.copy()
-            controls[moved] += share[moved] * (target[moved] - controls[moved])
-            touched = self.skeleton.junctions_of(moved) & ~self.pinned
-            skeleton = replace(self.skeleton, homes=self.places)
-            places = skeleton.settle(controls, moved, ~touched)
-            marked = conflicting_spans(skeleton, controls, places, topology, 0.3, moved)
-            if marked.any():  # locked lines elsewhere may cross each other, as they always did
-                marked &= within(controls, np.full(len(share), 2.0), controls[moved])
-            if not marked.any():
-                doubtful = None if self.doubtful is None else controls[moved]
-                return replace(self, controls=controls, places=places, doubtful=doubtful)
-            nearby = within(self.controls, np.full(len(share), 0.7 * 2**attempt), controls[marked])
-            share[nearby] = 0
+            start = replace(
+                self,
+                controls=self.controls + share * (controls - self.controls),
+                places=self.places + at_junctions * (places - self.places),
+            )
+            marked = conflicting_spans(skeleton, start.controls, start.places, watch, 0.01)
+            sizes = skeleton.lengths * 2**attempt
+            # Locks may cross each other, as they always did.
+            if not (marked := marked & (moved | np.roll(moved, 1) | np.roll(moved, -1))).any():
+                return replace(
+                    start, doubtful=None if self.doubtful is None else start.controls[moved]
+                )
+            share[within(self.controls, sizes, self.controls[marked])] = 0
+            share[within(self.controls, 2 * sizes, self.controls[marked])] *= 0.5
         return self
 
 
@@ -106,7 +118,8 @@ def start_curves(
             break
         spans = spans.halved(tight, rescale=False)
 
-    homes, attempt, changed = ruler.to_working(borders.homes), 0, None
+    homes, attempt, watch = np.empty(len(borders.fixed), np.complex128), 0, Watch(topology)
+    homes[borders.junction] = spans.outlines.points[ends_of(spans.outlines.bounds)]
     while True:
         skeleton = Skeleton(
             spans.bounds,
@@ -114,6 +127,7 @@ def start_curves(
             strokes.following,
             borders.junction,
             homes,
+            rigid,
         )
         movable = spans.vertex == MEAN
         controls = spans.means[0].copy()
@@ -122,8 +136,8 @@ def start_curves(
         )
         places = skeleton.settle(controls, movable, pinned)
         if on_lattice:  # the middles of cell edges always keep the map
-            return Start(spans, skeleton, controls, places, pinned, NO_POINTS)
-        marked = conflicting_spans(skeleton, controls, places, topology, 0.02 * attempt**2, changed)
+            return Start(spans, skeleton, controls, places, NO_POINTS)
+        marked = conflicting_spans(skeleton, controls, places, watch, 0.01 + 0.02 * attempt**2)
         marked |= skeleton.spans_at(skeleton.junctions_of(marked & ~movable))
         if areas is not None and not on_grid and attempt < _HALVINGS:
             polygon, bounds, _ = skeleton.polygon(controls, places)
@@ -132,31 +146,16 @@ def start_curves(
         if not marked.any():
             break
         attempt += 1
-        places = controls[marked]
         spans = spans.halved(marked) if attempt <= _HALVINGS else spans.made_exact(marked)
-        changed = within(spans.means[0], spans.lengths + 1.0, places) if ruler.uniform else None
-    return Start(spans, skeleton, controls, places, pinned, None)
+    return Start(spans, skeleton, controls, places, None)
 
 
 def conflicting_spans(
-    skeleton: Skeleton,
-    controls: Points,
-    places: Points,
-    topology: Topology,
-    reach: float,
-    changed: Flags | None = None,
+    skeleton: Skeleton, controls: Points, places: Points, watch: Watch, reach: float
 ) -> Flags:
-    """Mark the spans at which the control polygon breaks the map.
-
-    If only the `changed` spans differ from a polygon that kept it, they alone are looked at.
-    """
+    """Mark the spans at which the control polygon breaks the map."""
     polygon, bounds, inner = skeleton.polygon(controls, places)
-    near = None
-    if changed is not None and 0 < 20 * np.count_nonzero(changed) < len(changed):
-        edges = edges_of(polygon, bounds)
-        longest = np.abs(as_xy(edges)).max() * np.sqrt(2)
-        near = within(polygon, np.full(len(polygon), 3 * longest), controls[changed])
-    marked = topology.conflicts(polygon, bounds, HAIR, reach, near)
+    marked = watch.conflicts(polygon, bounds, reach)
     marked[1:] |= marked[:-1].copy()
     return marked[inner]
 
@@ -193,7 +192,7 @@ def _shrink_to_fit(knots: Points, controls: Points, pairs: Ints, rounding: Singl
             entry, leave = knots[slot] - controls[slot], knots[slot + 1] - controls[slot]
             area = cross(entry, leave)
             for point in (knots[other], controls[other], knots[other + 1]):
-                if abs(area) > 1e-14 and point != knots[slot] and point != knots[slot + 1]:
+                if area != 0 and point != knots[slot] and point != knots[slot + 1]:
                     a, b = (
                         cross(point - controls[slot], leave) / area,
                         cross(entry, point - controls[slot]) / area,

@@ -14,11 +14,12 @@ from nig_gis.core.arrays import (
     Singles,
     cross,
     dot,
+    norm,
     sizes_of,
     times,
 )
-from nig_gis.core.kernels import kernel, over_groups
-from nig_gis.curves.graph.areas import Areas
+from nig_gis.core.kernels import kernel, over_groups, over_ranges
+from nig_gis.curves.graph.areas import Areas, closing_area, edge_area, ground_weight, parallel_of
 from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.input.paths import SMOOTH
 from nig_gis.curves.shape.spline import knot_between
@@ -26,6 +27,7 @@ from nig_gis.curves.shape.start import Start
 from nig_gis.curves.shape.stroke_spline import smooth_strokes
 from nig_gis.curves.shape.strokes import Strokes
 
+_STEEPEST_SHARE = 0.4  # of an edge's length, between the moves of its two ends
 _FIXED_GRIP = 100.0
 _CROSSING_GRIP = 2.0
 
@@ -38,9 +40,19 @@ class StrokeFit:
     """
 
     def __init__(
-        self, start: Start, borders: Borders, strokes: Strokes, areas: Areas | None, widest: Floats
+        self,
+        start: Start,
+        borders: Borders,
+        strokes: Strokes,
+        areas: Areas | None,
+        widest: Floats,
+        farthest: float,
     ) -> None:
-        """`widest` is, by arc, the largest scale of smoothing that its rings can bear."""
+        """`widest` is, by arc, the largest scale of smoothing that its rings can bear.
+
+        No control moves farther than `farthest` from the start curve.
+        """
+        self._farthest = farthest
         self.start, self.skeleton, self.strokes, self.areas = start, start.skeleton, strokes, areas
         self.means, self.controls, self.places = (
             start.spans.means[0],
@@ -59,7 +71,7 @@ class StrokeFit:
         self._push, self._shares, self._gain = np.zeros((3, len(self.smooth)))
         self._stroke_spans = self.skeleton.bounds[strokes.bounds]
         self._closed = strokes.following[strokes.bounds[1:] - 1] >= 0
-        self._homes = self.skeleton.homes[self.skeleton.junction]
+        self._homes = areas.homes if areas else self.skeleton.homes[self.skeleton.junction]
         passing = np.bincount(
             self.skeleton.junction[strokes.following >= 0, 1], minlength=len(self.fixed)
         )
@@ -94,11 +106,29 @@ class StrokeFit:
         self.settle()
 
     def settle(self) -> None:
-        skeleton = self.skeleton
+        skeleton, globe = self.skeleton, self.areas.globe if self.areas else 0j
+        # Among spans of wildly different sizes a solution can run away, or fail to be a number.
+        over_ranges(
+            _rein_in,
+            len(self.means),
+            self.start.controls,
+            self._farthest,
+            self.controls,
+            grain=1 << 17,
+        )
         self.places = skeleton.settle(self.controls, self.movable, self.fixed)
         arrays = (skeleton.bounds, skeleton.junction, skeleton.lengths, self.controls, self.places)
         results = (self.behind, self.ahead, self._shares, self._gain)
-        over_groups(_measure, skeleton.bounds, *arrays, self._homes, self.weights, *results)
+        over_groups(
+            _measure,
+            skeleton.bounds,
+            *arrays,
+            self._homes,
+            self.smooth,
+            globe,
+            self.weights,
+            *results,
+        )
 
     def press(self, *, last: bool = False) -> None:
         """Push the aims sideways to restore the areas; after the `last` round, the curve itself."""
@@ -109,6 +139,8 @@ class StrokeFit:
             self.areas.pushes(lacking, self._gain * self.smooth, 2e-3, 60 if last else 14)
             * self.smooth
         )
+        hardest = np.minimum(self._widest, 1.0)
+        step = step.clip(-hardest, hardest)
         self._push += step
         if last:
             self.aims[:] = 0
@@ -131,6 +163,20 @@ class StrokeFit:
         bounds, previous = self._stroke_spans, np.arange(len(self.means)) - 1
         previous[bounds[:-1]] = np.where(self._closed, bounds[1:] - 1, bounds[:-1])
         return previous
+
+    @cached_property
+    def following(self) -> Ints:
+        """The span after each one in its stroke; the last of an open stroke is its own."""
+        bounds, following = self._stroke_spans, np.arange(len(self.means)) + 1
+        following[bounds[1:] - 1] = np.where(self._closed, bounds[:-1], bounds[1:] - 1)
+        return following
+
+    def eased(self, share: Floats) -> Floats:
+        """Raise shares of the way from start to target, so that no change in them folds a curve."""
+        share, start = share.astype(np.float64), self.start.controls
+        if share.any():
+            _ease(start, self.controls, self.previous, self.following, share)
+        return share
 
     def blurred(self, values: Any, width: Singles | float) -> Singles:
         """The values averaged along the strokes, with weights that fall by e every `width`."""
@@ -157,6 +203,26 @@ class StrokeFit:
 
 
 @kernel
+def _ease(starts: Points, goals: Points, previous: Ints, following: Ints, share: Floats) -> None:
+    for sweep in range(4):  # twice each way, to get round closed strokes
+        for at in range(len(share)):
+            span = len(share) - 1 - at if sweep & 1 else at
+            other = following[span] if sweep & 1 else previous[span]
+            if share[other] > share[span]:
+                edge = min(norm(starts[span] - starts[other]), norm(goals[span] - goals[other]))
+                step = _STEEPEST_SHARE * edge / (norm(goals[span] - starts[span]) + 1e-300)
+                share[span] = max(share[span], share[other] - step)
+
+
+@kernel
+def _rein_in(start: int, stop: int, origins: Points, farthest: float, controls: Points) -> None:
+    for span in range(start, stop):
+        offset = controls[span] - origins[span]
+        if not dot(offset, offset) <= farthest * farthest:
+            controls[span] = origins[span]
+
+
+@kernel
 def _measure(
     first_arc: int,
     last_arc: int,
@@ -166,6 +232,8 @@ def _measure(
     controls: Points,
     places: Points,
     homes: Points,
+    smooth: Flags,
+    globe: complex,
     weights: Singles,
     behind: Offsets,
     ahead: Offsets,
@@ -175,7 +243,8 @@ def _measure(
     """Find the knots, each arc's share of area, and what a unit push would add to that."""
     for arc in range(first_arc, last_arc):
         origin, leave, end = homes[arc, 0], places[junction[arc, 0]], places[junction[arc, 1]]
-        area, total = cross(end - origin, homes[arc, 1] - origin) / 2, 0.0
+        parallel = parallel_of(origin, globe)
+        area, total = closing_area(homes, arc, leave, end, globe), 0.0
         for span in range(bounds[arc], bounds[arc + 1]):
             entry, corner = leave, controls[span]
             leave = (
@@ -184,8 +253,14 @@ def _measure(
                 else knot_between(controls, lengths, span, span + 1)
             )
             behind[span], ahead[span], chord = corner - entry, leave - corner, leave - entry
-            area += cross(entry - origin, chord) * 0.5 + cross(corner - entry, chord) * (1 / 3)
-            total += np.sqrt(dot(chord, chord) / weights[span])
+            weight = ground_weight(corner, globe)
+            if smooth[arc]:
+                area += edge_area(origin, parallel, entry, leave, globe)
+                area += cross(corner - entry, chord) * weight / 3
+            else:
+                area += edge_area(origin, parallel, entry, corner, globe)
+                area += edge_area(origin, parallel, corner, leave, globe)
+            total += np.sqrt(dot(chord, chord) / weights[span]) * weight
         shares[arc], gain[arc] = area, total
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nig_gis.core.arrays import Flags, Ints, Points, dot, norm, times
+from nig_gis.core.arrays import OBLIQUE, Flags, Ints, Points, dot, norm, times
 from nig_gis.core.kernels import helper, kernel
-from nig_gis.curves.graph.borders import OBLIQUE, Borders
+from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.graph.topology import Topology
 from nig_gis.curves.input.paths import SMOOTH
 from nig_gis.curves.shape.outlines import Outlines

@@ -5,6 +5,7 @@ curve. What still offends is drawn back towards the start curve, which offends n
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,13 +17,14 @@ from nig_gis.core.arrays import (
     Points,
     Singles,
     norm,
+    opens_edge,
     stretched,
     times,
 )
 from nig_gis.core.kernels import kernel, over_ranges
 from nig_gis.core.neighbours import within
 from nig_gis.curves.graph.shifts import shifts
-from nig_gis.curves.graph.topology import Topology
+from nig_gis.curves.graph.topology import Topology, Watch
 from nig_gis.curves.input.ruler import Ruler, Scales
 from nig_gis.curves.shape.start import conflicting_spans
 from nig_gis.curves.shape.stroke_fit import StrokeFit
@@ -33,7 +35,9 @@ _FARTHEST = 0.9  # tolerances from the input; the warp and the export need the r
 _OVERSHOOT = 1.4
 _FREE_ROUNDS, _CHECKED_ROUNDS = 2, 2
 _CRUSHED = 0.4  # of its length in the start curve: a span that keeps less is being erased
-_RETREATS = (0.4, 0.45, 0.5, 0.7, 1.0, 1.0)
+_CRINKLE, _WASTED_TURN, _IRONINGS = 0.3, np.radians(70), 12  # its size, of the local scale
+_PRESSED_AGAIN = 1
+_RETREATS = (0.4, 0.45, 0.5, 0.7, *[1.0] * 4)
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,10 @@ class Referee:
     ruler: Ruler
     topology: Topology
 
+    @cached_property
+    def _watches(self) -> tuple[Watch, Watch]:
+        return Watch(self.topology), Watch(self.topology)
+
     def faults(self, fit: StrokeFit, sweep: float, changed: Flags | None = None) -> Flags:
         """`sweep` is how far a curve may have passed beyond an island. If only the `changed` spans
         have moved since the last look, and they include all its faults, they alone are looked at.
@@ -52,12 +60,13 @@ class Referee:
         if changed is not None:
             arcs = arcs & np.logical_or.reduceat(changed, skeleton.bounds[:-1])
         spline = skeleton.spline(fit.controls, fit.places)
-        far = shifts(self.given, (spline.halves(), 2 * spline.bounds), arcs, self.ruler, _FARTHEST)[
-            1
-        ]
+        halves = spline.halves()
+        far = shifts(self.given, (halves, 2 * spline.bounds), arcs, self.ruler, _FARTHEST)[1]
+        middles = halves[1::2][opens_edge(spline.bounds)]
+        faulty = conflicting_spans(skeleton, middles, fit.places, self._watches[0], sweep)
         controls = start.controls + _OVERSHOOT * (fit.controls - start.controls)
         places = start.places + _OVERSHOOT * (fit.places - start.places)
-        faulty = conflicting_spans(skeleton, controls, places, self.topology, sweep, changed)
+        faulty |= conflicting_spans(skeleton, controls, places, self._watches[1], sweep)
         return (faulty | self._near(fit, far)) & fit.movable
 
     def _near(self, fit: StrokeFit, far: Points) -> Flags:
@@ -93,12 +102,20 @@ def fit_targets(fit: StrokeFit, referee: Referee, radius: Floats) -> None:
         _blunt(fit)
     fit.press(last=True)
     changed = None
-    for share in _RETREATS:
+    for round, share in enumerate(_RETREATS):
         if not (faulty := referee.faults(fit, share, changed)).any():
             break
-        nearby = np.maximum(2.5 * fit.blurred(faulty, 0.6 * fit.scale), faulty * (share == 1))
+        nearby = np.maximum(
+            2.5 * fit.blurred(faulty, 0.6 * 2 ** max(round - 4, 0) * fit.scale),
+            faulty * (share == 1),
+        )
         changed = (nearby > 0.02) | faulty
         fit.retreat(share * np.minimum(nearby, 1) * changed)
+        fit.weights[changed] *= 30
+        if round == _PRESSED_AGAIN:  # other spans make up the area that retreating has cost
+            fit.settle()
+            fit.press(last=True)
+            changed = None
 
 
 def erased(fit: StrokeFit) -> Floats:
@@ -133,7 +150,26 @@ def _blunt(fit: StrokeFit) -> None:
     )
     shift = fit.blur_change(lacking.real, 2 * width) + 1j * fit.blur_change(lacking.imag, 2 * width)
     fit.controls -= shift * fit.movable
+    _iron(fit)
     fit.settle()
+
+
+def _iron(fit: StrokeFit) -> None:
+    """Flatten the tiny S-bends that are left of details which the spline has all but erased."""
+    previous, following = fit.previous, fit.following
+    edges = fit.controls - fit.controls[previous]
+    lengths = np.abs(edges)
+    at = ((lengths + lengths[following] < _CRINKLE * fit.scale) & fit.movable).nonzero()[0]
+    window = np.array(
+        [previous[previous[at]], previous[at], at, following[at], following[following[at]]]
+    )
+    turns = np.angle(edges[following[window]] * edges[window].conjugate())
+    at = np.unique(window[:, np.abs(turns).sum(axis=0) - np.abs(turns.sum(axis=0)) > _WASTED_TURN])
+    at = at[fit.movable[at] & (previous[at] != at) & (following[at] != at)]
+    for _ in range(_IRONINGS if len(at) else 0):
+        fit.controls[at] = (
+            fit.controls[previous[at]] + 2 * fit.controls[at] + fit.controls[following[at]]
+        ) / 4
 
 
 @kernel

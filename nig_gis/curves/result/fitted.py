@@ -1,0 +1,121 @@
+"""A network together with the graph that it was fitted to, and its drawing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nig_gis.core.arrays import Flags, Floats, Ints, Points, opens_edge, ranges, sizes_of
+from nig_gis.core.errors import InputError
+from nig_gis.core.geometries import Geometries
+from nig_gis.core.neighbours import within
+from nig_gis.curves.draw.export import Drawing, Export
+from nig_gis.curves.draw.ordinates import with_ordinates
+from nig_gis.curves.draw.samples import Fineness
+from nig_gis.curves.graph.areas import ring_areas
+from nig_gis.curves.graph.gaps import Gaps
+from nig_gis.curves.graph.graph import Graph
+from nig_gis.curves.graph.shifts import shifts
+from nig_gis.curves.graph.subject import Subject
+from nig_gis.curves.network.anchors import Anchors
+from nig_gis.curves.network.network import Network
+
+_LARGEST_SHIFT = 0.985  # tolerances, at vertices and edge middles
+
+
+@dataclass(frozen=True)
+class Fitted:
+    graph: Graph
+    network: Network
+    drawing: Drawing
+
+    @classmethod
+    def drawn(
+        cls, export: Export, held: Flags | None = None, earlier: Drawing | None = None
+    ) -> tuple["Fitted", Points]:
+        """The finished export, and the places in the working plane where it breaks a promise."""
+        drawing, faults = export.finish(held, earlier)
+        fitted = cls(export.graph, export.network, drawing)
+        if export.network.noise:  # a variant promises only the map
+            return fitted, faults
+        subject = fitted.subject
+        if not len(faults):
+            faults = subject.working[fitted.wrong_areas.repeat(sizes_of(subject.paths.bounds))]
+        moved, _, too_far = fitted.measures
+        gaps = Gaps.of(subject, fitted.graph.borders, fitted.graph.topology)
+        return fitted, np.concatenate(
+            [faults, too_far, gaps.widened(drawing.points, drawing.bounds, moved.max())]
+        )
+
+    @property
+    def subject(self) -> Subject:
+        return self.graph.subject
+
+    def redrawn(
+        self, fineness: Fineness, vary: Callable[[Anchors], Network] | None = None
+    ) -> "Fitted":
+        """Draw the curves anew, or a variant that `vary` makes without moving the anchors.
+
+        Arcs that would then break a promise stay as they are drawn here.
+        """
+        sizes, ruler = sizes_of(self.drawing.bounds), self.subject.ruler
+        working, places = (
+            ruler.to_working(self.drawing.points),
+            self.network.start.at(self.drawing.parameters),
+        )
+        held, reach = np.zeros(len(sizes), np.bool_), 0.25
+        while True:
+            edges = ranges(self.drawing.bounds[:-1][held], sizes[held] - 1)
+            anchors = self.network.anchors.plus(working[edges], working[edges + 1])
+            export = Export(self.graph, vary(anchors) if vary else self.network, fineness)
+            fitted, faults = Fitted.drawn(export, *((held, self.drawing) if held.any() else ()))
+            if not len(faults):
+                return fitted
+            if held.all():
+                raise self.refusal(faults)
+            count = held.sum()
+            while held.sum() == count:
+                reach *= 2
+                radii = reach + np.abs(np.diff(places, append=places[-1])) * opens_edge(
+                    self.drawing.bounds
+                )
+                held |= np.logical_or.reduceat(
+                    within(places, radii, faults), self.drawing.bounds[:-1]
+                )
+
+    def refusal(self, faults: Points) -> InputError:
+        place = self.subject.ruler.to_layer(faults[:1])[0]
+        return InputError(
+            f"The layer cannot be smoothed near ({place.real}, {place.imag}) without breaking its"
+            " topology, areas or tolerance: mend it there, or lock it."
+        )
+
+    @property
+    def chain(self) -> tuple[Ints, Ints]:
+        """The drawing's vertices in the order of the paths, and each path's bounds."""
+        return self.graph.borders.chained(self.drawing.bounds)
+
+    @cached_property
+    def measures(self) -> tuple[Floats, Floats, Points]:
+        """Each path's largest shift in tolerances and signed area, and what moved too far."""
+        subject, (index, bounds) = self.subject, self.chain
+        before = (subject.working, subject.paths.bounds)
+        after = (subject.ruler.to_working(self.drawing.points)[index], bounds)
+        del index
+        moved, too_far = shifts(before, after, subject.is_smoothed, subject.ruler, _LARGEST_SHIFT)
+        return moved, ring_areas(*after, subject.ruler.globe), too_far
+
+    @property
+    def wrong_areas(self) -> Flags:
+        """The paths whose area, with the written coordinates, is off by more than is promised."""
+        return np.abs(self.measures[1] - self.subject.areas) > 1.5 * self.subject.allowed_errors
+
+    def geometries(self) -> Geometries:
+        drawing, paths = self.drawing, self.subject.paths
+        if len(self.graph.path_starts):
+            return paths.rebuilt(
+                *with_ordinates(self.graph, drawing.points, drawing.bounds, drawing.source)
+            )
+        index, bounds = self.chain
+        return paths.rebuilt(drawing.points[index], bounds)
