@@ -15,6 +15,7 @@ from nig_gis.curves.graph.topology import Topology
 
 # In widths. Straightening a longer ribbon as a whole would sweep it across its neighbours.
 _LONGEST_RIBBON = 60.0
+_FIRM_GAP = 0.4  # tolerances wide
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,10 @@ class Graph:
     @cached_property
     def leader_areas(self) -> Areas | None:
         """The areas between the leaders. A ring that is mostly within bundles has none there."""
-        return self.subject.areas_along(self.leaders, *self._between_leaders)
+        areas = self.subject.areas_along(self.leaders, *self._between_leaders)
+        # The sides of a thin gap give way last, or it would bulge between its junctions.
+        yielding = (self._gap_sizes[1] / _FIRM_GAP).clip(0.01, 1) ** 2
+        return areas and replace(areas, softness=areas.softness * yielding)
 
     def ring_sizes(self, *, gaps: bool) -> tuple[Floats, Floats]:
         """By leader: the length of the shortest ring on it, and the mean width of the thinnest.
@@ -63,9 +67,7 @@ class Graph:
         widths = np.where(subject.is_smoothed & ~self._between_leaders[1], subject.widths, np.inf)
         lengths, widths = leaders.least_by_arc(lengths), leaders.least_by_arc(widths)
         if gaps:
-            lengths, widths = np.minimum(
-                [lengths, widths], Gaps.of(subject, leaders, self.leader_topology).sizes()
-            )
+            lengths, widths = np.minimum([lengths, widths], self._gap_sizes)
         return np.minimum(lengths, _LONGEST_RIBBON * widths), widths
 
     def rearranged(self, order: Ints, flip: Flags) -> "Graph":
@@ -75,6 +77,10 @@ class Graph:
         vars(graph)["leader_topology"] = self.leader_topology.rearranged(graph.leaders, order, flip)
         vars(graph)["_between_leaders"] = self._between_leaders
         return graph
+
+    @cached_property
+    def _gap_sizes(self) -> tuple[Floats, Floats]:
+        return Gaps.of(self.subject, self.leaders, self.leader_topology).sizes()
 
     @cached_property
     def _between_leaders(self) -> tuple[Floats, Flags]:

@@ -117,6 +117,8 @@ def node(
     """
     tangled = np.zeros(len(kinds), np.bool_)
     tangles: Ints = np.empty(0, np.int64)
+    if lines.any():
+        noded = _clear_of_lines(noded, exact, locked, lines)
     for round in range(_ROUNDS):
         points, vertex = noded.points, noded.vertex
         held = noded.on_any_copy(locked[noded.origin])
@@ -126,11 +128,7 @@ def node(
             paths = groups_of(noded.bounds)[contacts.pairs[crossing]]
             tangles = tangles if round else _tangles(paths, kinds)
             crossing[crossing] = ~np.isin(pair_keys(paths), tangles)
-        # Snapping could bring a line into touch with what it missed, so it waits for the need.
-        snaps = crossing & (
-            round > 1 or ~noded.on_any_copy(lines[noded.origin])[contacts.pairs].any(axis=1)
-        )
-        touches = contacts.gap <= np.where(snaps, exact, 0.0)[:, None]
+        touches = contacts.gap <= np.where(crossing, exact, 0.0)[:, None]
         crossing &= ~touches.any(axis=1)
         near, edge = contacts.chosen(touches)
         merges, end = near_ends(points, near, edge, exact)
@@ -155,6 +153,29 @@ def node(
             break
     tangled[np.concatenate(np.divmod(tangles, 1 << 32))] = True
     return noded, tangled
+
+
+def _clear_of_lines(noded: Noded, exact: float, locked: Flags, lines: Flags) -> Noded:
+    """Move vertices that miss a line by a rounding error a little farther from it.
+
+    Otherwise the rounding of a new vertex nearby could bring the two into touch.
+    """
+    points, vertex, contacts = noded.points, noded.vertex, noded.contacts(exact)
+    near, edge = contacts.chosen((contacts.gap > 0) & (contacts.gap <= exact))
+    if not len(near):
+        return noded
+    on, touched = contacts.chosen(contacts.gap == 0)
+    held = noded.on_any_copy(locked[noded.origin])
+    stays = np.concatenate(
+        [vertex[held], vertex[1:][held[:-1]], vertex[on[~near_ends(points, on, touched, 0.0)[0]]]]
+    )
+    chosen = noded.on_any_copy(lines[noded.origin])[edge] & ~np.isin(vertex[near], stays)
+    chosen &= ~near_ends(points, near, edge, 4 * exact)[0]
+    near, edge, moved = near[chosen], edge[chosen], points.copy()
+    way = points[edge + 1] - points[edge]
+    side = np.sign(((points[near] - points[edge]) * way.conjugate()).imag)
+    moved[vertex[near]] = points[near] + 4j * exact * side * way / np.abs(way)
+    return Noded.of(moved[vertex], noded.bounds, noded.origin)
 
 
 def _tangles(paths: Ints, kinds: Ints) -> Ints:
