@@ -119,8 +119,10 @@ class Borders:
 
 def cut_into_arcs(
     noded: Noded, roles: Ints, *, cuts: Flags, ends: Flags, fixed: Flags, sharp: Flags
-) -> tuple[Borders, Ints]:
-    """Cut the paths at their junctions. Also returns the point at which each path now starts.
+) -> tuple[Borders, Ints, Ints]:
+    """Cut the paths at their junctions.
+
+    Also returns the point that each path now starts at, and that each of the arcs' points is.
 
     `roles` are by each edge's first point. The flags mark points: `cuts` must be junctions, `ends`
     stay put if nothing else is smoothed there, `fixed` always do, and `sharp` stay corners too.
@@ -157,7 +159,8 @@ def cut_into_arcs(
         np.column_stack([start, np.where(start == first, last, first)]).ravel(), halves.ravel()
     )
     paths = replace(noded, points=noded.points[turned], vertex=vertex[turned], edge=edge[turned])
-    return _arcs(paths, cut, role, is_fixed, is_sharp), start
+    borders, index = _arcs(paths, cut, role, is_fixed, is_sharp)
+    return borders, start, turned[index]
 
 
 def _loop_starts(noded: Noded, loops: Flags) -> Ints:
@@ -174,7 +177,7 @@ def _loop_starts(noded: Noded, loops: Flags) -> Ints:
     return index[along == np.minimum.reduceat(along, starts).repeat(sizes)]
 
 
-def _arcs(paths: Noded, cut: Flags, role: Ints, fixed: Flags, sharp: Flags) -> Borders:
+def _arcs(paths: Noded, cut: Flags, role: Ints, fixed: Flags, sharp: Flags) -> tuple[Borders, Ints]:
     points, edge = paths.points, paths.edge
     is_cut = cut[paths.vertex]
     cuts = is_cut.nonzero()[0]
@@ -198,7 +201,7 @@ def _arcs(paths: Noded, cut: Flags, role: Ints, fixed: Flags, sharp: Flags) -> B
     number[own] = np.arange(len(own))
     index, bounds = oriented(start[own], (stop - start + 1)[own], backward[own])
     ends = paths.vertex[index[np.column_stack([bounds[:-1], bounds[1:] - 1])]]
-    return Borders(
+    borders = Borders(
         points=points[index],
         bounds=bounds,
         role=role[key[own]].astype(np.int64),
@@ -209,3 +212,4 @@ def _arcs(paths: Noded, cut: Flags, role: Ints, fixed: Flags, sharp: Flags) -> B
         use_backward=backward,
         use_bounds=start.searchsorted(paths.bounds),
     )
+    return borders, index

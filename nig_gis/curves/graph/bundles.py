@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nig_gis.core.arrays import (
-    OBLIQUE,
     Flags,
     Floats,
     Ints,
@@ -36,6 +35,7 @@ _REACH_OF_WIDTH = 4.0  # a bundle takes in what lies within this many of its wid
 # In reaches. A wider needle is a pier or a fjord, and a shorter one is cut off as a detail.
 _WIDEST_NEEDLE, _SHORTEST_NEEDLE = 0.25, 20.0
 _SHORTEST_WEDGE = 10.0
+_WEDGE_OPENING = 20.0  # reaches long
 _ROOM_OF_RADIUS = 2.4
 _WEDGE_END = 0.8  # reaches wide
 _TRIES = 4
@@ -60,27 +60,32 @@ class Bundles:
     strand_flip: Flags  # whether the strand runs against that use
 
 
-def bundled(borders: Borders, ruler: Ruler, reach: Floats) -> tuple[Borders, Bundles | None]:
+def bundled(
+    borders: Borders, ruler: Ruler, reach: Floats, crowded: Flags
+) -> tuple[Borders, Bundles | None]:
     """The leaders, and how the borders lie along them; or the borders, if no two run together.
 
-    `reach`, by point and in the working plane, is how near an edge must come to be in a bundle.
+    By point: `reach` is how near, in the working plane, an edge must come to be in a bundle, and
+    `crowded` marks those whose edges may have another that near.
     """
-    noded = Noded.of(ruler.to_working(borders.points), borders.bounds)
-    contacts = _contacts(noded, reach[noded.origin])
-    edge, share = _wedge_ends(noded, contacts, reach[noded.origin], borders)
+    points = ruler.to_working(borders.points)
+    contacts = _contacts(points, borders.bounds, reach, crowded)
+    if not len(contacts.pairs):
+        return borders, None
+    edge, share, opens = _wedge_ends(points, contacts, reach, borders)
     if len(edge):
-        edge = noded.origin[edge]
         places = borders.points[edge] + share * (borders.points[edge + 1] - borders.points[edge])
-        points, reach = (
-            np.insert(borders.points, edge + 1, places),
-            np.insert(reach, edge + 1, reach[edge]),
-        )
+        apart = np.insert(np.zeros(len(reach), np.bool_), edge + 1, opens)
+        reach, crowded = np.insert(reach, edge + 1, reach[edge]), np.insert(crowded, edge + 1, True)
+        bounds = borders.bounds + edge.searchsorted(borders.bounds)
         borders = replace(
-            borders, points=points, bounds=borders.bounds + edge.searchsorted(borders.bounds)
+            borders, points=np.insert(borders.points, edge + 1, places), bounds=bounds
         )
-        noded = Noded.of(ruler.to_working(points), borders.bounds)
-        contacts = _contacts(noded, reach[noded.origin])
-    reach, arc = reach[noded.origin], groups_of(noded.bounds)
+        points = ruler.to_working(borders.points)
+        contacts = _contacts(points, bounds, reach, crowded)
+        contacts.gap[apart[contacts.pairs[:, [1, 1, 0, 0]] + [0, 1, 0, 1]]] = np.inf
+    noded = Noded.apart(points, borders.bounds)
+    reach, arc = reach.copy(), groups_of(noded.bounds)
     rank = np.zeros(len(arc))
     ends = np.column_stack([noded.bounds[:-1], noded.bounds[1:] - 1])
     rank[noded.vertex[borders.role[arc] == SMOOTH]] = 1
@@ -90,70 +95,76 @@ def bundled(borders: Borders, ruler: Ruler, reach: Floats) -> tuple[Borders, Bun
         if not len(near):
             break
         node, host, fraction, bounds = _snapped(noded, near, edge, limit, rank)
-        if not len(crossed := host[_crossed(noded.points, node, bounds, noded.vertex[host])]):
+        crossed = host[_crossed(points, node, bounds, noded.vertex[host], crowded[host])]
+        if not len(crossed):
             return _leaders(borders, noded, node, host, fraction, bounds)
-        reach[noded.edge[crossed]] *= 0.25 * (attempt < _TRIES - 2)
+        reach[crossed] *= 0.25 * (attempt < _TRIES - 2)
     return borders, None
 
 
-def _contacts(noded: Noded, reach: Floats) -> Contacts:
+def _contacts(points: Points, bounds: Ints, reach: Floats, crowded: Flags) -> Contacts:
     """The pairs of edges within reach, and those that meet at a sharp tip."""
-    edges = noded.distinct_edges
-    pairs = near_pairs(noded.points, edges[reach[edges] > 0], reach)
-    vectors = edges_of(noded.points, noded.bounds)
+    vectors = edges_of(points, bounds)
     turn = vectors[1:] * vectors[:-1].conjugate()
-    tips = ((turn.real < -2 * np.abs(turn.imag)) & (reach[1:] > 0)).nonzero()[0]
-    tips = np.column_stack([noded.edge[tips], noded.edge[tips + 1]])
-    return Contacts.of(noded.points, np.concatenate([pairs, tips]))
+    tips = ((_SHORTEST_WEDGE * np.abs(turn.imag) < -2 * turn.real) & (reach[1:] > 0)).nonzero()[0]
+    crowded[tips] = crowded[tips + 1] = True
+    pairs = near_pairs(points, (crowded & (reach > 0) & (vectors != 0)).nonzero()[0], reach)
+    return Contacts.of(points, np.concatenate([pairs, np.column_stack([tips, tips + 1])]))
 
 
-def _limits(noded: Noded, pairs: Ints, reach: Floats) -> tuple[Floats, Flags]:
+def _limits(bounds: Ints, pairs: Ints, reach: Floats) -> tuple[Floats, Flags]:
     """The gap up to which each pair of edges is close, and whether both are of one arc."""
-    first, second = noded.bounds.searchsorted(pairs, "right").T
-    return reach[pairs].min(axis=1) * np.where(first == second, _WIDEST_NEEDLE, 1), first == second
+    first, second = groups_of(bounds)[pairs].T
+    least = np.minimum(reach[pairs[:, 0]], reach[pairs[:, 1]])
+    return least * np.where(first == second, _WIDEST_NEEDLE, 1), first == second
 
 
 def _wedge_ends(
-    noded: Noded, contacts: Contacts, reach: Floats, borders: Borders
-) -> tuple[Ints, Floats]:
-    """Where two long edges that start out close together grow out of reach: an edge and a share.
+    points: Points, contacts: Contacts, reach: Floats, borders: Borders
+) -> tuple[Ints, Floats, Flags]:
+    """New vertices for two long edges that start out close together, and grow out of reach.
 
-    A vertex there ends their bundle, which would else have none to form on.
+    One ends their bundle, which would else have nothing to form on. Another, marked as open, lets
+    the edge get clear of it. Each is given as an edge and a share of that, in order.
     """
-    points, limit = noded.points, _limits(noded, contacts.pairs, reach)[0]
-    vectors = np.diff(points)[contacts.pairs]
-    turn = vectors[:, 0] * vectors[:, 1].conjugate()
-    acute = _SHORTEST_WEDGE * np.abs(turn.imag) < 2 * np.abs(turn)
+    vectors = edges_of(points, borders.bounds)
+    turn = vectors[contacts.pairs[:, 0]] * vectors[contacts.pairs[:, 1]].conjugate()
+    acute = _SHORTEST_WEDGE * np.abs(turn.imag) < 2 * np.abs(turn.real)
+    limit = _limits(borders.bounds, contacts.pairs, reach)[0]
     close = (contacts.gap <= limit[:, None]) & acute[:, None]
     (near, edge), pair = contacts.chosen(close), close.nonzero()[0]
-    own = contacts.pairs[pair].sum(axis=1) - edge
-    far, way = points[2 * own + 1 - near], points[edge + 1] - points[edge]
-    start, stop = (
-        (end - points[edge]) * way.conjugate() / np.abs(way) for end in (points[near], far)
+    own, limit = contacts.pairs[pair].sum(axis=1) - edge, limit[pair]
+    # In the frame of the other edge: where this one starts, and how it runs from there.
+    width, way = np.abs(vectors[edge]), np.where(near == own, 1, -1)
+    start, run = (
+        each * vectors[edge].conjugate() / width
+        for each in (points[near] - points[edge], way * vectors[own])
     )
-    rise, limit = (stop - start).imag, limit[pair]
-    share = (np.copysign(_WEDGE_END * limit, rise) - start.imag) / np.where(rise == 0, 1e-300, rise)
-    length = np.abs(stop - start)
-    along = (start + share.clip(0, 1) * (stop - start)).real
-    room = np.minimum.reduce([along, np.abs(way) - along, (1 - share.clip(0, 1)) * length])
-    chosen = (
-        (share.clip(0, 1) * length > _SHORTEST_WEDGE * limit)
-        & (room > 2 * limit)
-        & (np.abs(stop.imag) > limit)
+    share = (np.copysign(_WEDGE_END * limit, run.imag) - start.imag) / np.where(
+        run.imag, run.imag, 1e-300
     )
-    chosen &= borders.role[noded.bounds.searchsorted(own, "right") - 1] != LOCK
-    own, share = own[chosen], np.where(near == own, share, 1 - share)[chosen]
-    # One vertex serves both edges of a wedge.
-    order = (points[own] + share * (points[own + 1] - points[own])) * OBLIQUE
-    order = order.real.argsort()
-    order = order[np.unique(pair[chosen][order], return_index=True)[1]]
-    order = order[np.lexsort((share[order], own[order]))]
+    share, length = share.clip(0, 1), np.abs(run)
+    along = (start + share * run).real
+    chosen = np.minimum.reduce([along, width - along, (1 - share) * length]) > 2 * limit
+    chosen &= (share * length > _SHORTEST_WEDGE * limit) & (np.abs((start + run).imag) > limit)
+    chosen &= borders.role[groups_of(borders.bounds)[own]] != LOCK
+    # One vertex serves both edges of a wedge, and one wedge each end of an edge.
+    chosen = chosen.nonzero()[0]
+    for key in pair, 2 * own + (way > 0):
+        chosen = chosen[np.unique(key[chosen], return_index=True)[1]]
+    own, way, share = own[chosen], way[chosen], share[chosen]
+    beyond = share + _WEDGE_OPENING * reach[own] / length[chosen]
+    opens = beyond < (1 + share) / 2
+    own, share = (
+        np.append(own, own[opens]),
+        0.5 + np.append(way, way[opens]) * (np.append(share, beyond[opens]) - 0.5),
+    )
+    order = np.lexsort((share, own))
     own, share = own[order], share[order]
-    apart = (
-        np.diff(share, prepend=-1) * np.abs(points[own + 1] - points[own]) > limit[chosen][order]
+    kept = (np.diff(own, prepend=-1) > 0) | (
+        np.diff(share, prepend=0) * np.abs(vectors[own]) > reach[own]
     )
-    kept = apart | (np.diff(own, prepend=-1) > 0)
-    return own[kept], share[kept]
+    return own[kept], share[kept], (order >= len(chosen))[kept]
 
 
 def _close_ends(
@@ -166,7 +177,7 @@ def _close_ends(
     for large, small in (pairs.T, pairs.T[::-1]):
         shy = (gap > reach[small]) & (reach[small] < reach[large] / 2)
         reach = np.minimum(reach, least_of(len(reach), large[shy], gap[shy] / 2))
-    limit, own = _limits(noded, pairs, reach)
+    limit, own = _limits(noded.bounds, pairs, reach)
     close = contacts.gap <= limit[:, None]
     (near, edge), pair, gap = contacts.chosen(close), close.nonzero()[0], contacts.gap[close]
     vertex, movable = noded.vertex[near], free[pairs[:, 0]] | free[pairs[:, 1]]
@@ -233,10 +244,10 @@ def _snapped(
     return node, host, fraction, bounds
 
 
-def _crossed(points: Points, node: Ints, bounds: Ints, unsnapped: Ints) -> Ints:
+def _crossed(points: Points, node: Ints, bounds: Ints, unsnapped: Ints, crowded: Flags) -> Ints:
     """The first points of the snapped edges that now meet another between its vertices."""
     snapped = Noded.of(points[node], bounds)
-    contacts = snapped.contacts(0.0)
+    contacts = snapped.contacts(0.0, snapped.distinct(crowded))
     near, edge = contacts.chosen(np.ones_like(contacts.gap, np.bool_))
     at_end = near_ends(snapped.points, near, edge, 0.0)[0].reshape(-1, 4)
     pairs = contacts.pairs[contacts.crosses | ((contacts.gap == 0) & ~at_end).any(axis=1)]
@@ -254,7 +265,7 @@ def _leaders(
     arc_runs = runs.searchsorted(bounds)
     # An arc that lies wholly by one leader vertex follows no leader, but a point is its own.
     follows = (sizes_of(arc_runs) > 1) | (np.abs(vectors[noded.bounds[:-1]]) == 0)
-    places = borders.points[noded.origin[node]]
+    places = borders.points[node]
     paths = Noded.of(places[follows[arc]], bounds_from(sizes_of(bounds)[follows]))
     cuts, fixed, sharp = np.zeros((3, len(noded.points)), np.bool_)
     ends = node[np.column_stack([bounds[:-1], bounds[1:] - 1])]
@@ -286,7 +297,7 @@ def _leaders(
     return leaders, Bundles(
         borders,
         noded.points[host] + fraction * vectors[host],
-        np.where(fraction == 0, noded.origin[host], -1).astype(np.int64),
+        np.where(fraction == 0, host, -1),
         running(lengths, noded.bounds)[host] + fraction * lengths[host],
         runs,
         noded.points[node[runs[:-1]]],

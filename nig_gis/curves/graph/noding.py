@@ -12,6 +12,8 @@ from nig_gis.core.arrays import (
     Points,
     bounds_from,
     groups_of,
+    least_of,
+    opens_edge,
     pair_keys,
     ranges,
 )
@@ -54,6 +56,14 @@ class Noded:
         edge[bounds[1:] - 1] = -1
         return cls(points, bounds, kept if origin is None else origin[kept], vertex, edge)
 
+    @classmethod
+    def apart(cls, points: Points, bounds: Ints) -> "Noded":
+        """For paths that share no edges, and keep every point."""
+        index = np.arange(len(points))
+        return cls(
+            points, bounds, index, first_equal(points), np.where(opens_edge(bounds), index, -1)
+        )
+
     @cached_property
     def distinct_edges(self) -> Ints:
         return (self.edge == np.arange(len(self.edge))).nonzero()[0]
@@ -64,6 +74,10 @@ class Noded:
         found[self.edge[flags]] = True
         found[-1] = False
         return found[self.edge]
+
+    def distinct(self, given: Flags) -> Ints:
+        """The distinct edges that are part of any of these given ones."""
+        return self.distinct_edges[self.on_any_copy(given[self.origin])[self.distinct_edges]]
 
     def contacts(self, reach: Floats | float, edges: Ints | None = None) -> Contacts:
         """The contacts among the distinct edges, or among those given."""
@@ -106,70 +120,94 @@ class Noded:
         return Noded.of(points, bounds, self.origin[host])
 
 
+@dataclass(frozen=True)
+class Noding:
+    noded: Noded
+    crowded: Flags  # by given edge: another comes within reach of it, other than by touching
+    tangled: Flags  # by path: it was left to cross others
+
+
 def node(
-    noded: Noded, exact: float, locked: Flags, lines: Flags, kinds: Ints
-) -> tuple[Noded, Flags]:
-    """Give the paths a vertex wherever they touch or cross. Also marks those left in a tangle.
+    noded: Noded, exact: float, reach: Floats, locked: Flags, lines: Flags, kinds: Ints
+) -> Noding:
+    """Give the paths a vertex wherever they touch or cross.
 
-    Edges that cross within `exact` of an end meet at that end. `locked` marks given edges that
-    need no vertex where they cross each other, and `lines` those of no polygon of the layer.
-    Only paths of one of the `kinds` can form a tangle; those below zero enclose areas.
+    Edges that cross within `exact` of an end meet at that end. `reach` and the flags are by given
+    edge: `locked` ones need no vertex where they cross each other, and `lines` bound no polygon
+    of the layer. Only paths of one of the `kinds` form a tangle; those below zero enclose areas.
     """
-    tangled = np.zeros(len(kinds), np.bool_)
-    tangles: Ints = np.empty(0, np.int64)
-    if lines.any():
-        noded = _clear_of_lines(noded, exact, locked, lines)
-    for round in range(_ROUNDS):
-        points, vertex = noded.points, noded.vertex
-        held = noded.on_any_copy(locked[noded.origin])
+    reaches = -least_of(len(noded.points) + 1, noded.edge, -reach[noded.origin].clip(exact))
+    contacts, crowded = noded.contacts(reaches[:-1]), np.zeros(len(reach), np.bool_)
+    close = (contacts.gap > 0) & (contacts.gap <= reaches[contacts.pairs].max(axis=1)[:, None])
+    marks = np.zeros(len(noded.points), np.bool_)
+    marks[contacts.pairs[close.any(axis=1) | contacts.crosses]] = True
+    # Edges that meet those may be drawn along with them.
+    ends = np.zeros(len(marks), np.bool_)
+    ends[noded.vertex[marks]] = ends[noded.vertex[1:][marks[:-1]]] = True
+    crowded[noded.origin[:-1][ends[noded.vertex[:-1]] | ends[noded.vertex[1:]]]] = True
+
+    tangles = _tangles(groups_of(noded.bounds)[contacts.pairs[contacts.crosses]], kinds)
+    cleared = _clear_of_lines(noded, contacts, exact, locked, lines)
+    if cleared is not noded:
+        noded, contacts = cleared, cleared.contacts(exact)
+    for _ in range(_ROUNDS):
+        noded, bent = _joined(noded, contacts, exact, locked, tangles)
+        if not bent:
+            break
         contacts = noded.contacts(exact)
-        crossing = contacts.crosses & ~held[contacts.pairs].all(axis=1)
-        if crossing.any():
-            paths = groups_of(noded.bounds)[contacts.pairs[crossing]]
-            tangles = tangles if round else _tangles(paths, kinds)
-            crossing[crossing] = ~np.isin(pair_keys(paths), tangles)
-        touches = contacts.gap <= np.where(crossing, exact, 0.0)[:, None]
-        crossing &= ~touches.any(axis=1)
-        near, edge = contacts.chosen(touches)
-        merges, end = near_ends(points, near, edge, exact)
-        # The ends of an edge that is no longer than rounding are one vertex too.
-        short = noded.distinct_edges
-        short = short[np.abs(points[short + 1] - points[short]) <= exact]
-        a, b = vertex[np.append(near[merges], short)], vertex[np.append(end[merges], short + 1)]
-        rank = np.zeros(len(points))
-        rank[vertex[held]] = rank[vertex[1:][held[:-1]]] = 1
-        if not (moves := a != b).any() and merges.all() and not crossing.any():
-            break
-        centre = centres_of(points, a[moves], b[moves], rank)
-        first, second = contacts.pairs[crossing].T
-        places = points[first] + contacts.crossing[crossing] * (points[first + 1] - points[first])
-        exactly = not (moves.any() or crossing.any() or contacts.gap[touches].any())
-        noded = noded.snapped(
-            centre,
-            np.concatenate([edge[~merges], first, second]),
-            np.concatenate([points[centre[vertex[near[~merges]]]], places, places]),
-        )
-        if exactly:  # nothing moved, so nothing new can meet
-            break
+    tangled = np.zeros(len(kinds), np.bool_)
     tangled[np.concatenate(np.divmod(tangles, 1 << 32))] = True
-    return noded, tangled
+    return Noding(noded, crowded, tangled)
 
 
-def _clear_of_lines(noded: Noded, exact: float, locked: Flags, lines: Flags) -> Noded:
-    """Move vertices that miss a line by a rounding error a little farther from it.
+def _joined(
+    noded: Noded, contacts: Contacts, exact: float, locked: Flags, tangles: Ints
+) -> tuple[Noded, bool]:
+    """The paths with a vertex at each contact, and whether rounding may have made new ones."""
+    points, vertex, held = noded.points, noded.vertex, noded.on_any_copy(locked[noded.origin])
+    crossing = contacts.crosses & ~held[contacts.pairs].all(axis=1)
+    if len(tangles):
+        crossing &= ~np.isin(pair_keys(groups_of(noded.bounds)[contacts.pairs]), tangles)
+    touches = contacts.gap <= np.where(crossing, exact, 0.0)[:, None]
+    crossing &= ~touches.any(axis=1)
+    near, edge = contacts.chosen(touches)
+    merges, end = near_ends(points, near, edge, exact)
+    # The ends of an edge that is no longer than rounding are one vertex too.
+    short = noded.distinct_edges[np.abs(np.diff(points)[noded.distinct_edges]) <= exact]
+    a, b = vertex[np.append(near[merges], short)], vertex[np.append(end[merges], short + 1)]
+    if not (moves := a != b).any() and merges.all() and not crossing.any():
+        return noded, False
+    rank = np.zeros(len(points))
+    rank[vertex[held]] = rank[vertex[1:][held[:-1]]] = 1
+    centre = centres_of(points, a[moves], b[moves], rank)
+    first, second = contacts.pairs[crossing].T
+    places = points[first] + contacts.crossing[crossing] * (points[first + 1] - points[first])
+    edges = np.concatenate([edge[~merges], first, second])
+    places = np.concatenate([points[centre[vertex[near[~merges]]]], places, places])
+    bent = moves.any() or crossing.any() or contacts.gap[touches].any()
+    return noded.snapped(centre, edges, places), bool(bent)
+
+
+def _clear_of_lines(
+    noded: Noded, contacts: Contacts, exact: float, locked: Flags, lines: Flags
+) -> Noded:
+    """Where a vertex and a line miss each other by a rounding error, part them a little more.
 
     Otherwise the rounding of a new vertex nearby could bring the two into touch.
     """
-    points, vertex, contacts = noded.points, noded.vertex, noded.contacts(exact)
+    points, vertex = noded.points, noded.vertex
     near, edge = contacts.chosen((contacts.gap > 0) & (contacts.gap <= exact))
-    if not len(near):
+    if not (len(near) and lines.any()):
         return noded
-    on, touched = contacts.chosen(contacts.gap == 0)
-    held = noded.on_any_copy(locked[noded.origin])
-    stays = np.concatenate(
-        [vertex[held], vertex[1:][held[:-1]], vertex[on[~near_ends(points, on, touched, 0.0)[0]]]]
+    lined, (on, touched) = (
+        noded.on_any_copy(lines[noded.origin]),
+        contacts.chosen(contacts.gap == 0),
     )
-    chosen = noded.on_any_copy(lines[noded.origin])[edge] & ~np.isin(vertex[near], stays)
+    stays, on_line = np.zeros((2, len(points)), np.bool_)
+    stays[vertex[locked[noded.origin]]] = stays[vertex[1:][locked[noded.origin[:-1]]]] = True
+    stays[vertex[on[~near_ends(points, on, touched, 0.0)[0]]]] = True
+    on_line[vertex[lines[noded.origin]]] = True
+    chosen = (lined[edge] | on_line[vertex[near]]) & ~stays[vertex[near]]
     chosen &= ~near_ends(points, near, edge, 4 * exact)[0]
     near, edge, moved = near[chosen], edge[chosen], points.copy()
     way = points[edge + 1] - points[edge]

@@ -1,6 +1,6 @@
 """A smoothing job, and the graph that it comes to: noded, with hairlines closed and bundled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +20,7 @@ from nig_gis.curves.graph.borders import Borders, cut_into_arcs
 from nig_gis.curves.graph.bundles import bundled
 from nig_gis.curves.graph.graph import Graph
 from nig_gis.curves.graph.hairlines import closed
-from nig_gis.curves.graph.noding import Noded, node
+from nig_gis.curves.graph.noding import Noded, Noding, node
 from nig_gis.curves.graph.subject import Subject
 from nig_gis.curves.input.frames import Frame, world_edges
 from nig_gis.curves.input.paths import LOCK
@@ -69,8 +69,9 @@ class Problem:
 
     def graph(self, restraint: Restraint) -> Graph:
         subject, ruler = self.subject, self.subject.ruler
-        noded, tangled, hairlines = self._noded(restraint)
-        noded, forced = restraint.locks(noded, ruler, self.spans, self._exact)
+        noding, hairlines = self._noded(restraint)
+        crowded, tangled = noding.crowded, noding.tangled
+        noded, forced = restraint.locks(noding.noded, ruler, self.spans, self._exact)
         bounds, path = noded.bounds, groups_of(noded.bounds)
         locked = noded.on_any_copy(self._locked[noded.origin] & ~subject.too_thin[path])
         if self.portion:
@@ -94,15 +95,19 @@ class Problem:
             has_ordinates  # M runs from a loop's start
         )
         roles = np.where(locked | forced, LOCK, subject.roles[path])
-        borders, starts = cut_into_arcs(
+        borders, starts, index = cut_into_arcs(
             noded, roles, cuts=cuts, ends=ends, fixed=corners, sharp=corners
         )
         path_starts: Floats = np.empty(0)
         if has_ordinates:
             lengths = np.abs(edges_of(ruler.to_working(noded.points), bounds))
             path_starts = running(lengths, bounds)[starts]
-        del noded
-        leaders, bundles = bundled(borders, ruler, self._bundle_reach(borders, tangled, restraint))
+        # An arc may run against the path that it was taken from.
+        crowded = crowded[noded.origin[index]] | crowded[noded.origin[index - 1]]
+        del noded, noding
+        leaders, bundles = bundled(
+            borders, ruler, self._bundle_reach(borders, tangled, restraint), crowded
+        )
         return Graph(subject, leaders, bundles, path_starts, unsmoothed, tangled, hairlines)
 
     @cached_property
@@ -127,36 +132,42 @@ class Problem:
             locked |= self.frame.edges_on(paths.points) & subject.is_polygon.repeat(sizes)
         return locked
 
-    def _noded(self, restraint: Restraint) -> tuple[Noded, Flags, int]:
+    def _noded(self, restraint: Restraint) -> tuple[Noding, int]:
         subject, paths, ruler = self.subject, self.subject.paths, self.subject.ruler
         sizes, unit = sizes_of(paths.bounds), min(ruler.unit.real, ruler.unit.imag)
         # A turn must not change its neighbours' far sides, where their own neighbours are absent.
         due = np.broadcast_to(subject.due, len(sizes))
         locked = self._locked & ~subject.too_thin.repeat(sizes) | (~due).repeat(sizes)
-        exact = self._exact
+        widest = min(self.survey.noise(ruler, paths.points), _WIDEST_HAIRLINE * unit)
+        widths = np.minimum(widest, _WIDEST_HAIRLINE * unit * subject.widths).clip(self._exact)
+        reach = np.maximum(widths, self._bundle_reaches * ruler.size).repeat(sizes)
         kinds = np.where(subject.is_ring, -1 - subject.roles, subject.roles)
-        noded, tangled = node(
-            Noded.of(paths.points, paths.bounds),
-            exact,
-            locked,
-            ~subject.is_polygon.repeat(sizes),
-            kinds,
+        lines = ~subject.is_polygon.repeat(sizes)
+        noding = node(
+            Noded.of(paths.points, paths.bounds), self._exact, reach, locked, lines, kinds
         )
 
-        widest = min(self.survey.noise(ruler, paths.points), _WIDEST_HAIRLINE * unit)
-        widths = np.minimum(widest, _WIDEST_HAIRLINE * unit * subject.widths).clip(exact)
+        widths[restraint.unclosed | subject.too_thin | noding.tangled] = 0
         rows = np.where(subject.is_polygon, paths.row, -1).repeat(sizes)
-        widths = np.where(restraint.unclosed | subject.too_thin | tangled, 0.0, widths).repeat(
-            sizes
+        noded, count = closed(
+            noding.noded,
+            widths.repeat(sizes),
+            rows,
+            self._locked,
+            due.repeat(sizes),
+            noding.crowded,
         )
-        noded, count = closed(noded, widths, rows, self._locked, due.repeat(sizes))
-        return noded, tangled, count
+        return replace(noding, noded=noded), count
+
+    @property
+    def _bundle_reaches(self) -> Floats:
+        """By path, in the working plane: how near another must run to be bundled with it."""
+        mean_edges = self.subject.lengths / (sizes_of(self.subject.paths.bounds) - 1).clip(1)
+        return np.minimum(_BUNDLE_OF_SPAN * self.spans, _BUNDLE_OF_EDGE * mean_edges)
 
     def _bundle_reach(self, borders: Borders, tangled: Flags, restraint: Restraint) -> Floats:
         subject, sizes = self.subject, sizes_of(borders.bounds)
-        mean_edges = subject.lengths / (sizes_of(subject.paths.bounds) - 1).clip(1)
-        reach = np.minimum(_BUNDLE_OF_SPAN * self.spans, _BUNDLE_OF_EDGE * mean_edges)
-        reach = borders.least_by_arc(reach * ~tangled).repeat(sizes)
+        reach = borders.least_by_arc(self._bundle_reaches * ~tangled).repeat(sizes)
         if restraint.faults:
             span = borders.least_by_arc(self.spans).repeat(sizes)
             reach *= 0.5 ** restraint.halvings(subject.ruler.to_working(borders.points), span)
