@@ -12,6 +12,7 @@ from nig_gis.core.arrays import (
     cross,
     dot,
     edges_of,
+    groups_of,
     least_of,
     norm,
     offset_from,
@@ -22,8 +23,10 @@ from nig_gis.core.arrays import (
     unit,
 )
 from nig_gis.core.kernels import kernel, over_groups
+from nig_gis.core.neighbours import components
 from nig_gis.curves.graph.areas import ring_areas
 from nig_gis.curves.graph.borders import Borders
+from nig_gis.curves.graph.noding import Noded
 from nig_gis.curves.graph.subject import Subject
 from nig_gis.curves.graph.topology import Topology
 from nig_gis.curves.input.ruler import scaled
@@ -42,6 +45,8 @@ class Gaps:
     borders: Borders
     ends: Ints  # by which each arc is entered
     bounds: Ints  # of each face's arcs
+    rings: Ints  # the path that each arc is part of
+    empty: Flags  # by face: it is a gap, and no overlap
 
     @classmethod
     def of(cls, subject: Subject, borders: Borders, topology: Topology) -> "Gaps":
@@ -53,7 +58,29 @@ class Gaps:
         filled[arc] = ((subject.areas < 0) != subject.paths.is_hole)[path] != borders.use_backward[
             uses
         ]
-        return cls(subject, borders, *_faces(topology.following, count > 0, ring, filled))
+        ends, bounds = _faces(topology.following, count > 0, ring, filled)
+        first = ends[bounds[:-1]]
+        return cls(
+            subject, borders, ends, bounds, ring[ends >> 1], filled[first >> 1] == (first & 1 == 1)
+        )
+
+    def shut_in(self, before: Ints, after: Ints) -> Flags:
+        """Mark paths that must not join others, because a gap would then be a hole in the layer.
+
+        `before` and `after` are each path's `landmasses`. Round every gap that lay between
+        several and now lies in one, the paths of the smallest are marked.
+        """
+        starts = self.bounds[:-1]
+        if not len(starts):
+            return np.zeros(len(before), np.bool_)
+        was_hole, is_hole = (
+            np.minimum.reduceat(each[self.rings], starts)
+            == np.maximum.reduceat(each[self.rings], starts)
+            for each in (before, after)
+        )
+        new = is_hole & ~was_hole & self.empty & (ring_areas(*self._given()) < 0)
+        keys = (np.bincount(before)[before] << 32 | before)[self.rings]
+        return np.isin(before, np.minimum.reduceat(keys, starts)[new] & 0xFFFFFFFF)
 
     def sizes(self) -> tuple[Floats, Floats]:
         """By arc: the length and the mean width of the least face beside it, as of a ring."""
@@ -92,6 +119,21 @@ class Gaps:
         arcs = self.ends >> 1
         index, own = oriented(bounds[arcs], sizes_of(bounds)[arcs], self.ends & 1 == 1)
         return self.subject.ruler.to_working(points[index]), own[self.bounds]
+
+
+def landmasses(subject: Subject, noded: Noded) -> Ints:
+    """By path: a number shared by the polygons that share edges or overlap, as in their union."""
+    paths, path = subject.paths, groups_of(noded.bounds)
+    own = (subject.is_polygon[path] & (noded.edge >= 0)).nonzero()[0]
+    # Paths that cross have each been given a vertex there.
+    added = own[noded.points[own] != paths.points[noded.origin[own]]]
+    a, b = (
+        paths.part[path[np.append(own, added)]],
+        np.append(noded.edge[own], len(path) + noded.vertex[added]),
+    )
+    return components(len(paths.parts) + 2 * len(path), a, len(paths.parts) + b.astype(np.int64))[
+        paths.part
+    ]
 
 
 @kernel

@@ -15,6 +15,7 @@ from nig_gis.curves.graph.topology import Topology
 
 # In widths. Straightening a longer ribbon as a whole would sweep it across its neighbours.
 _LONGEST_RIBBON = 60.0
+_SHORTEST_RIBBON = 0.3  # tolerances: a hairline would else be cut into countless spans
 _FIRM_GAP = 0.4  # tolerances wide
 
 
@@ -68,7 +69,8 @@ class Graph:
         lengths, widths = leaders.least_by_arc(lengths), leaders.least_by_arc(widths)
         if gaps:
             lengths, widths = np.minimum([lengths, widths], self._gap_sizes)
-        return np.minimum(lengths, _LONGEST_RIBBON * widths), widths
+        ribbons = np.maximum(_LONGEST_RIBBON * widths, np.minimum(lengths / 20, _SHORTEST_RIBBON))
+        return np.minimum(lengths, ribbons), widths
 
     def rearranged(self, order: Ints, flip: Flags) -> "Graph":
         """The same graph with the leaders in `order`, reversed where `flip` is set."""

@@ -18,6 +18,7 @@ from nig_gis.core.arrays import (
 from nig_gis.core.distances import degrees_per_unit, in_degrees
 from nig_gis.curves.graph.borders import Borders, cut_into_arcs
 from nig_gis.curves.graph.bundles import bundled
+from nig_gis.curves.graph.gaps import Gaps, landmasses
 from nig_gis.curves.graph.graph import Graph
 from nig_gis.curves.graph.hairlines import closed
 from nig_gis.curves.graph.noding import Noded, Noding, node
@@ -68,8 +69,20 @@ class Problem:
         return self.survey.grid if 0.75 < detail < 1.03 else None
 
     def graph(self, restraint: Restraint) -> Graph:
+        subject, noding = self.subject, self._noding()
+        while True:
+            noded, hairlines = self._closed(noding, restraint)
+            graph = self._graph(replace(noding, noded=noded), hairlines, restraint)
+            if not hairlines:
+                return graph
+            masses = (landmasses(subject, each) for each in (noding.noded, noded))
+            shut_in = Gaps.of(subject, graph.borders, graph.topology).shut_in(*masses)
+            if not (shut_in & ~restraint.unclosed).any():
+                return graph
+            restraint.unclosed |= shut_in
+
+    def _graph(self, noding: Noding, hairlines: int, restraint: Restraint) -> Graph:
         subject, ruler = self.subject, self.subject.ruler
-        noding, hairlines = self._noded(restraint)
         crowded, tangled = noding.crowded, noding.tangled
         noded, forced = restraint.locks(noding.noded, ruler, self.spans, self._exact)
         bounds, path = noded.bounds, groups_of(noded.bounds)
@@ -91,9 +104,8 @@ class Problem:
             if self.keep_corners:
                 corners = surveyed_corners(edges, bounds, noded.vertex) & subject.is_smoothed[path]
         has_ordinates = subject.paths.has_ordinates
-        cuts[bounds[:-1][subject.paths.dimension == 1]] = (
-            has_ordinates  # M runs from a loop's start
-        )
+        # M runs from the start of a closed line.
+        cuts[bounds[:-1][subject.paths.dimension == 1]] = has_ordinates
         roles = np.where(locked | forced, LOCK, subject.roles[path])
         borders, starts, index = cut_into_arcs(
             noded, roles, cuts=cuts, ends=ends, fixed=corners, sharp=corners
@@ -104,7 +116,6 @@ class Problem:
             path_starts = running(lengths, bounds)[starts]
         # An arc may run against the path that it was taken from.
         crowded = crowded[noded.origin[index]] | crowded[noded.origin[index - 1]]
-        del noded, noding
         leaders, bundles = bundled(
             borders, ruler, self._bundle_reach(borders, tangled, restraint), crowded
         )
@@ -132,32 +143,33 @@ class Problem:
             locked |= self.frame.edges_on(paths.points) & subject.is_polygon.repeat(sizes)
         return locked
 
-    def _noded(self, restraint: Restraint) -> tuple[Noding, int]:
-        subject, paths, ruler = self.subject, self.subject.paths, self.subject.ruler
-        sizes, unit = sizes_of(paths.bounds), min(ruler.unit.real, ruler.unit.imag)
-        # A turn must not change its neighbours' far sides, where their own neighbours are absent.
-        due = np.broadcast_to(subject.due, len(sizes))
-        locked = self._locked & ~subject.too_thin.repeat(sizes) | (~due).repeat(sizes)
-        widest = min(self.survey.noise(ruler, paths.points), _WIDEST_HAIRLINE * unit)
-        widths = np.minimum(widest, _WIDEST_HAIRLINE * unit * subject.widths).clip(self._exact)
-        reach = np.maximum(widths, self._bundle_reaches * ruler.size).repeat(sizes)
-        kinds = np.where(subject.is_ring, -1 - subject.roles, subject.roles)
-        lines = ~subject.is_polygon.repeat(sizes)
-        noding = node(
-            Noded.of(paths.points, paths.bounds), self._exact, reach, locked, lines, kinds
-        )
+    @cached_property
+    def _hairline_widths(self) -> Floats:
+        """By path, in the layer's coordinates: the widest hairline that may close beside it."""
+        subject, ruler = self.subject, self.subject.ruler
+        widest = _WIDEST_HAIRLINE * min(ruler.unit.real, ruler.unit.imag)
+        noise = self.survey.noise(ruler, subject.paths.points)
+        return np.minimum(min(noise, widest), widest * subject.widths).clip(self._exact)
 
-        widths[restraint.unclosed | subject.too_thin | noding.tangled] = 0
-        rows = np.where(subject.is_polygon, paths.row, -1).repeat(sizes)
-        noded, count = closed(
-            noding.noded,
-            widths.repeat(sizes),
-            rows,
-            self._locked,
-            due.repeat(sizes),
-            noding.crowded,
+    def _noding(self) -> Noding:
+        subject, paths = self.subject, self.subject.paths
+        sizes = sizes_of(paths.bounds)
+        # A turn must not change its neighbours' far sides, where their own neighbours are absent.
+        resting = ~np.broadcast_to(subject.due, len(sizes))
+        locked = self._locked & ~subject.too_thin.repeat(sizes) | resting.repeat(sizes)
+        reach = np.maximum(self._hairline_widths, self._bundle_reaches * subject.ruler.size)
+        kinds = np.where(subject.is_ring, -1 - subject.roles, subject.roles)
+        noded, lines = Noded.of(paths.points, paths.bounds), ~subject.is_polygon.repeat(sizes)
+        return node(noded, self._exact, reach.repeat(sizes), locked, lines, kinds)
+
+    def _closed(self, noding: Noding, restraint: Restraint) -> tuple[Noded, int]:
+        subject, sizes = self.subject, sizes_of(self.subject.paths.bounds)
+        widths = self._hairline_widths * ~(restraint.unclosed | subject.too_thin | noding.tangled)
+        rows = np.where(subject.is_polygon, subject.paths.row, -1)
+        widths, rows, due = (
+            np.broadcast_to(each, len(sizes)).repeat(sizes) for each in (widths, rows, subject.due)
         )
-        return replace(noding, noded=noded), count
+        return closed(noding.noded, widths, rows, self._locked, due, noding.crowded)
 
     @property
     def _bundle_reaches(self) -> Floats:
