@@ -80,3 +80,34 @@ def test_land_cover_rasterises_to_its_own_classes_and_keeps_its_frame(real_data)
     border = ndimage.maximum_filter(classes, 3) != ndimage.minimum_filter(classes, 3)
     assert (again != classes).sum() <= border.sum() / 1000
     assert after.union_all().equals(shapely.box(*layer.total_bounds))
+
+
+@pytest.mark.filterwarnings("ignore:Repaired")
+@pytest.mark.parametrize("name", ["contours", "world_110m", "states", "rivers", "precincts_feet"])
+@pytest.mark.parametrize("factor", [1, 10, 100])
+def test_dirty_layers_are_smoothed_throughout(real_data, name, factor):
+    layer = gpd.read_file(real_data / f"{name}.gpkg")
+    curves = fit_curves(layer, tolerance=factor * fit_curves(layer).tolerance.value)
+    before, after = geometries(layer), curves.geometries()
+    assert np.average(curves.report["unsmoothed"], weights=shapely.length(before)) < 1e-3
+    assert (shapely.is_valid(after) | ~shapely.is_valid(before)).all()
+    assert (shapely.is_simple(after) | ~shapely.is_simple(before)).all()
+    assert shapely.length(after).sum() < 0.99 * shapely.length(before).sum()
+
+
+@pytest.mark.parametrize(
+    ("name", "carried", "tolerance"),
+    [("states", "countries", "30km"), ("countries", "rivers", "20km")],
+)
+def test_layers_carried_a_hair_off_the_borders_hold_little_back(
+    real_data, name, carried, tolerance
+):
+    layer, other = (gpd.read_file(real_data / f"{each}.gpkg") for each in (name, carried))
+    curves = fit_curves(layer, tolerance=tolerance, along=[other])
+    turning = check_promises(layer, curves.to_layer(), 3)["turning_ratio"]
+    alone = smooth(layer, tolerance=tolerance)
+    assert (
+        turning
+        < 1.6 * judge.turns(geometries(alone))[0].sum() / judge.turns(geometries(layer))[0].sum()
+    )
+    assert curves.along[0].is_valid.all()

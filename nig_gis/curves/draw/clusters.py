@@ -12,6 +12,7 @@ from nig_gis.core.arrays import (
     Floats,
     Ints,
     Points,
+    bounds_from,
     cross,
     dot,
     ends_of,
@@ -73,9 +74,15 @@ def joined(
     manner = np.where(faults > 0, _EXACT, _PLAIN)
     manner[run_junction[held]] = manner[leaders.junction[leaders.role == LOCK]] = _AS_GIVEN
 
-    rays = [_sector_rays(away[fans.fan_ends], fans.fan_bounds) for away in (old, new)]
+    # Only a junction with a cluster round it needs its sectors.
+    counts = sizes_of(fans.fan_bounds)
+    fan_ends, fan_bounds = (
+        fans.fan_ends[(radius > 0).repeat(counts)],
+        bounds_from(counts * (radius > 0)),
+    )
+    rays = [_sector_rays(away[fan_ends], fan_bounds) for away in (old, new)]
     busy = (run_junction >= 0) & (manner[run_junction] != _AS_GIVEN) & (radius[run_junction] > 0)
-    crossings = _SECTORS * sizes_of(fans.fan_bounds)[run_junction[busy]]
+    crossings = _SECTORS * counts[run_junction[busy]]
     most = len(beside.points) + len(bundles.points) + (_CAP_STEPS + 2) * len(crossings)
     most += int((sizes_of(bundles.run_bounds)[busy] + 1) @ (crossings + 2))
     result = Polylines(
@@ -92,7 +99,7 @@ def joined(
         (strands.bounds, strands.backward, leaders.role[strands.leader] == LOCK),
         (beside.bounds, beside.points, beside.host, beside.source, beside.freedom),
         (drawn.points[host], host, drawn.freedom[host], radius, scale, manner, 4 * fans.hair),
-        (_SECTORS * fans.fan_bounds, *rays),
+        (_SECTORS * fan_bounds, *rays),
         (result.bounds, result.points, result.host, result.source, result.freedom, result.kept),
     )
     return result.taken(np.arange(result.bounds[-1]), result.bounds)

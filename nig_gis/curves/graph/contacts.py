@@ -76,11 +76,12 @@ def centres_of(points: Points, a: Ints, b: Ints, rank: Floats) -> Ints:
     """
     a, b = np.append(a, b), np.append(b, a)
     order = a.argsort()
-    members = np.unique(a)
+    counts = np.bincount(a, minlength=len(points))
+    members = counts.nonzero()[0]
     members = members[np.lexsort(((points[members] * OBLIQUE).real, -rank[members]))]
     centre = np.arange(len(points))
-    links = (bounds_from(np.bincount(a, minlength=len(points))), b[order].astype(np.int64))
-    _gather(points, members.astype(np.int64), *links, rank[members] == np.inf, centre)
+    links = (bounds_from(counts), b[order].astype(np.int64))
+    _gather(points, members, *links, rank[members] == np.inf, centre)
     return centre
 
 

@@ -99,7 +99,7 @@ class Zipper:
         rank = np.where(
             leeway > 0, np.bincount(tail) + 1e6 * (1 - leeway / reach.max().clip(1e-300)), np.inf
         )
-        group, members = components(len(points), a, b), np.append(a, b)
+        group, members = components(len(points), a, b), np.bincount(np.append(a, b)).nonzero()[0]
         members = members[np.lexsort(((points[members] * -OBLIQUE).real, rank[members]))]
         first = np.empty(len(points), np.int64)
         first[group[members]] = members  # the last write wins
