@@ -135,8 +135,8 @@ class Frame:
 def chosen_frame(
     frames: list[Frame], covers: Iterable[Cover], *, is_raster: bool
 ) -> tuple[Frame | None, bool]:
-    """The first candidate that is a frame, if any, and whether it only cuts across bands."""
-    for frame, cover in zip(frames, covers, strict=True):
+    """The candidate that is best lined, if it is a frame, and whether it only cuts bands."""
+    for frame, cover in sorted(zip(frames, covers, strict=True), key=lambda pair: -pair[1].length):
         if frame.is_filled(cover, is_raster=is_raster):
             return frame, False
         if frame.cuts_bands(cover):
