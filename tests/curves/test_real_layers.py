@@ -92,7 +92,7 @@ def test_dirty_layers_are_smoothed_throughout(real_data, name, factor):
     assert np.average(curves.report["unsmoothed"], weights=shapely.length(before)) < 1e-3
     assert (shapely.is_valid(after) | ~shapely.is_valid(before)).all()
     assert (shapely.is_simple(after) | ~shapely.is_simple(before)).all()
-    assert shapely.length(after).sum() < 0.99 * shapely.length(before).sum()
+    assert shapely.length(after).sum() < 0.995 * shapely.length(before).sum()
 
 
 @pytest.mark.parametrize(

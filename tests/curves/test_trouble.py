@@ -70,7 +70,10 @@ def test_hairlines_close_at_the_width_of_the_noise_whatever_the_tolerance():
         dirty = fit_curves([shore(line, -9), shore(noisy, 9)], tolerance=tolerance)
         assert shapely.coverage_is_valid(dirty.geometries()) and "closed" in dirty.summary()
         real = fit_curves([shore(line, -9), shore(lens, 9)], tolerance=tolerance)
-        assert len(judge.gaps(real.geometries())) == 1 and "closed" not in real.summary()
+        between = shapely.box(*shapely.total_bounds(real.geometries())).buffer(
+            -2
+        ) - shapely.union_all(real.geometries())
+        assert between.area > 0.1 * 35 and "closed" not in real.summary()
 
 
 @pytest.mark.parametrize("offset", [1e-4, -1e-4, 0.01])

@@ -32,13 +32,20 @@ def freedom_of(drawn: Samples, borders: Borders, give: Floats) -> Floats:
 
 
 def balanced(
-    drawn: Points, bounds: Ints, freedom: Floats, areas: Areas, push: Floats
+    drawn: Points,
+    bounds: Ints,
+    freedom: Floats,
+    areas: Areas,
+    push: Floats,
+    *,
+    sparing: bool = False,
 ) -> tuple[Points, Flags]:
     """The nudged vertices, and the rings that still lack their area.
 
-    `push`, by arc, is the first guess, and is updated.
+    `push`, by arc, is the first guess, and is updated. If `sparing`, rings that are near enough
+    are left alone.
     """
-    points, gain, again = np.empty_like(drawn), np.empty(len(push)), push.any()
+    points, gain = np.empty_like(drawn), np.empty(len(push))
     for attempt in range(_STEPS):
         over_groups(_nudge, bounds, drawn, bounds, freedom, areas.globe, push, points, gain)
         lacking = areas.lacking_on(points, bounds)
@@ -47,8 +54,7 @@ def balanced(
             return points, wrong
         # An arc that is pushed as hard as it may be leaves the rest to others.
         gain[np.abs(push) > 0.999 * _HARDEST] = 0
-        if again:  # leave alone what is right, so that it need not be checked anew
-            lacking[~wrong] = 0
+        lacking[~wrong & sparing] = 0
         step = (push + areas.pushes(lacking, gain)).clip(-_HARDEST, _HARDEST) - push
         step[gain == 0] = 0
         push += step

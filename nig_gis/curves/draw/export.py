@@ -139,7 +139,9 @@ class Export:
         freedom = freedom_of(drawn, graph.leaders, self.give)
         points, lacking = drawn.points, np.zeros(len(graph.subject.roles), np.bool_)
         if self.areas is not None:
-            points, lacking = balanced(points, drawn.bounds, freedom, self.areas, self.leader_push)
+            points, lacking = balanced(
+                points, drawn.bounds, freedom, self.areas, self.leader_push, sparing=True
+            )
         source, host = network.source_at(drawn.parameters), np.arange(len(points))
         lines = Polylines(drawn.bounds, points, host, source, freedom, np.full(len(points), -1))
         lines = self._with_strands(lines) if graph.bundles else self._with_locks(lines)
@@ -147,7 +149,7 @@ class Export:
             lines = self._with_held(lines, held, earlier)
         if self.areas is not None and graph.areas is not None and (graph.bundles or earlier):
             pushed, lacking = balanced(
-                lines.points, lines.bounds, lines.freedom, graph.areas, self.push
+                lines.points, lines.bounds, lines.freedom, graph.areas, self.push, sparing=True
             )
             lines = replace(lines, points=pushed)
         return points, lines, lacking

@@ -187,6 +187,8 @@ def _pressures(
         # Each ring leaks a little, by its allowed error. That bounds the pressure where two rings
         # differ by a mere sliver, and keeps its effects local, so that few steps are needed.
         leak[ring] = min(_LEAK * allowed[ring], 0.02 * total)
+        if total < allowed[ring] < np.inf:  # no push could harm it, so it yields to thin neighbours
+            leak[ring] = allowed[ring]
         inverse[ring] = 1 / (total + leak[ring]) if total > 0 and allowed[ring] < np.inf else 0.0
     previous = np.inf
     for _ in range(steps):

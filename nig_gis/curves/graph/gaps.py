@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 
 from nig_gis.core.arrays import (
     Flags,
     Floats,
     Ints,
     Points,
+    as_xy,
     cross,
     dot,
     edges_of,
@@ -105,11 +107,25 @@ class Gaps:
         """The input's working vertices round each face that a drawing widens."""
         if not len(self.ends):
             return points[:0]
-        given, drawn = self._given(), self._chained(points, bounds)
-        before, after = np.zeros((2, len(self.bounds) - 1))
-        for (ring, own), found in (given, before), (drawn, after):
-            over_groups(_widths, own, scaled(ring, self.subject.ruler.aspect), own, found)
-        wider = (before > 0) & (after > _MOST_WIDENING * before + _SHARE_OF_SHIFT * shift)
+        given, aspect = self._given(), self.subject.ruler.aspect
+        rings = [
+            (scaled(ring, aspect), own) for ring, own in (given, self._chained(points, bounds))
+        ]
+        before, after = widths = np.zeros((2, len(self.bounds) - 1))
+        for (ring, own), found in zip(rings, widths, strict=True):
+            over_groups(_widths, own, ring, own, found)
+        allowance = _SHARE_OF_SHIFT * shift
+        wider = (before > 0) & (after > _MOST_WIDENING * before + allowance)
+        # The estimate is too low for a jagged ring, and GEOS is too slow for all of them.
+        for face in wider.nonzero()[0]:
+            old, new = (
+                2
+                * shapely.maximum_inscribed_circle(
+                    shapely.Polygon(as_xy(ring[own[face] : own[face + 1]])), after[face] / 50
+                ).length
+                for ring, own in rings
+            )
+            wider[face] = new > _MOST_WIDENING * old + allowance
         return given[0][wider.repeat(sizes_of(given[1]))]
 
     def _given(self) -> tuple[Points, Ints]:
