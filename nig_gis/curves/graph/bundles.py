@@ -83,7 +83,7 @@ def bundled(
         )
         points = ruler.to_working(borders.points)
         contacts = _contacts(points, bounds, reach, crowded)
-        contacts.gap[apart[contacts.pairs[:, [1, 1, 0, 0]] + [0, 1, 0, 1]]] = np.inf
+        contacts.gap[apart[contacts.ends]] = np.inf
     noded = Noded.apart(points, borders.bounds)
     reach, arc = reach.copy(), groups_of(noded.bounds)
     rank = np.zeros(len(arc))
@@ -94,10 +94,10 @@ def bundled(
         near, edge, limit = _close_ends(noded, contacts, reach, borders.role[arc] != LOCK)
         if not len(near):
             break
-        node, host, fraction, bounds = _snapped(noded, near, edge, limit, rank)
-        crossed = host[_crossed(points, node, bounds, noded.vertex[host], crowded[host])]
+        node, host, fraction, own = _snapped(noded, near, edge, limit, rank)
+        crossed = host[_crossed(points, node, own, noded.vertex[host], crowded[host])]
         if not len(crossed):
-            return _leaders(borders, noded, node, host, fraction, bounds)
+            return _leaders(borders, noded, node, host, fraction, own)
         reach[crossed] *= 0.25 * (attempt < _TRIES - 2)
     return borders, None
 

@@ -38,6 +38,11 @@ class Contacts:
     def crosses(self) -> Flags:
         return self.crossing >= 0
 
+    @property
+    def ends(self) -> Ints:
+        """The point that each gap is measured from, as (pairs, 4)."""
+        return self.pairs[:, [1, 1, 0, 0]] + np.arange(4) % 2
+
     def chosen(self, flags: Flags) -> tuple[Ints, Ints]:
         """For (pairs, 4) flags: each chosen end's point, and the edge that it lies near."""
         pair, case = flags.nonzero()
