@@ -44,6 +44,7 @@ SECTIONS = {
     "picture": quality.picture,
     "zones": _script("zones", "Zones beside SciPy and shapely."),
     "walls": _script("walls", "Walls, uncertain points, statistics and zone polygons."),
+    "locate": _script("locate", "Calibration and speed of locating generated descriptions."),
     "batch": _script("batch", "Many small files, beside mapshaper."),
     "networks": _script("networks", "The networks that fit one ring."),
 }

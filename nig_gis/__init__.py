@@ -12,7 +12,7 @@ _MODULE_OF = {
     "InputError": "core.errors",
     "LimitError": "core.errors",
     "LinearSoftmax": "zones.kernel.linear",
-    "Location": "zones.query.location",
+    "Location": "zones.locate.location",
     "Zones": "zones.model",
     "fit_curves": "curves.api",
     "fit_ring": "curves.ring",

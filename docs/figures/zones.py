@@ -126,6 +126,25 @@ def locate() -> None:
     save(axes, "locate")
 
 
+def meanings() -> None:
+    streets = gpd.read_file(SAMPLES / "streets.geojson")
+    zones = nig_gis.softmax_zones(gpd.read_file(SAMPLES / "footprints.geojson"), streets=streets)
+    statements = [
+        "in front of the Library",
+        "behind the Library",
+        "between Library and School",
+        "next to the Tank",
+        "about 40 m north-east of the Tank",
+        "at the corner of Market Street and Mill Road",
+    ]
+    axes = panels(statements, rows=2)
+    west, south, east, north = zones.table.to_crs(zones.crs).total_bounds
+    for ax, statement in zip(axes, statements, strict=True):
+        zones.locate(statement).plot(ax)
+        ax.set(xlim=(west - 40, east + 60), ylim=(south - 45, north + 60))
+    save(axes, "meanings")
+
+
 if __name__ == "__main__":
     outputs()
     faces()
@@ -133,3 +152,4 @@ if __name__ == "__main__":
     walls()
     posterior()
     locate()
+    meanings()

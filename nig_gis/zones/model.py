@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +29,8 @@ from nig_gis.zones.walls.streets import Streets
 if TYPE_CHECKING:
     import xarray as xr
 
-    from nig_gis.zones.query.location import Location
+    from nig_gis.zones.locate.gazetteer import Gazetteer
+    from nig_gis.zones.locate.location import Location
 
 Length = float | str | None
 
@@ -308,6 +310,7 @@ class Zones:
         self,
         statements: str | Sequence[str],
         *,
+        landmarks: Any = (),
         prior: Any = None,
         near: Length = None,
         level: float = 0.95,
@@ -320,30 +323,59 @@ class Zones:
         Parameters
         ----------
         statements : str or sequence of str
-            Each is "inside A", "outside A", "near A", "within 20m of A", "north of A" or
-            "in front of A", perhaps after "not". A is a feature's label, its value in a column
-            called "name", or a face's name.
+            In English, such as "behind A, about 200 m north of B". A name is that of a feature,
+            a face, a street or a landmark, or a distinctive part of one; or a feature's label.
+        landmarks : layer or sequence of layers
+            Points, lines or polygons in any CRS, with a column called "name".
         prior : path, DataArray, Location or array, optional
             Weights for the cells. A raster also sets the grid, unless another option does.
         near : distance, optional
-            Where "near" is as likely as not. By default half the landmark's size.
+            Where "near" is as likely as not. By default 50 m, and more for a large landmark.
         level : float
             The probability that the region holds.
         resolution, bounds, like
-            As for `raster`.
+            As for `raster`. By default the grid covers the ground that the statements leave open.
         """
-        from nig_gis.zones.query.location import locate
+        from nig_gis.zones.locate.locator import Locator
 
-        return locate(
-            self._classes,
-            statements,
-            prior=prior,
-            near=near,
-            level=level,
-            resolution=resolution,
-            bounds=bounds,
-            like=like,
-        )
+        locator = Locator.of(self._gazetteer, landmarks, near, level)
+        return locator.locate(statements, prior, resolution, bounds, like)
+
+    def locate_each(
+        self,
+        table: Any,
+        column: str,
+        *,
+        landmarks: Any = (),
+        near: Length = None,
+        level: float = 0.95,
+    ) -> gpd.GeoDataFrame:
+        """Locate the description in each row of a table. A row that fails stops no other.
+
+        Parameters
+        ----------
+        table : DataFrame, layer, or the path of a CSV file or a layer
+        column : str
+            The descriptions.
+        landmarks, near, level
+            As for `locate`.
+
+        Returns
+        -------
+        GeoDataFrame
+            The table's index and columns, with the likeliest point in the layer's CRS, its `radius`
+            in metres, a `message` where a row failed, and a `note`, as on an outvoted statement.
+        """
+        from nig_gis.zones.locate.locator import Locator
+        from nig_gis.zones.locate.table import locate_each
+
+        return locate_each(Locator.of(self._gazetteer, landmarks, near, level), table, column)
+
+    @cached_property
+    def _gazetteer(self) -> "Gazetteer":
+        from nig_gis.zones.locate.gazetteer import Gazetteer
+
+        return Gazetteer.of(self._walls)
 
     def linear(self) -> LinearSoftmax:
         """The weights, biases and labels of a layer that is one convex polygon.

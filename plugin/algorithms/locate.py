@@ -28,14 +28,16 @@ class Locate(EngineTool):
         Finds where something is from what is said about it. Write one statement on each line,
         in forms like these:
 
-        <i>north of Library<br>near Tank<br>within 20m of School<br>not inside Town Hall<br>in
-        front of Heliport Facade</i>
+        <i>about 50 m north of Library<br>near Tank or School<br>between School and Town
+        Hall<br>within 20m of School, not inside it<br>in front of Heliport Facade</i>
 
         Call a polygon by its <i>name</i> field, by the field that you choose, or by its feature
-        id. Faces get their names from a layer of points or lines, under <b>Advanced</b>.
+        id; a distinctive part of a name will do. Faces get their names from a layer of points or
+        lines, under <b>Advanced</b>. A vague statement that the others contradict is outvoted,
+        and named in the log.
 
         The results are each cell's probability, the likeliest point, and the smallest region that
-        holds 95% of the probability.
+        holds 95% of the probability. The point's <i>radius</i>, in metres, encloses that region.
     """
 
     def initAlgorithm(self, configuration: Any = None) -> None:
@@ -53,7 +55,7 @@ class Locate(EngineTool):
             modelling.feature_column(),
             *p.advanced(
                 *modelling.face_names(),
-                p.distance("NEAR", "How far “near” is", "Automatic follows the landmark's size."),
+                p.distance("NEAR", "How far “near” is", "Automatic is 50 m, or more."),
                 modelling.raster("PRIOR", "Prior", "Weights for the cells, before any statement."),
                 p.helped(level, "The share of all probability that the region holds."),
                 modelling.width(),

@@ -13,7 +13,7 @@ from . import modelling
 from .base import EngineTool
 
 BANDS = {
-    "auto": "faces up to 32 zones, otherwise labels",
+    "auto": "walls for a layer without gaps, else faces up to 32 zones, else labels",
     "faces": "a probability band for each zone",
     "labels": "the likeliest zone, and its probability",
     "compass": "a probability band for each compass side",

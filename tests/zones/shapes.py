@@ -4,6 +4,8 @@ import geopandas as gpd
 import numpy as np
 import shapely
 
+from nig_gis import softmax_zones
+
 PENTAGON = np.array([(-1.90, -0.93), (-1.40, 1.45), (1.03, 1.71), (2.02, -0.51), (0.21, -2.15)])
 UTM = "EPSG:32633"
 ORIGIN = np.array([500_000, 5_000_000])
@@ -53,6 +55,31 @@ def plots(road=False):
     lines.append(shapely.LineString([(-5, -5), (-5, 70)]))
     streets = placed(*lines, name=["High Street"] * (len(lines) - 1) + ["Lane"])
     return placed(*shapes, *[shapely.box(0, -10, 60, 0)] * road), streets
+
+
+def town():
+    """A model and its landmarks. High Street runs east along y = 0, and Mill Lane along x = 100."""
+    buildings = placed(
+        shapely.box(0, 10, 40, 40),
+        shapely.box(126, 10, 166, 40),
+        shapely.box(60, -14, 63, -11),
+        shapely.box(0, 300, 30, 330),
+        shapely.box(600, 10, 630, 40),
+        shapely.box(300, 10, 320, 30),
+        shapely.box(300, 200, 320, 220),
+        name=["Central Library Oodi", "Pääposti", "Kiosk", "Fox and Hounds", "Near East Museum"]
+        + ["Bank"] * 2,
+    )
+    lines = [shapely.LineString([(x, 0), (x + 50, 0)]) for x in range(-100, 700, 50)]
+    lane = shapely.LineString([(100, -200), (100, 400)])
+    streets = placed(*lines, lane, name=["High Street"] * len(lines) + ["Mill Lane"])
+    landmarks = placed(
+        shapely.Point(200, 100),
+        shapely.box(-300, 100, -100, 300),
+        shapely.Point(450, 3),
+        name=["St. Mary's Well", "Central Park", "High Street"],
+    )
+    return softmax_zones(buildings, streets=streets), landmarks.to_crs(4326)
 
 
 def faces_of(zones):

@@ -17,12 +17,15 @@ def at(location, x, y):
     return location.probability.sel(x=ORIGIN[0] + x, y=ORIGIN[1] + y, method="nearest").item()
 
 
-def test_a_face_statement_is_that_faces_probability_normalised(zones):
-    location = zones.locate("in front of the Main Entrance", resolution=1)
+def test_a_face_statement_is_that_faces_probability_until_it_fades(zones):
+    bounds = (*utm(40, -4), *utm(90, 4))
+    location = zones.locate("in front of the Main Entrance", resolution=1, bounds=bounds)
     xy, values = centres(location.probability), location.probability.values.ravel()
     expected = zones.probabilities(xy)[:, zones.table["name"] == "Main Entrance"].ravel()
-    np.testing.assert_allclose(values, expected / expected.sum(), atol=1e-7)
+    np.testing.assert_allclose(values, expected / expected.sum(), atol=2e-6)
     assert at(location, *(location.point.coords[0] - ORIGIN)) == values.max()
+    location = zones.locate("in front of the Main Entrance")
+    xy, values = centres(location.probability), location.probability.values.ravel()
     assert values[shapely.contains_xy(location.region, *xy.T)].sum() == pytest.approx(
         0.95, abs=0.005
     )
@@ -38,9 +41,11 @@ def test_a_face_statement_is_that_faces_probability_normalised(zones):
         (["inside 'town hall'"], (50, 20), (65, 20)),
         (["in 4"], (60, 60), (60, 75)),
         (["near Tank", "not inside Tank"], (60, 72), (60, 60)),
-        (["outside Shed", "not near Library"], (90, 70), (12, 12)),
+        (["not inside Shed", "not near Library"], (90, 70), (12, 12)),
+        (["outside Shed"], (34, 80), (90, 0)),
+        (["not outside Shed"], (34, 65), (34, 85)),
         (["within 30 m of Tank"], (60, 94), (60, 104)),
-        (["near Main Entrance"], (65, -3), (65, 35)),
+        (["by Main Entrance"], (65, -3), (65, 45)),
         (["in front of Tank"], (60, 72), (15, -5)),
     ],
 )
@@ -59,7 +64,7 @@ def test_north_is_true_north(cases):
 
 def test_a_prior_weights_the_cells(zones, tmp_path):
     first = zones.locate("near Tank", resolution=1)
-    both = zones.locate(["near Tank", "east of Tank"], resolution=1).probability
+    both = zones.locate(["near Tank", "east of Tank"], like=first.probability).probability
     first.write(tmp_path / "first.tif")
     for prior in first, first.probability, tmp_path / "first.tif":
         np.testing.assert_allclose(
@@ -73,7 +78,7 @@ def test_a_prior_weights_the_cells(zones, tmp_path):
         <= ORIGIN[0] + 60
     )
     resampled = zones.locate(
-        "east of Tank", prior=first.probability.rio.reproject(4326), resolution=1
+        "east of Tank", prior=first.probability.rio.reproject(4326), like=first.probability
     )
     assert float(abs(resampled.probability - both).sum()) < 0.1
     with rasterio.open(tmp_path / "first.tif") as written:
@@ -88,11 +93,8 @@ def test_a_prior_weights_the_cells(zones, tmp_path):
             ["inside Tank", "near Tank", "not inside Tank"],
             "contradictory.*'inside Tank' and 'not in",
         ),
-        (["north of Tank", "south of Tank"], "contradictory"),
-        (["inside Tank", "north of Tank"], "contradictory"),
         (["inside West House", "inside East House"], "contradictory"),
-        (["near Tank", "near Library"], "contradictory"),
-        (["in front of Main Entrance", "inside Town Hall"], "contradictory"),
+        (["within 5 m of Tank", "within 5 m of Library"], "contradictory"),
         (["near Libary"], "Nothing is called 'Libary': the nearest names are 'Library'"),
         (["beneath Tank"], "not understood"),
         (["inside Main Entrance"], "names a face"),
@@ -113,7 +115,10 @@ def test_a_small_landmark_in_a_wide_layer():
     zones = softmax_zones(placed(shapely.box(0, 0, 6, 4), shapely.box(9e4, 7e4, 90_005, 70_005)))
     assert zones.locate("inside 0").point.distance(shapely.Point(utm(3, 2))) < 1
     with pytest.raises(ValueError, match="contradictory"):
-        zones.locate(["near 0", "near 1"])
+        zones.locate(["inside 0", "inside 1"])
+    either = zones.locate("inside 0 or inside 1")
+    assert shapely.contains_xy(either.region, *np.transpose([utm(3, 2), utm(90_002, 70_002)])).all()
+    assert zones.table.distance(either.point).min() == 0
 
 
 def test_the_pentagon_in_degrees(sample_data):

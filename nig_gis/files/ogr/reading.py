@@ -42,6 +42,8 @@ def read(
     """Read one layer of a file or of an archive, with the `driver` if one is known to fit."""
     if format_of(path) is SHAPEFILE:
         check_sidecars(path)
+    elif format_of(path) in (GEOPACKAGE, FLATGEOBUF):
+        encoding = None  # These are always UTF-8, so it was given for another input.
     if path.is_file():
         path.open("rb").close()  # The system names a file that is not ours to read best.
     try:

@@ -32,6 +32,7 @@ class Features:
     sharpness: tuple[str, Any] | None  # "width" or "steepness", and one value or one for each.
     columns: pd.DataFrame  # The layer's own.
     skipped: int = 0
+    without_area: gpd.GeoDataFrame | None = None  # Rows that statements can still name.
 
     def only(self, position: int) -> "Features":
         """One feature as a layer of its own."""
@@ -88,6 +89,7 @@ def read_features(
         None if given is None else (option, by_row(frame, rows, option, given)),
         pd.DataFrame(frame).drop(columns=frame.active_geometry_name).take(rows),
         len(frame) - len(rows),
+        frame[lost] if named is not None and lost.any() else None,
     )
 
 

@@ -95,6 +95,14 @@ class Plane:
         """A length in the plane, as a bare number and its unit."""
         return Distance(length / self.unit, False).describe(self.layer_crs)
 
+    def metres_between(self, start: Floats, stops: Floats) -> Floats:
+        """The distances on the ground from one point of the plane to others."""
+        if self.crs is None or (geod := self.crs.get_geod()) is None:
+            return np.hypot(*(stops - start).T) / self.metre
+        starts = np.broadcast_to(start, stops.shape)
+        here, there = (_projection(self.crs)(x, y, inverse=True) for x, y in (starts.T, stops.T))
+        return geod.inv(*here, *there)[2]
+
     def azimuths(self, at: Floats, heading: Floats, *, true: bool) -> Floats:
         """The bearing of the left-hand normal of each heading, from true north or else from +y."""
         geod = self.crs.get_geod() if true and self.crs is not None else None

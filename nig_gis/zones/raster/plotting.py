@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import shapely
+from matplotlib import colormaps
 from matplotlib.collections import LineCollection
+from matplotlib.colors import ListedColormap
 from matplotlib.transforms import Affine2D
 
 from nig_gis.core.geometries import Geometries
@@ -64,17 +66,23 @@ def _title(ax: Any, grid: Grid, text: str, colour: str, sureness: np.ndarray) ->
     ax.text(x, y, text, ha="center", va="center", size=8, color=colour, parse_math=False)
 
 
-def plot_location(location: Any, classes: Classes, grid: Grid, ax: Any) -> Any:
+def plot_location(location: Any, walls: Walls, grid: Grid, ax: Any) -> Any:
     """The probabilities over the layer, with the region's edge and the likeliest point."""
-    ax = _axes(ax)
-    _show(ax, grid, location.probability.values, cmap="Oranges")
+    ax, classes, streets = _axes(ax), walls.classes, walls.streets
+    # Clear where it is least, so that the edge of a small grid does not show.
+    colours = colormaps["Oranges"](np.linspace(0, 1, 256))
+    colours[:, 3] = np.minimum(np.arange(256) / 32, 1)
+    _show(ax, grid, location.probability.values, cmap=ListedColormap(colours), vmin=0)
     _outline(ax, reproject(classes.faces.outline.shapes, classes.plane.crs, grid.crs), "black", 0.8)
+    if streets is not None:
+        lines = reproject(streets.lines, streets.crs or classes.plane.layer_crs, grid.crs)
+        _draw(ax, lines, colors="0.5", linewidths=0.8, linestyles="dashed")
     found = np.array([location.region, location.point])
     region, point = reproject(found, classes.plane.layer_crs, grid.crs)
     _outline(ax, np.array([region]), "tab:blue", 1.2)
     ax.plot(point.x, point.y, "+", color="white", markersize=12, markeredgewidth=2)
     if len(classes.faces.size) > _MOST_TITLES:
-        west, south, east, north = region.buffer(2 * np.sqrt(region.area)).bounds
+        west, south, east, north = region.buffer(np.sqrt(region.area)).bounds
         ax.set(xlim=(west, east), ylim=(south, north))
     ax.set_title("; ".join(location.statements), size=10, wrap=True, parse_math=False)
     return ax

@@ -1,0 +1,1 @@
+"""From a description to a place: words, grammar, landmarks, meanings, and the answer."""
