@@ -141,7 +141,7 @@ def meanings() -> None:
     west, south, east, north = zones.table.to_crs(zones.crs).total_bounds
     for ax, statement in zip(axes, statements, strict=True):
         zones.locate(statement).plot(ax)
-        ax.set(xlim=(west - 40, east + 60), ylim=(south - 45, north + 60))
+        ax.set(xlim=(west - 50, east + 60), ylim=(south - 45, north + 60))
     save(axes, "meanings")
 
 

@@ -127,3 +127,8 @@ def test_the_pentagon_in_degrees(sample_data):
     location = zones.locate(["in front of the Heliport Facade", "near the Pentagon"])
     assert zones.classify(location.point)["name"].item() == "Heliport Facade"
     assert location.region.contains(location.point)
+    # Before so large a facade, "in front" reaches far.
+    region, outline = (
+        gpd.GeoSeries(g, crs=4326).to_crs(zones.crs) for g in (location.region, pentagon.geometry)
+    )
+    assert not region.item().within(outline.item().buffer(100))

@@ -80,6 +80,9 @@ class Place:
 
     @cached_property
     def size(self) -> float:
+        """A polygon's, or that of a face's feature; otherwise 0."""
+        if self.feature is not None:
+            return float(self.setting.walls.classes.faces.size[self.feature])
         return 4 * self.shape.area / self.shape.length if self.dimension == 2 else 0.0
 
     @cached_property
@@ -105,6 +108,11 @@ class Place:
         xy, part = shapely.get_coordinates(parts, return_index=True)
         points, joined = as_points(xy), part[1:] == part[:-1]
         return (points[:-1][joined], points[1:][joined]) if self.dimension else (points, points)
+
+    @cached_property
+    def hull(self) -> "Place":
+        """A polygon without its recesses; anything else as it is."""
+        return Place(self.name, self.shape.convex_hull, self.setting) if self.has_centre else self
 
     def measure(self, points: Points) -> tuple[Floats, Points, Indices]:
         """Each point's distance, negative inside; its offset from the nearest edge; that edge."""

@@ -294,10 +294,13 @@ class _Sense:
 
     def _before_walls(self, facade: Facade, points: Points, slack: Floats) -> Floats:
         distance, offset, edge = facade.walls.measure(points)
-        outward = _normals(facade.walls)[edge]
+        normals, from_centre = _normals(facade.walls), points - self.place.centre
+        outward, main = normals[edge], (normals * facade.rank).sum(keepdims=True)
         ahead = bell(turn(offset, outward, slack), 0.5 * self._doubt)
-        ahead *= 0.8 + 0.2 * bell(turn(points - self.place.centre, outward, slack), 0.5)
+        ahead *= 0.8 + 0.2 * bell(turn(from_centre, outward, slack), 0.5)
         ahead *= 0.5 + 0.5 * facade.rank[edge]
+        # Ground on that side counts too where the nearest wall looks another way, as in an L.
+        ahead = np.maximum(ahead, 0.7 * bell(turn(from_centre, main, slack), 0.5))
         if self.relation.kind == "opposite":
             # The far pavement is about as far past the centre line as the wall is short of it.
             far = np.maximum(2 * facade.setback[edge], _REACH["at"][0] * self.place.metre)
@@ -319,14 +322,14 @@ class _Sense:
 
     def between(self, other: Place) -> Chance:
         """Where the two lie in opposite directions, and most of all midway."""
-        gap = shapely.distance(self.place.shape, other.shape)
+        first, second = self.place.hull, other.hull
+        if first.shape.intersects(second.shape):
+            first, second = self.place, other
+        gap = shapely.distance(first.shape, second.shape)
         spread = (0.15 if self.relation.tight else 0.4) * self._doubt
 
         def chance(points: Points, slack: Floats) -> Floats:
-            (one, from_one, _), (two, from_two, _) = (
-                self.place.measure(points),
-                other.measure(points),
-            )
+            (one, from_one, _), (two, from_two, _) = first.measure(points), second.measure(points)
             both = np.abs(one) + np.abs(two) + 1e-9 * self._reach
             lent = slack * both / (np.abs(two) + 1e-9 * self._reach)
             opposed = bell(turn(from_one, -from_two, lent) - 0.1, 0.6 * self._doubt)

@@ -73,7 +73,8 @@ def plot_location(location: Any, walls: Walls, grid: Grid, ax: Any) -> Any:
     colours = colormaps["Oranges"](np.linspace(0, 1, 256))
     colours[:, 3] = np.minimum(np.arange(256) / 32, 1)
     _show(ax, grid, location.probability.values, cmap=ListedColormap(colours), vmin=0)
-    _outline(ax, reproject(classes.faces.outline.shapes, classes.plane.crs, grid.crs), "black", 0.8)
+    shapes = reproject(classes.faces.outline.shapes, classes.plane.crs, grid.crs)
+    _outline(ax, shapes, "black", 0.8)
     if streets is not None:
         lines = reproject(streets.lines, streets.crs or classes.plane.layer_crs, grid.crs)
         _draw(ax, lines, colors="0.5", linewidths=0.8, linestyles="dashed")
@@ -83,7 +84,9 @@ def plot_location(location: Any, walls: Walls, grid: Grid, ax: Any) -> Any:
     ax.plot(point.x, point.y, "+", color="white", markersize=12, markeredgewidth=2)
     if len(classes.faces.size) > _MOST_TITLES:
         west, south, east, north = region.buffer(np.sqrt(region.area)).bounds
-        ax.set(xlim=(west, east), ylim=(south, north))
+    else:
+        west, south, east, north = shapely.total_bounds([*shapes, region.buffer(4 * grid.cell)])
+    ax.set(xlim=(west, east), ylim=(south, north))
     ax.set_title("; ".join(location.statements), size=10, wrap=True, parse_math=False)
     return ax
 
