@@ -47,6 +47,7 @@ def holds(found, *places):
         ("north of Oodi, about 200 m", (10, 225, 30, 245)),
         ("near Kiosk, 30 m E. of Oodi", (60, 0, 75, 30)),
         ("on the pavement in front of or opposite Oodi", (0, -16, 40, 10)),
+        ("about 0 m west of Oodi", (-10, 10, 0, 40)),
         ("Oodi's west side", (-10, 10, 0, 40)),
         ("by the main entrance of Oodi", (0, -3, 40, 10)),
         ("at the High Street/Mill Lane junction", (97, -3, 103, 3)),

@@ -159,6 +159,10 @@ def _is_sound(kind: str, parts: dict[str, str | None]) -> bool:
 
 def _relation(kind: str, parts: dict[str, str | None], marks: set[str | None]) -> Relation:
     length, loose = _length(parts) if parts.get("number") else (None, False)
+    if length is not None and length.value == 0:  # A short way, rounded.
+        if kind in ("within", "beyond"):
+            raise InputError('A distance of 0 bounds nothing: write "inside" or "not inside".')
+        kind, length = {"direction": "side", "distance": "beside"}.get(kind, kind), None
     relation = Relation(
         kind,
         length,
@@ -180,13 +184,13 @@ def _length(parts: dict[str, str | None]) -> tuple[Length, bool]:
     """The length, and whether it is a loose one."""
     number, unit = parts["number"] or "", parts["unit"] or ""
     ends = read_number(parts["least"] or number), read_number(number)
-    if not all(0 < end < math.inf for end in ends):
+    if not all(0 <= end < math.inf for end in ends):
         raise InputError(f"The distance {number + unit!r} must be positive.")
     stem = unit.removesuffix("s").replace("mtr", "m")
     metres = _LOOSE_UNITS.get(stem) or (
         parse_distance(f"1{stem}", "", _ON_EARTH).value if unit else 1
     )
     guessed = bool(re.search("couple|few|several", number)) or stem in _LOOSE_UNITS
-    leeway = max(abs(ends[1] - ends[0]) / sum(ends), 0.3 * guessed)
+    leeway = max(abs(ends[1] - ends[0]) / (sum(ends) or 1), 0.3 * guessed)
     loose = bool(parts["rough"] or parts["or_so"] or guessed)
     return Length(metres * sum(ends) / 2, bool(unit), leeway), loose
