@@ -136,7 +136,12 @@ def chosen_frame(
     frames: list[Frame], covers: Iterable[Cover], *, is_raster: bool
 ) -> tuple[Frame | None, bool]:
     """The candidate that is best lined, if it is a frame, and whether it only cuts bands."""
-    for frame, cover in sorted(zip(frames, covers, strict=True), key=lambda pair: -pair[1].length):
+
+    def unlined(pair: tuple[Frame, Cover]) -> float:
+        # A side that bends in to a vertex inside would seem more than fully lined.
+        return max(1 - pair[1].length / perimeter(pair[0].corners), 1e-3)
+
+    for frame, cover in sorted(zip(frames, covers, strict=True), key=unlined):
         if frame.is_filled(cover, is_raster=is_raster):
             return frame, False
         if frame.cuts_bands(cover):
