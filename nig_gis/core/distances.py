@@ -1,4 +1,4 @@
-"""Distances as users give them, and the ground length of a layer's unit."""
+"""Distances and areas as users give them, and the ground length of a layer's unit."""
 
 import math
 import re
@@ -25,13 +25,19 @@ _METRES_IN = {
     ]
     for name in names.split()
 }
+_SQUARE_METRES_IN = {
+    **{f"{name}2": metres**2 for name, metres in _METRES_IN.items()},
+    **dict.fromkeys(["ha", "hectare", "hectares"], 1e4),
+    **dict.fromkeys(["ac", "acre", "acres"], 4046.8564224),
+}
+_CELLS = "px"
 _MOST_GROUND_PER_MAP = 4.0
 _STEP_IN_RADIANS = 1e-6
 # Longitudes may run from 0 to 360 and beyond; latitudes may overshoot a pole by rounding.
 _LARGEST_DEGREES = np.array([720, 90.001])
 # GDAL's names for them, also as a Shapefile's .prj spells them.
 _UNDEFINED = re.compile(r"(GCS_)?Undefined.(geographic|Cartesian).SRS", re.IGNORECASE)
-_NUMBER_AND_UNIT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([a-z]*)\s*")
+_NUMBER_AND_UNIT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([a-z]+2?|)\s*")
 
 
 @dataclass(frozen=True)
@@ -53,26 +59,74 @@ class Distance:
         return f"{number} {'m' if self.on_ground else unit_name(crs)}"
 
 
-def parse_distance(given: float | str, name: str, crs: CRS | None) -> Distance:
-    """Read the option `name`: a positive number, or a string such as "10m" or "2 km"."""
-    found = _NUMBER_AND_UNIT.fullmatch(str(given).lower())
-    if not found or (found[2] and found[2] not in _METRES_IN):
-        raise InputError(
-            f"{name} must be a number such as 2.5, or one with a unit (mm, cm, m, km, ft, yd, mi)"
-            f" such as 10m, not {given!r}."
-        )
-    value, unit = float(found[1]), found[2]
+@dataclass(frozen=True)
+class Area:
+    """An area in square metres on the ground, or else in the layer's coordinates."""
+
+    value: float
+    on_ground: bool
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A cell of the raster that a layer came from, which is what "px" means."""
+
+    side: float  # the longer one, in the unit of a bare number
+    area: Area
+
+
+def parse_distance(
+    given: float | str, name: str, crs: CRS | None, cell: Cell | None = None
+) -> Distance:
+    """Read the option `name`: a positive number, or a string such as "10m", "2 km" or "2px"."""
+    value, unit = _parse(given, name, _METRES_IN, "(mm, cm, m, km, ft, yd, mi) such as 10m")
     if not 0 < value < math.inf:
         raise InputError(f"{name} must be a positive distance, not {given}.")
-    crs = known_crs(crs)
-    if unit and crs is None:
+    if unit == _CELLS:
+        return Distance(value * _known_cell(cell, given, name).side, in_degrees(crs))
+    if unit and (metres := _local_unit(crs, given, name)):
+        return Distance(value * _METRES_IN[unit] / metres, False)
+    return Distance(value * _METRES_IN.get(unit, 1.0), bool(unit) or in_degrees(crs))
+
+
+def parse_area(given: float | str, name: str, crs: CRS | None, cell: Cell | None = None) -> Area:
+    """Read the option `name`: a number, or a string such as "500m2", "1 ha" or "9px"."""
+    value, unit = _parse(given, name, _SQUARE_METRES_IN, "(m2, ha, km2, ft2, ac, mi2) such as 1ha")
+    if not 0 <= value < math.inf:
+        raise InputError(f"{name} must be an area of zero or more, not {given}.")
+    if unit == _CELLS:
+        area = _known_cell(cell, given, name).area
+        return Area(value * area.value, area.on_ground)
+    if unit and (metres := _local_unit(crs, given, name)):
+        return Area(value * _SQUARE_METRES_IN[unit] / metres**2, False)
+    return Area(value * _SQUARE_METRES_IN.get(unit, 1.0), bool(unit) or in_degrees(crs))
+
+
+def _parse(given: object, name: str, units: dict[str, float], examples: str) -> tuple[float, str]:
+    found = _NUMBER_AND_UNIT.fullmatch(str(given).lower().replace("²", "2").replace("^2", "2"))
+    if not found or found[2] not in ("", _CELLS, *units):
+        raise InputError(
+            f"{name} must be a number such as 2.5, or one with a unit {examples}, not {given!r}."
+        )
+    return float(found[1]), found[2]
+
+
+def _known_cell(cell: Cell | None, given: object, name: str) -> Cell:
+    if cell is None:
+        raise InputError(
+            f"{name} is {given!r}, but no raster cells are known here: give it in another unit."
+        )
+    return cell
+
+
+def _local_unit(crs: CRS | None, given: object, name: str) -> float | None:
+    """The metres in the unit of a CRS that has no place on a globe; None for one that has."""
+    if (crs := known_crs(crs)) is None:
         raise InputError(
             f"{name} is {given!r}, but the layer has no CRS to measure that in:"
             " set its CRS, or give a bare number in the layer's own unit."
         )
-    if unit and crs is not None and crs.geodetic_crs is None:
-        return Distance(value * _METRES_IN[unit] / crs.axis_info[0].unit_conversion_factor, False)
-    return Distance(value * _METRES_IN.get(unit, 1.0), bool(unit) or in_degrees(crs))
+    return crs.axis_info[0].unit_conversion_factor if crs.geodetic_crs is None else None
 
 
 def known_crs(crs: CRS | None) -> CRS | None:
@@ -137,23 +191,36 @@ def unit_name(crs: CRS | None) -> str:
 
 def ground_scale(crs: CRS | None, xy: NDArray[np.floating]) -> NDArray[np.float64]:
     """Ground metres per layer unit along x and along y, as an (n, 2) array, at the points."""
+    scale, angle = _axes_on_ground(crs, xy)
+    if crs is None or in_degrees(crs):
+        return scale
+    # Where the axes are not square on the ground, some diagonal is stretched by more than either.
+    scale *= np.sqrt(1 + np.abs(np.cos(angle)))[:, None]
+    # At the rim and the poles of a world map the scale is unknown, or has no bound.
+    return np.fmin(scale, _MOST_GROUND_PER_MAP * crs.axis_info[0].unit_conversion_factor)
+
+
+def ground_area_scale(crs: CRS | None, xy: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Square metres of ground per square unit of the layer at the points; NaN off the globe."""
+    scale, angle = _axes_on_ground(crs, xy)
+    return scale.prod(axis=1) * np.abs(np.sin(angle))
+
+
+def _axes_on_ground(crs: CRS | None, xy: NDArray[np.floating]) -> tuple[NDArray[np.float64], Any]:
+    """Ground metres per layer unit along x and along y, and the angle between the two."""
     if (crs := known_crs(crs)) is None or (geod := crs.get_geod()) is None:
         raise InputError("The layer has no CRS that ties it to the ground: set its CRS.")
     unit = crs.axis_info[0].unit_conversion_factor
     if in_degrees(crs):
-        return unit * _metres_per_radian(crs, xy)
+        return unit * _metres_per_radian(crs, xy), math.pi / 2
     step = 1 / unit
     to_degrees = _to_degrees(crs)
     here = to_degrees.transform(xy[:, 0], xy[:, 1])
     ahead = [to_degrees.transform(*(xy + offset).T) for offset in ([step, 0], [0, step])]
     (east, _, across), (north, _, up) = (geod.inv(*here, *there) for there in ahead)
-    # Where the axes are not square on the ground, some diagonal is stretched by more than either.
-    shear = np.sqrt(1 + np.abs(np.cos(np.radians(north - east))))
-    scale = np.column_stack([across, up]) * (shear / step)[:, None]
     if not np.isfinite(here).any():
         raise InputError(f"The layer's coordinates lie outside its CRS, {crs.name}: check the CRS.")
-    # At the rim and the poles of a world map the scale is unknown, or has no bound.
-    return np.fmin(scale, _MOST_GROUND_PER_MAP * unit)
+    return np.column_stack([across, up]) / step, np.radians(north - east)
 
 
 def _metres_per_radian(crs: CRS, lonlat: NDArray[np.floating]) -> NDArray[np.float64]:

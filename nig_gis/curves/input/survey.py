@@ -19,7 +19,7 @@ from nig_gis.core.arrays import (
     sizes_of,
     stretched,
 )
-from nig_gis.core.distances import Distance, in_degrees
+from nig_gis.core.distances import Area, Cell, Distance, in_degrees
 from nig_gis.core.kernels import kernel
 from nig_gis.core.neighbours import first_equal
 from nig_gis.curves.input.frames import Frame, chosen_frame
@@ -28,6 +28,7 @@ from nig_gis.curves.input.ruler import Ruler, ground_scales, scaled
 
 _MOST_EDGES = 12_000  # that are looked at
 _NOISE_OF_DETAIL = 0.01
+_LONGEST_CELL = 8  # widths
 _OFF_AXIS = 0.03  # radians: rounded or reprojected cell edges lean by less
 
 
@@ -38,6 +39,16 @@ class Grid:
     axis: complex  # unit vector along one side of a cell
     sides: tuple[float, float]  # along the axis, and across it
     on_ground: bool  # whether those are in ground metres, not in the layer's coordinates
+    traced: bool = False  # whether the layer is known to follow it, being traced here
+
+    @classmethod
+    def of_raster(cls, across: complex, down: complex) -> "Grid | None":
+        """The grid of cells with these sides, unless they are too sheared or too long to follow."""
+        sides = (abs(across), abs(down))
+        shear = abs((across * down.conjugate()).real) / (sides[0] * sides[1])
+        if shear > 1e-6 or max(sides) > _LONGEST_CELL * min(sides):
+            return None
+        return cls(across / sides[0], sides, False, traced=True)
 
     def cell(self, ruler: Ruler) -> tuple[complex, complex]:
         """The two sides of a cell, in the working plane."""
@@ -64,7 +75,8 @@ class Grid:
         steps = edges_of(nodes, bounds)
         if (steps.real * steps.imag).any() or (steps[opens_edge(bounds)] == 0).any():
             return False
-        return bool((first_equal(nodes) == first_equal(points)).all())
+        # Tracing sets two rings a hair apart where a patch passes between them.
+        return self.traced or bool((first_equal(nodes) == first_equal(points)).all())
 
 
 @kernel
@@ -93,6 +105,8 @@ class Survey:
     detail: float
     grid: Grid | None
     step: float  # to which the coordinates were rounded, in their own unit; zero if they were not
+    cell: Cell | None = None
+    traced: bool = False  # here, from a raster: the layer is then valid, noded and free of gaps
 
     def in_tolerances(self, ruler: Ruler, points: Points) -> float:
         """The detail, as a multiple of the tolerance, among these points of the layer."""
@@ -111,7 +125,7 @@ class Survey:
     def noise(self, ruler: Ruler, points: Points) -> float:
         """The width, in the layer's coordinates, of the widest gap that is mere imprecision."""
         edge = self.edge(ruler, points)
-        return max(self.rounding(edge), _NOISE_OF_DETAIL * edge)
+        return 0.0 if self.traced else max(self.rounding(edge), _NOISE_OF_DETAIL * edge)
 
     def frame(self, ruler: Ruler, paths: Paths) -> tuple[Frame | None, bool]:
         """The frame of two or more polygons, if they have one, and whether it only cuts bands."""
@@ -152,13 +166,17 @@ class Survey:
         step = _rounding_step(as_xy(points[some]).ravel())
         if grid is None:
             return cls(_typical_edge(paths, first, np.abs(edges_at(first, geographic))), None, step)
-        if not geographic or grid.on_ground:
-            return cls(max(grid.sides), grid, step)
         sides = grid.axis * np.array([grid.sides[0], 1j * grid.sides[1]])
-        nearest_equator = points[[np.abs(points.imag).argmin()]]
-        return cls(
-            float(np.abs(scaled(sides, ground_scales(crs, nearest_equator))).max()), grid, step
-        )
+        cell = cell_of(sides, points, crs, on_ground=grid.on_ground)
+        return cls(cell.side, grid, step, cell)
+
+
+def cell_of(sides: Points, points: Points, crs: CRS | None, *, on_ground: bool = False) -> Cell:
+    """The cell with these two sides. In degrees, it is measured nearest to the equator."""
+    area = Area(float(abs((sides[0].conjugate() * sides[1]).imag)), on_ground)
+    if in_degrees(crs) and not on_ground:
+        sides = scaled(sides, ground_scales(crs, points[[np.abs(points.imag).argmin()]]))
+    return Cell(float(np.abs(sides).max()), area)
 
 
 def _rounding_step(numbers: Floats) -> float:
@@ -189,7 +207,7 @@ def _grid(edges: Points, on_ground: bool) -> Grid | None:
     turned = edges[aligned] / axis
     along = np.abs(turned.real) > np.abs(turned.imag)
     first, second = _cell_side(np.abs(turned[along])), _cell_side(np.abs(turned[~along]))
-    if not (first and second) or max(first, second) > 8 * min(first, second):
+    if not (first and second) or max(first, second) > _LONGEST_CELL * min(first, second):
         return None
     return Grid(axis, (first, second), on_ground)
 
