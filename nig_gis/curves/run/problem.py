@@ -154,6 +154,9 @@ class Problem:
     def _noding(self) -> Noding:
         subject, paths = self.subject, self.subject.paths
         sizes = sizes_of(paths.bounds)
+        if self.survey.traced and subject.is_smoothed.all():
+            tangled, crowded = (np.zeros(len(each), np.bool_) for each in (sizes, paths.points))
+            return Noding(Noded.of(paths.points, paths.bounds), tangled=tangled, crowded=crowded)
         # A turn must not change its neighbours' far sides, where their own neighbours are absent.
         resting = ~np.broadcast_to(subject.due, len(sizes))
         locked = self._locked & ~subject.too_thin.repeat(sizes) | resting.repeat(sizes)
