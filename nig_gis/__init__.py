@@ -19,6 +19,7 @@ _MODULE_OF = {
     "load_curves": "curves.api",
     "smooth": "curves.api",
     "softmax_zones": "zones.api",
+    "vectorize": "curves.api",
 }
 __all__ = sorted(_MODULE_OF)
 

@@ -22,6 +22,7 @@ from nig_gis.files.formats import (
     note,
     split_name,
 )
+from nig_gis.files.sources import protect
 
 Ending = Callable[[Path], str]
 
@@ -90,6 +91,19 @@ def plan(batch: Batch, ending: Ending, rasters: bool) -> list[Task]:
     return tasks
 
 
+def mosaic_tiles(batch: Batch) -> tuple[Path, ...]:
+    """The rasters that the inputs name, for one output."""
+    output = _output(batch)
+    if _names_a_folder(batch, output):
+        raise click.UsageError(f"--mosaic writes one file, but -o names the folder {output}.")
+    sources = _sources(batch, output, rasters=True)
+    tiles = tuple(path for path, _, found in sources if not found or format_of(path) is RASTER)
+    if not tiles or tiles == (STREAM,):
+        raise InputError(f"No raster was found in {', '.join(batch.inputs)}: --mosaic needs some.")
+    protect(*tiles)
+    return tiles
+
+
 def check_side_folder(option: str, given: Path, task: Task) -> None:
     """Refuse a file's name where a batch needs a folder's."""
     if not task.alone and given.suffix and not given.is_dir():
@@ -135,9 +149,11 @@ def _output(batch: Batch) -> Path:
 
 
 def _names_a_file(batch: Batch, source: Path, output: Path) -> bool:
-    if source == STREAM or is_partitioned(source):
-        return True
-    return not (output.is_dir() or str(batch.output).endswith(("/", os.sep)))
+    return source == STREAM or is_partitioned(source) or not _names_a_folder(batch, output)
+
+
+def _names_a_folder(batch: Batch, output: Path) -> bool:
+    return output.is_dir() or str(batch.output).endswith(("/", os.sep))
 
 
 def _check_folder(output: Path) -> None:

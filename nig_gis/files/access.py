@@ -84,10 +84,15 @@ def check_output(
     name: str | None = None,
     overwrite: bool = False,
     original: Layer | None = None,
+    may_drop_rows: bool = False,
 ) -> None:
     """Refuse, before any long work, an output that `store` would refuse."""
     target = formats.output_format(path, format)
     own = _in_place(original, path, target, name)
+    if own and may_drop_rows and target is GEOPACKAGE:  # other tables may refer to those rows
+        raise InputError(
+            f"Rows are never dropped from {path} in place: pass --keep-rows, or another output."
+        )
     with sources.released(own):
         if target is GEOPACKAGE:
             from nig_gis.files.geopackage.layers import refuse_existing_layer

@@ -85,8 +85,9 @@ def sidecars(path: Path) -> list[Path]:
 
 def is_sidecar(path: Path) -> bool:
     """Whether the file only accompanies a Shapefile, a raster, a MapInfo file or a database."""
-    others = (".shp.xml", ".qml", ".qmd", ".tfw", ".mid", ".csvt", "-wal", "-shm", "-journal")
-    return path.name.lower().endswith((*SHAPEFILE_SIDECARS, *RASTER_SIDECARS, *others))
+    others = (".shp.xml", ".qml", ".qmd", ".mid", ".csvt", "-wal", "-shm", "-journal")
+    worlds = (".tfw", ".pgw", ".jgw", ".wld")
+    return path.name.lower().endswith((*SHAPEFILE_SIDECARS, *RASTER_SIDECARS, *others, *worlds))
 
 
 def output_format(path: Path, name: str | None = None) -> Format:

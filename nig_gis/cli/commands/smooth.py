@@ -1,6 +1,6 @@
 """`nig-gis smooth`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
@@ -30,6 +30,17 @@ class Fitting:
     lock: tuple[str, ...]
     along: tuple[str, ...]
     invalid: str
+    min_area: str | None
+    keep_rows: bool
+
+
+@dataclass(frozen=True)
+class Vectorizing:
+    """The options of `vectorize`."""
+
+    threshold: float | None = None
+    nodata: tuple[float, ...] = ()
+    connectivity: str = "4"
 
 
 @dataclass(frozen=True)
@@ -90,6 +101,38 @@ _fitting_options = option_group(
         show_default=True,
         help="What to do with invalid polygons.",
     ),
+    click.option(
+        "--min-area",
+        metavar="A",
+        help="Merge smaller parts and holes into their neighbours, as in 1ha or 9px.",
+    ),
+    click.option(
+        "--keep-rows", is_flag=True, help="Spare each row's largest part from --min-area."
+    ),
+)
+_vectorizing_options = option_group(
+    "vectorizing",
+    Vectorizing,
+    click.option(
+        "--threshold",
+        type=float,
+        metavar="VALUE",
+        help="Where to cut a raster's one band.  [default: 0.5 for probabilities]",
+    ),
+    click.option(
+        "--nodata",
+        type=float,
+        metavar="VALUE",
+        multiple=True,
+        help="A raster value to leave out, besides its own nodata. Repeatable.",
+    ),
+    click.option(
+        "--connectivity",
+        type=click.Choice(["4", "8"]),
+        default="4",
+        show_default=True,
+        help="With 8, a raster's cells that touch at a corner are joined.",
+    ),
 )
 _writing_options = option_group(
     "writing",
@@ -135,23 +178,38 @@ _writing_options = option_group(
 
 @click.command("smooth", no_args_is_help=True)
 @_fitting_options
+@_vectorizing_options
+@click.option("--mosaic", is_flag=True, help="Take all the rasters as tiles of one map.")
 @batch_options
 @read_options
 @_writing_options
-def command(batch: Batch, reading: Reading, fitting: Fitting, writing: Writing) -> None:
+def command(
+    batch: Batch,
+    reading: Reading,
+    fitting: Fitting,
+    vectorizing: Vectorizing,
+    mosaic: bool,
+    writing: Writing,
+) -> None:
     """Smooth boundaries without gaps, overlaps or lost area.
 
-    INPUT is a vector file, a class raster, a folder, a glob, or - for GeoJSON on standard input.
-    A distance D is a number in the layer's unit (metres for a layer in degrees), or has a unit,
-    as in 10m or 30ft.
+    INPUT is a vector file, a raster of classes or probabilities, a folder, a glob, or - for
+    GeoJSON on standard input. A distance D is a number in the layer's unit (metres for a layer in
+    degrees), or has a unit, as in 10m, 30ft or, for a raster's cells, 2px.
     """
     from nig_gis.cli.batch import run_batch
     from nig_gis.cli.commands.smoothing import Smoothing
     from nig_gis.cli.commands.smoothing_reports import overall
+    from nig_gis.cli.planning import mosaic_tiles
 
     if not writing.variants and (writing.sigma or writing.correlation_length):
         raise click.UsageError("--sigma and --correlation-length need --variants.")
-    job = Smoothing(reading, fitting, writing)
+    if fitting.keep_rows and fitting.min_area is None:
+        raise click.UsageError("--keep-rows needs --min-area.")
+    job = Smoothing(reading, fitting, writing, vectorizing)
+    if mosaic:
+        job = replace(job, tiles=mosaic_tiles(batch))
+        batch = replace(batch, inputs=(str(job.tiles[0]),))
     if batch.scheduler is not None:
         job = job.with_absolute_paths()
     run_batch(job, batch, ending=job.ending, outputs=job.outputs, overall=overall, rasters=True)

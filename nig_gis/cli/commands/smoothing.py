@@ -10,7 +10,8 @@ from typing import Any
 import click
 import shapely
 
-from nig_gis.cli.commands.smooth import Fitting, Writing
+from nig_gis.cli.commands.rasters import load_input
+from nig_gis.cli.commands.smooth import Fitting, Vectorizing, Writing
 from nig_gis.cli.commands.smoothing_reports import figures, note_repairs, write_feature_report
 from nig_gis.cli.companions import joined, load_companion, split_layer
 from nig_gis.cli.options import Reading
@@ -32,6 +33,8 @@ class Smoothing:
     reading: Reading
     fitting: Fitting
     writing: Writing
+    vectorizing: Vectorizing
+    tiles: tuple[Path, ...] = ()  # of a mosaic, which the task's source stands for
 
     def ending(self, source: Path) -> str:
         """The ending of an output in a folder: as asked, else as the input, else GeoPackage's."""
@@ -63,6 +66,8 @@ class Smoothing:
                 feature_report=writing.feature_report and writing.feature_report.absolute(),
                 save_curves=writing.save_curves and writing.save_curves.absolute(),
             ),
+            self.vectorizing,
+            tuple(path.absolute() for path in self.tiles),
         )
 
     def __call__(self, task: Task) -> Outcome:
@@ -74,25 +79,32 @@ class Smoothing:
             from nig_gis.cli.cluster import run_one_on_cluster
 
             return run_one_on_cluster(self, task)
-        layer = self.reading.load(task.source, may_be_empty=not task.alone)
+        layer, tracing = load_input(
+            task.source, self.tiles, self.reading, self.vectorizing, alone=task.alone
+        )
         along = [load_companion(name, self.reading) for name in self.fitting.along]
-        options = self.options(layer.crs)
+        options = self.options(layer.crs) | {"tracing": tracing}
         self._check_outputs(task, layer, along)
         if task.alone or shapely.get_num_coordinates(layer.geometries).any():
-            geometries, outcome = self._smooth(task, layer, along, options)
+            smoothed, outcome = self._smooth(task, layer, along, options)
         else:
-            geometries, outcome = layer.geometries, Outcome.empty()
-        store(replace(layer, geometries=geometries), task.target, **self._main(task, layer))
+            smoothed, outcome = layer, Outcome.empty()
+        store(smoothed, task.target, **self._main(task, layer))
         return outcome
 
     def _smooth(
         self, task: Task, layer: Layer, along: list[Layer], options: dict[str, Any]
-    ) -> tuple[Any, Outcome]:
+    ) -> tuple[Layer, Outcome]:
         """Write the side outputs, and let go of the network, which is far larger than the layer."""
         curves = self._fit(layer, along, options)._exported(**self.density)
+        if curves._inputs.kept is not None:
+            from nig_gis.files.filters import take_rows
+
+            layer = take_rows(layer, curves._inputs.kept.tolist())
         note_repairs(curves, layer)
         self._write_extras(task, curves, layer, along)
-        return curves.geometries(), Outcome(curves.summary(), figures(curves, layer))
+        outcome = Outcome(curves.summary(), figures(curves, layer))
+        return replace(layer, geometries=curves.geometries()), outcome
 
     @property
     def density(self) -> dict[str, Any]:
@@ -117,7 +129,8 @@ class Smoothing:
         return api.smooth_geometries(layer.geometries, layer.crs, labels=layer.labels, **options)
 
     def _check_outputs(self, task: Task, layer: Layer, along: list[Layer]) -> None:
-        check_output(task.target, **self._main(task, layer))
+        may_drop_rows = self.fitting.min_area is not None and not self.fitting.keep_rows
+        check_output(task.target, **self._main(task, layer), may_drop_rows=may_drop_rows)
         may_exist = task.overwrite or task.resume
         originals = dict(zip(self._along_paths(task), along, strict=True))
         for path in [*originals, *self._variant_paths(task)]:
@@ -152,6 +165,12 @@ class Smoothing:
             )
             write(replace(layer, geometries=variant.geometries(**self.density)), path)
 
+        def draw(ax: Any) -> None:
+            from nig_gis.curves.result.picture import draw_curves
+
+            is_raster = layer.source is formats.RASTER
+            draw_curves(curves._fitted, ax, layer.attributes.to_pydict() if is_raster else None)
+
         writers: dict[Path | None, Callable[[Path], None]] = {
             **{path: partial(write_variant, n) for n, path in enumerate(self._variant_paths(task))},
             **{path: partial(write_along, n) for n, path in enumerate(self._along_paths(task))},
@@ -159,7 +178,7 @@ class Smoothing:
                 write_feature_report, curves, layer, overwrite=task.overwrite
             ),
             self._curves_path(task): partial(curves.save, overwrite=task.overwrite),
-            task.plot: partial(save_plot, curves.plot, overwrite=task.overwrite),
+            task.plot: partial(save_plot, draw, overwrite=task.overwrite),
         }
         waiting = [path for path in writers if path and not (task.resume and path.exists())]
         if waiting:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from nig_gis.core.distances import unit_name
-from nig_gis.curves.result.figures import remarks
+from nig_gis.curves.result.figures import dropped_remark, remarks
 from nig_gis.files.formats import note
 from nig_gis.files.layer import Layer
 from nig_gis.files.staging import write_whole
@@ -31,6 +31,7 @@ def figures(curves: Any, layer: Layer) -> dict[str, Any]:
         "largest_area_change": float(curves.largest_area_change),
         "hairlines": curves._figures.hairlines,
         "unsmoothed": float(curves._figures.unsmoothed_share),
+        "dropped": curves._inputs.dropped,
         "repairs": {str(layer.labels[row]): text for row, text in curves.repairs.items()},
     }
 
@@ -52,6 +53,7 @@ def overall(entries: list[dict[str, Any]]) -> str:
         f" {' and '.join(tolerances)}, largest shift {' and '.join(shifts)}, largest area change"
         f" {max(entry['largest_area_change'] for entry in entries):.3%}"
         f"{remarks(sum(entry['hairlines'] for entry in entries), 0.0)}"
+        f"{dropped_remark(sum(entry['dropped'] for entry in entries))}"
     )
     if count := sum(entry["unsmoothed"] > 0 for entry in entries):
         line += f"; some boundary left unsmoothed in {count:,} file{'s' * (count > 1)}"

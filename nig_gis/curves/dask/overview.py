@@ -45,7 +45,7 @@ class Overview:
     frames: list[Frame]  # that the layer may have
 
     @classmethod
-    def of(cls, partitions: list[Any], crs: CRS | None, tolerance: Distance | None) -> "Overview":
+    def of(cls, partitions: list[Any], crs: CRS | None, asked: float | str | None) -> "Overview":
         """`partitions` are delayed arrays of valid geometries."""
         glimpses: list[_Glimpse] = dask.compute(
             [dask.delayed(_glimpse)(part, crs) for part in partitions]
@@ -58,7 +58,8 @@ class Overview:
         surveys.sort(key=lambda pair: pair[0].detail)
         running = np.cumsum([vertices for _, vertices in surveys])
         survey = surveys[running.searchsorted(running[-1] / 2)][0]
-        tolerance = tolerance or parse_distance(survey.detail, "tolerance", crs)
+        asked = survey.detail if asked is None else asked
+        tolerance = parse_distance(asked, "tolerance", crs, survey.cell)
 
         hull = np.concatenate([each.hull for each in glimpses])
         sample = np.concatenate([each.sample for each in glimpses])

@@ -21,7 +21,7 @@ from pyproj import CRS
 
 from nig_gis.core import progress
 from nig_gis.core.arrays import Floats
-from nig_gis.core.distances import Distance, degrees_per_unit, in_degrees, parse_distance
+from nig_gis.core.distances import Distance, degrees_per_unit, in_degrees
 from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries
 from nig_gis.core.layers import as_series, with_geometries
@@ -60,13 +60,14 @@ def smooth_partitions(
     """Plan the work, which reads the layer three times, and return its lazy result."""
     if along is not None and len(along):
         raise InputError("along is not available for a partitioned layer: compute the layer first.")
+    if options.get("min_area") is not None:
+        raise InputError("min_area is not available for a partitioned layer: compute it first.")
     require_network(options.get("network", "outline"))
     crs = layer.crs
-    distance = None if tolerance is None else parse_distance(tolerance, "tolerance", crs)
     partitions = layer.to_delayed()
     mended = [dask.delayed(_mended)(part, crs, invalid) for part in layer.geometry.to_delayed()]
     shapes = [each[0] for each in mended]
-    overview = Overview.of(shapes, crs, distance)
+    overview = Overview.of(shapes, crs, tolerance)
     tiling = overview.tiling
     footprints, covers, repairs = dask.compute(
         dask.delayed(reduce)(add, [dask.delayed(tiling.footprints)(part) for part in shapes]),

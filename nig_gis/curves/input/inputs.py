@@ -9,13 +9,15 @@ import shapely
 from pyproj import CRS
 
 from nig_gis.core.arrays import Ints, edges_of, groups_of
-from nig_gis.core.distances import degrees_per_unit, in_degrees
+from nig_gis.core.distances import Cell, degrees_per_unit, in_degrees
 from nig_gis.core.errors import InputError, name_rows
 from nig_gis.core.geometries import Geometries, repaired, single_parts
 from nig_gis.core.notes import note
 from nig_gis.curves.input import limits
+from nig_gis.curves.input.frames import Frame
 from nig_gis.curves.input.paths import CARRY, LOCK, SMOOTH, Paths
 from nig_gis.curves.input.ruler import Ruler
+from nig_gis.curves.input.survey import Survey
 
 _WIDEST_JUMP = 10.0  # degrees across the antimeridian
 _LOCK_MARGIN = 8.0  # working units round the layer; locks beyond cannot matter
@@ -30,6 +32,19 @@ class Inputs:
     bounds: Ints  # of each layer's rows
     labels: Any  # of the first layer's rows
     repairs: dict[int, str]  # by row of the first layer
+    cell: Cell | None = None
+    dropped: int = 0  # rows of the first layer that `min_area` left nothing of, and that are gone
+    kept: Ints | None = None  # if so, where the others stood; not saved
+
+
+@dataclass(frozen=True)
+class Tracing:
+    """What is known of a layer because it was traced from a raster here."""
+
+    survey: Survey
+    frame: Frame
+    outline: Geometries  # of the raster, or of a mosaic's tiles together
+    kinds: Any  # by row: its class, as a number
 
 
 def layer_paths(

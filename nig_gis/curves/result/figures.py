@@ -46,3 +46,7 @@ def remarks(hairlines: int, unsmoothed: float) -> str:
     )
     left = f"; {100 * unsmoothed:.2g}% of the boundary left unsmoothed"
     return (closed if hairlines else "") + (left if unsmoothed else "")
+
+
+def dropped_remark(rows: int) -> str:
+    return f"; {rows:,} row{'s' * (rows > 1)} under the minimum area dropped" if rows else ""

@@ -17,7 +17,7 @@ from nig_gis.curves.graph.areas import row_areas
 from nig_gis.curves.input import limits
 from nig_gis.curves.input.inputs import Inputs
 from nig_gis.curves.input.paths import SMOOTH
-from nig_gis.curves.result.figures import Figures
+from nig_gis.curves.result.figures import Figures, dropped_remark
 from nig_gis.curves.result.fitted import Fitted
 
 if TYPE_CHECKING:
@@ -153,6 +153,7 @@ class Curves:
             own, total = (int(counts.sum()) for counts in self._ring_networks)
             line += f"; {own:,} of {total:,} rings took the {name} network"
             line += f" and {total - own:,} the outline network"
+        line += dropped_remark(self._inputs.dropped)
         if self.repairs:
             line += (
                 f"; invalid input in {name_rows(self._inputs.labels[row] for row in self.repairs)}"
@@ -239,7 +240,8 @@ class Curves:
     def _in_tolerances(self, given: float | str, name: str) -> float:
         subject = self._fitted.subject
         return subject.ruler.in_tolerances(
-            parse_distance(given, name, subject.ruler.crs), self._fitted.network.start.knots
+            parse_distance(given, name, subject.ruler.crs, self._inputs.cell),
+            self._fitted.network.start.knots,
         )
 
     def _check_density(self, name: str, size: float, vertices: float, power: float = 1) -> None:

@@ -1,17 +1,26 @@
 """A picture of smoothed curves over their input."""
 
+from typing import Any
+
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.patches import Patch
 from matplotlib.path import Path
 
-from nig_gis.core.arrays import Ints, Points, as_xy, oriented
+from nig_gis.core.arrays import Floats, Ints, Points, as_xy, oriented
 from nig_gis.core.distances import in_degrees
 from nig_gis.curves.result.fitted import Fitted
 
+_MOST_NAMED = 24  # classes in a legend
 
-def draw_curves(fitted: Fitted, ax: Axes | None) -> Axes:
+
+def draw_curves(
+    fitted: Fitted, ax: Axes | None, classes: dict[str, list[Any]] | None = None
+) -> Axes:
+    """`classes` are the columns of a raster's polygons, which then give the colours."""
     if ax is None:
         ax = plt.subplots(figsize=(9, 9), layout="constrained")[1]
     subject, drawing, (index, bounds) = fitted.subject, fitted.drawing, fitted.chain
@@ -32,9 +41,8 @@ def draw_curves(fitted: Fitted, ax: Axes | None) -> Axes:
                 np.split(whole.vertices, cuts), np.split(np.asarray(whole.codes), cuts), strict=True
             )
         ]
-        ax.add_collection(
-            PathCollection(shapes, facecolors=plt.get_cmap("Pastel1")(rows % 8), linewidths=0)
-        )
+        fills = _class_colours(classes, ax)[rows] if classes else plt.get_cmap("Pastel1")(rows % 8)
+        ax.add_collection(PathCollection(shapes, facecolors=fills, linewidths=0))
     for points, arcs, colour, share in (
         (borders.points, borders.bounds, "0.6", 0.6),
         (drawing.points, drawing.bounds, "#14365d", 1),
@@ -53,6 +61,26 @@ def draw_curves(fitted: Fitted, ax: Axes | None) -> Axes:
     ax.ticklabel_format(style="plain", useOffset=False)
     ax.set_title("Smoothed (blue) over the input (grey)")
     return ax
+
+
+def _class_colours(columns: dict[str, list[Any]], ax: Axes) -> Floats:
+    """Each row's colour, which the legend beside the axes explains."""
+    values, first, kind = np.unique(columns["class"], return_index=True, return_inverse=True)
+    names, given = (columns.get(name, [None] * len(kind)) for name in ("name", "color"))
+    spare = plt.get_cmap("Set3")
+    colours = to_rgba_array([given[row] or spare(at % spare.N) for at, row in enumerate(first)])
+    if len(values) <= _MOST_NAMED:
+        ax.legend(
+            [Patch(facecolor=colour, edgecolor="0.6") for colour in colours],
+            [
+                f"{value} {names[row] or ''}".replace("$", r"\$")
+                for value, row in zip(values, first, strict=True)
+            ],
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            frameon=False,
+        )
+    return colours[kind]
 
 
 def _path(points: Points, bounds: Ints) -> Path:

@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 import zlib
+from dataclasses import astuple, replace
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
@@ -17,6 +18,7 @@ import shapely
 from pyarrow import feather
 
 from nig_gis.core.arrays import bounds_from
+from nig_gis.core.distances import Area, Cell
 from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries
 from nig_gis.curves.graph.subject import Subject
@@ -39,6 +41,8 @@ def save(inputs: Inputs, fitted: Fitted, path: str | PathLike[str], *, overwrite
         "given": writer.geometries(inputs.geometries),
         "layer_bounds": inputs.bounds.tolist(),
         "repairs": list(inputs.repairs.items()),
+        "cell": inputs.cell and [inputs.cell.side, *astuple(inputs.cell.area)],
+        "dropped": inputs.dropped,
         "mended": writer.geometries(subject.paths.geometries),
         "arrangement": schema.arrangement_record(subject.paths, writer.keep),
         "roles": writer.keep(subject.roles),
@@ -156,6 +160,8 @@ class _Reader:
         inputs = Inputs(
             layers, self._geometries(header["given"]), bounds, labels, dict(header["repairs"])
         )
+        cell = header.get("cell") and Cell(header["cell"][0], Area(*header["cell"][1:]))
+        inputs = replace(inputs, cell=cell, dropped=header.get("dropped", 0))
         network = schema.network_from(header["network"], self.arrays)
         paths = Paths.of(self._geometries(header["mended"]))
         paths = schema.arranged_paths(paths, header["arrangement"], self.arrays)

@@ -117,9 +117,7 @@ def _unreadable(path: Path, error: Exception) -> InputError:
         doubt = "" if named is None or "locked" in str(error) else ", and may be cut short"
         return InputError(f"{path} cannot be read{doubt}: {cause_of(error)}.")
     if driver := raster_driver(path):
-        return NotALayerError(
-            f"{path} is a {driver} raster: to smooth its classes, convert it to GeoTIFF."
-        )
+        return NotALayerError(f"{path} is a {driver} raster, and no vector layer.")
     if named is GEOPACKAGE and layer_names(path) is not None:
         return NotALayerError(f"{path} holds no layer with geometry.")
     if named is not None:
