@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import quality, speed
+from benchmarks import quality, rasters, speed
 from benchmarks.measure import Settings
 from benchmarks.peers import PEERS, ROOT
 
@@ -42,6 +42,9 @@ SECTIONS = {
     "judge": quality.judge,
     "truth": quality.truth,
     "picture": quality.picture,
+    "raster-speed": rasters.speed,
+    "raster-memory": rasters.memory,
+    "raster-truth": rasters.truth,
     "zones": _script("zones", "Zones beside SciPy and shapely."),
     "walls": _script("walls", "Walls, uncertain points, statistics and zone polygons."),
     "locate": _script("locate", "Calibration and speed of locating generated descriptions."),
@@ -51,7 +54,7 @@ SECTIONS = {
 
 
 def parse() -> argparse.Namespace:
-    listing = [f"  {name:10} {run.__doc__.splitlines()[0]}" for name, run in SECTIONS.items()]
+    listing = [f"  {name:14} {run.__doc__.splitlines()[0]}" for name, run in SECTIONS.items()]
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
         description=__doc__,

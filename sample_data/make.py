@@ -9,6 +9,7 @@ import shapely
 from matplotlib import cbook
 from rasterio import features, warp
 from rasterio.transform import from_origin
+from scipy import ndimage, special
 from shapely import affinity
 
 FOLDER = Path(__file__).resolve().parent
@@ -53,6 +54,7 @@ LAND_CRS = "EPSG:32616"
 LAND_GRID = from_origin(745_020, 4_050_000, 90, 90)
 LAND_SHAPE = (80, 112)
 LAND_CLASSES = ["valley", "foothill", "slope", "upland", "ridge"]
+TERRAIN_CLASSES = ["valley", "west slope", "east slope", "ridge"]
 
 
 def write_on_site(name: str, shapes: dict, site: tuple[float, float], turn: float = 0) -> None:
@@ -112,7 +114,24 @@ def make_land_classes() -> None:
     gpd.GeoDataFrame(columns, geometry=polygons, crs=LAND_CRS).to_file(FOLDER / "land_classes.gpkg")
 
 
+def make_terrain_probabilities() -> None:
+    """A softmax of height and slope, stored as a classifier's often is: in whole per cent."""
+    heights = elevation()
+    high = (heights - heights.mean()) / heights.std()
+    rise = np.gradient(ndimage.gaussian_filter(heights, 1), axis=1)
+    east = -rise / rise.std()
+    logits = 3 * np.array([-1.6 * high - 0.5, -east, east, 1.6 * high - 0.8])
+    grid = {"crs": LAND_CRS, "transform": LAND_GRID, "dtype": "uint8", "compress": "deflate"}
+    path = FOLDER / "terrain_probabilities.tif"
+    with rasterio.open(
+        path, "w", "GTiff", *LAND_SHAPE[::-1], len(logits), photometric="minisblack", **grid
+    ) as raster:
+        raster.write(np.rint(100 * special.softmax(logits, axis=0)).astype("uint8"))
+        raster.descriptions = TERRAIN_CLASSES
+
+
 if __name__ == "__main__":
     make_pentagon()
     make_block()
     make_land_classes()
+    make_terrain_probabilities()
