@@ -8,6 +8,7 @@ import shapely
 
 from nig_gis.core.arrays import Flags, Floats, Points, as_points, as_xy, opens_edge, sizes_of
 from nig_gis.core.geometries import Geometries
+from nig_gis.core.kernels import kernel
 from nig_gis.curves.input.paths import Paths
 
 _ROWS_TO_SHOW_A_PART = 6
@@ -70,13 +71,7 @@ class Frame:
         for start, stop, bulge in zip(
             self.corners, np.roll(self.corners, -1), self.bulges, strict=True
         ):
-            length = abs(stop - start)
-            placed = (points - start) * (length / (stop - start))
-            inside = placed.imag
-            if bulge:
-                inside = inside + 4 * bulge * placed.real / length * (1 - placed.real / length)
-            on = np.abs(inside) <= self.margin + 0.02 * abs(bulge)
-            sides.append(np.append(on[:-1] & on[1:], False))
+            sides.append(_edges_on_side(points, start, stop, bulge, self.margin))
         return sides
 
     def edges_on(self, points: Points) -> Flags:
@@ -130,6 +125,22 @@ class Frame:
         lined = [bool((side & real).any()) for side in self.sides_of(paths.points)]
         ends = np.column_stack([self.corners, np.roll(self.corners, -1)])[lined]
         return shapely.linestrings(as_xy(ends.ravel()).reshape(-1, 2, 2))
+
+
+@kernel
+def _edges_on_side(
+    points: Points, start: complex, stop: complex, bulge: float, margin: float
+) -> Flags:
+    length, edges, was_on = abs(stop - start), np.zeros(len(points), np.bool_), False
+    turn = length / (stop - start)
+    for at in range(len(points)):
+        placed = (points[at] - start) * turn
+        inside = placed.imag + 4 * bulge * placed.real / length * (1 - placed.real / length)
+        is_on = abs(inside) <= margin + 0.02 * abs(bulge)
+        if was_on and is_on:
+            edges[at - 1] = True
+        was_on = is_on
+    return edges
 
 
 def chosen_frame(
