@@ -136,6 +136,7 @@ def fit_curves(
     invalid: str = "repair",
     min_area: float | str | None = None,
     keep_rows: bool = False,
+    clean: float | str | None = None,
 ) -> Curves:
     """Fit smooth curves, which cannot cross, to the boundaries of a layer.
 
@@ -166,6 +167,8 @@ def fit_curves(
         and closed lines do. Rows left with nothing are dropped.
     keep_rows : bool
         Spare each row's largest part from `min_area`.
+    clean : float or str, optional
+        First close the gaps and overlaps between neighbours that are up to this wide.
     """
     from nig_gis.core.layers import as_series, snapshot
 
@@ -186,6 +189,7 @@ def fit_curves(
         invalid=invalid,
         min_area=min_area,
         keep_rows=keep_rows,
+        clean=clean,
     )
     note_repairs(curves._inputs.labels[row] for row in curves.repairs)
     return curves
@@ -208,6 +212,7 @@ def smooth_geometries(
     invalid: str = "repair",
     min_area: float | str | None = None,
     keep_rows: bool = False,
+    clean: float | str | None = None,
 ) -> Curves:
     """`fit_curves` for an array of geometries, without importing pandas.
 
@@ -224,6 +229,8 @@ def smooth_geometries(
         else:
             known = (portion.survey, portion.frame) if portion else None
             given = Prepared.of(geometries, crs, labels, invalid, tolerance, known)
+        if clean is not None:
+            given = given.cleaned(clean)
         if min_area is not None:
             given = given.sifted(min_area, keep_rows, tracing.kinds if tracing else None)
         ruler = given.ruler

@@ -32,6 +32,7 @@ class Fitting:
     invalid: str
     min_area: str | None
     keep_rows: bool
+    clean: str | None
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,7 @@ _fitting_options = option_group(
     click.option(
         "--keep-rows", is_flag=True, help="Spare each row's largest part from --min-area."
     ),
+    _distance("--clean", "First close gaps and overlaps between neighbours up to this width."),
 )
 _vectorizing_options = option_group(
     "vectorizing",

@@ -60,8 +60,9 @@ def smooth_partitions(
     """Plan the work, which reads the layer three times, and return its lazy result."""
     if along is not None and len(along):
         raise InputError("along is not available for a partitioned layer: compute the layer first.")
-    if options.get("min_area") is not None:
-        raise InputError("min_area is not available for a partitioned layer: compute it first.")
+    for name in ("min_area", "clean"):
+        if options.get(name) is not None:
+            raise InputError(f"{name} is not available for a partitioned layer: gather it first.")
     require_network(options.get("network", "outline"))
     crs = layer.crs
     partitions = layer.to_delayed()

@@ -1,4 +1,4 @@
-"""All that happens to a layer before the fit: it is checked, surveyed and rid of its specks."""
+"""All that happens to a layer before the fit: it is checked, surveyed and rid of its flaws."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -77,6 +77,18 @@ class Prepared:
         stays_inside = is_plain and survey.grid and survey.in_tolerances(ruler, paths.points) > 0.97
         cuts = geometries[:0] if stays_inside else tracing.outline
         return cls(geometries, paths, {}, survey, ruler, tracing.frame, cuts)
+
+    def cleaned(self, clean: float | str) -> "Prepared":
+        """Without the gaps and overlaps between neighbours that are up to `clean` wide."""
+        from nig_gis.curves.input.slivers import cleaned
+
+        ruler, points = self.ruler, self.paths.points
+        distance = parse_distance(clean, "clean", ruler.crs, self.survey.cell)
+        if self.survey.traced:  # cells leave no slivers
+            return self
+        new, changed = cleaned(self.paths.geometries, Ruler.over(points, distance, ruler.crs).unit)
+        geometries = np.where(changed, new, self.geometries)
+        return replace(self, geometries=geometries, paths=Paths.of(new).canonical())
 
     def sifted(self, min_area: float | str, keep_rows: bool, kinds: Ints | None) -> "Prepared":
         """Without what is under `min_area`. Rows of one of the `kinds` merge when they meet."""

@@ -17,6 +17,7 @@ from nig_gis.curves.graph.areas import row_areas
 from nig_gis.curves.input import limits
 from nig_gis.curves.input.inputs import Inputs
 from nig_gis.curves.input.paths import SMOOTH
+from nig_gis.curves.result.advice import sliver_remark
 from nig_gis.curves.result.figures import Figures, dropped_remark
 from nig_gis.curves.result.fitted import Fitted
 
@@ -154,6 +155,8 @@ class Curves:
             line += f"; {own:,} of {total:,} rings took the {name} network"
             line += f" and {total - own:,} the outline network"
         line += dropped_remark(self._inputs.dropped)
+        if self._inputs.cell is None:  # a narrow gap between cells is nodata
+            line += sliver_remark(self._fitted.graph)
         if self.repairs:
             line += (
                 f"; invalid input in {name_rows(self._inputs.labels[row] for row in self.repairs)}"
