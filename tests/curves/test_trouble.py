@@ -140,8 +140,8 @@ def failing_at(monkeypatch, place, times):
     """Make the first attempts report a fault at a place."""
     drawn, calls = Fitted.drawn, []
 
-    def faulty(export, *held):
-        fitted, faults = drawn(export, *held)
+    def faulty(export):
+        fitted, faults = drawn(export)
         calls.append(fitted)
         here = fitted.subject.ruler.to_working(np.array([place]))
         return fitted, np.append(faults, here) if len(calls) <= times else faults

@@ -9,8 +9,8 @@ from nig_gis.curves.graph.areas import Areas, ground_weight
 from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.input.paths import SMOOTH
 
-_STEPS = 10
-_AIM = 0.45  # of the error that is allowed
+# Of the error that is allowed, at each step. The last is still within the promise.
+_AIMS = (0.45,) * 5 + (1.0,) * 3 + (1.5,) * 2
 _HARDEST = 0.6  # of a vertex's freedom
 _FREEDOM_OF_EDGE = 8.0
 _FADE = 1.5  # slots
@@ -46,10 +46,10 @@ def balanced(
     are left alone.
     """
     points, gain = np.empty_like(drawn), np.empty(len(push))
-    for attempt in range(_STEPS):
+    for aim in _AIMS:
         over_groups(_nudge, bounds, drawn, bounds, freedom, areas.globe, push, points, gain)
         lacking = areas.lacking_on(points, bounds)
-        wrong = np.abs(lacking) > areas.allowed * (_AIM if attempt < _STEPS / 2 else 1)
+        wrong = np.abs(lacking) > areas.allowed * aim
         if not wrong.any():
             return points, wrong
         # An arc that is pushed as hard as it may be leaves the rest to others.

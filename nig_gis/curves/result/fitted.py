@@ -10,7 +10,7 @@ from nig_gis.core.arrays import Flags, Floats, Ints, Points, opens_edge, ranges,
 from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries
 from nig_gis.core.neighbours import within
-from nig_gis.curves.draw.export import Drawing, Export
+from nig_gis.curves.draw.export import Drawing, Export, Held
 from nig_gis.curves.draw.ordinates import with_ordinates
 from nig_gis.curves.draw.samples import Fineness
 from nig_gis.curves.graph.areas import ring_areas
@@ -31,11 +31,9 @@ class Fitted:
     drawing: Drawing
 
     @classmethod
-    def drawn(
-        cls, export: Export, held: Flags | None = None, earlier: Drawing | None = None
-    ) -> tuple["Fitted", Points]:
+    def drawn(cls, export: Export) -> tuple["Fitted", Points]:
         """The finished export, and the places in the working plane where it breaks a promise."""
-        drawing, faults = export.finish(held, earlier)
+        drawing, faults = export.finish()
         fitted = cls(export.graph, export.network, drawing)
         if export.network.noise:  # a variant promises only the map
             return fitted, faults
@@ -68,8 +66,10 @@ class Fitted:
         while True:
             edges = ranges(self.drawing.bounds[:-1][held], sizes[held] - 1)
             anchors = self.network.anchors.plus(working[edges], working[edges + 1])
-            export = Export(self.graph, vary(anchors) if vary else self.network, fineness)
-            fitted, faults = Fitted.drawn(export, *((held, self.drawing) if held.any() else ()))
+            network, copied = vary(anchors) if vary else self.network, Held(held, self.drawing)
+            fitted, faults = Fitted.drawn(
+                Export(self.graph, network, fineness, held=copied if held.any() else None)
+            )
             if not len(faults):
                 return fitted
             if held.all():

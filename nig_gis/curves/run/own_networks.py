@@ -52,7 +52,7 @@ def with_own_networks(outline: Fitted, name: str) -> Fitted:
         kept = good.repeat(sizes_of(bounds))
         mixed = replace(network, own=OwnCurves(name, arcs[good], parameters[kept], points[kept]))
         export = Export(graph, mixed, DEFAULT_FINENESS)
-        drawn = export.drawn
+        drawn = export.leaders.drawn
         conflicts = graph.leader_topology.conflicts(drawn.points, drawn.bounds, 0.1)
         broken = np.logical_or.reduceat(conflicts, drawn.bounds[:-1])[arcs]
         if not (broken & good).any():
