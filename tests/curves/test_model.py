@@ -140,11 +140,12 @@ def test_a_version_1_file_opens():
     )  # the network, not only its drawing
 
 
-@pytest.mark.parametrize("name", ["variant", "degrees"])
-def test_version_1_files_give_what_they_gave_when_saved(name):
-    """Between them these hold locks, carried lines, Z, M, a ring's own network and noise."""
-    loaded = load_curves(STORED.with_name(f"version_1_{name}.curves"))
-    expected = STORED.with_name(f"version_1_{name}.wkt").read_text().splitlines()
+@pytest.mark.parametrize("name", ["1_variant", "1_degrees", "2_dirty"])
+def test_stored_files_give_what_they_gave_when_saved(name):
+    """Between them these hold locks, carried lines, Z, M, a ring's own network, noise, a
+    bundle and a tangle."""
+    loaded = load_curves(STORED.with_name(f"version_{name}.curves"))
+    expected = STORED.with_name(f"version_{name}.wkt").read_text().splitlines()
     found = [*loaded.geometries(), *loaded.along[0]]
     np.testing.assert_allclose(
         *(
@@ -155,7 +156,7 @@ def test_version_1_files_give_what_they_gave_when_saved(name):
         atol=1e-6,
     )
     fine = loaded.geometries(deviation=loaded.tolerance.value / 500)
-    size = 1e-5 if name == "degrees" else 1
+    size = 1e-5 if name == "1_degrees" else 1
     assert 0 < shapely.hausdorff_distance(fine, found[: len(fine)]).max() < 0.05 * size
     assert shapely.is_valid(loaded.perturb().geometries()).all()
     assert len(loaded.report) == len(fine) and len(loaded.sample(loaded.tolerance.value)) > 20
