@@ -112,7 +112,12 @@ def pair_keys(pairs: Ints) -> Ints:
 def least_of(count: int, index: Ints, values: Floats) -> Floats:
     """For each of `count` items, the least of the values at its index, or infinity."""
     least = np.full(count, np.inf)
-    np.minimum.at(least, index, values)
+    # NumPy is quick only with flat arrays of these types.
+    np.minimum.at(
+        least,
+        index.ravel().astype(np.intp, copy=False),
+        values.ravel().astype(np.float64, copy=False),
+    )
     return least
 
 

@@ -43,10 +43,38 @@ class Contacts:
         """The point that each gap is measured from, as (pairs, 4)."""
         return self.pairs[:, [1, 1, 0, 0]] + np.arange(4) % 2
 
+    def misses(self, reach: Floats) -> Flags:
+        """By pair: whether an end comes within reach of the other edge, but does not touch it."""
+        return ((self.gap > 0) & (self.gap <= reach[self.pairs].max(axis=1)[:, None])).any(axis=1)
+
     def chosen(self, flags: Flags) -> tuple[Ints, Ints]:
         """For (pairs, 4) flags: each chosen end's point, and the edge that it lies near."""
         pair, case = flags.nonzero()
         return self.pairs[pair, 1 - (case >> 1)] + (case & 1), self.pairs[pair, case >> 1]
+
+
+def beyond_shared_ends(points: Points, pairs: Ints, reach: Floats) -> Ints:
+    """The pairs, but for those that come within reach only at an end that they share."""
+    kept = np.empty(len(pairs), np.bool_)
+    over_ranges(_mark_beyond, len(pairs), points, pairs, reach, kept, grain=1 << 16)
+    return pairs[kept]
+
+
+@kernel
+def _mark_beyond(
+    start: int, stop: int, points: Points, pairs: Ints, reach: Floats, kept: Flags
+) -> None:
+    for pair in range(start, stop):
+        limit = max(reach[pairs[pair, 0]], reach[pairs[pair, 1]])
+        shares = near = False
+        for case in range(4):
+            edge, end = pairs[pair, case >> 1], pairs[pair, 1 - (case >> 1)] + (case & 1)
+            point, a, b = points[end], points[edge], points[edge + 1]
+            if point in (a, b):
+                shares = True
+            else:
+                near |= norm(offset_from(point, a, b)) <= limit
+        kept[pair] = near or not shares
 
 
 @kernel

@@ -28,8 +28,7 @@ def closed(
         # Closing must not bring a line or a lock that runs along one row into touch with another.
         reach[(reach == np.inf) | noded.on_any_copy(row < 0)] = 0
         contacts = noded.contacts(reach, noded.distinct(crowded))
-        close = contacts.gap <= reach[contacts.pairs].max(axis=1)[:, None]
-        if not (close & (contacts.gap > 0)).any():
+        if not contacts.misses(reach).any():
             break
         reach = _clear_of_others(noded, contacts, reach, row)
         held, wanted = (noded.on_any_copy(flags[noded.origin]) for flags in (locked, due))
@@ -37,7 +36,7 @@ def closed(
         zipper = Zipper(noded, contacts.pairs.ravel(), row, held, wanted, pins)
         crossed, pinched = (
             noded.origin[contacts.pairs[contacts.crosses]],
-            noded.points[_pinches(noded, rows)],
+            noded.points[_pinches(noded, crowded, rows)],
         )
         for _ in range(_TRIES):
             zipped, zips, failed = zipper.zipped(reach)
@@ -86,17 +85,19 @@ def _spoiled(zipped: Noded, crowded: Flags, rows: Ints, crossed: Ints, pinched: 
     """The given edges that now cross another or touch their own row, unless they did before."""
     contacts = zipped.contacts(0.0, zipped.distinct(crowded))
     crossing = zipped.origin[contacts.pairs[contacts.crosses]]
-    pinches = _pinches(zipped, rows)
+    pinches = _pinches(zipped, crowded, rows)
     pinches = pinches[~np.isin(zipped.points[pinches], pinched)]
     there = np.isin(zipped.vertex, zipped.vertex[pinches]).nonzero()[0]
     crossing = crossing[~np.isin(crossing, crossed).all(axis=1)]
     return np.concatenate([crossing.ravel(), zipped.origin[there], zipped.origin[there - 1]])
 
 
-def _pinches(noded: Noded, rows: Ints) -> Ints:
-    """The points at which a polygon's boundary comes to a vertex for a second time."""
-    row = rows[noded.origin]
-    counted = ((row >= 0) & (noded.edge >= 0)).nonzero()[0]
+def _pinches(noded: Noded, crowded: Flags, rows: Ints) -> Ints:
+    """The points by `crowded` edges at which a polygon's boundary comes for a second time."""
+    row, busy = rows[noded.origin], np.zeros(len(noded.points), np.bool_)
+    near = crowded[noded.origin]
+    busy[noded.vertex[near]] = busy[noded.vertex[1:][near[:-1]]] = True
+    counted = (busy[noded.vertex] & (row >= 0) & (noded.edge >= 0)).nonzero()[0]
     return counted[
         first_equal(noded.vertex[counted] + 1j * row[counted]) != np.arange(len(counted))
     ]

@@ -17,8 +17,15 @@ from nig_gis.core.arrays import (
     pair_keys,
     ranges,
 )
+from nig_gis.core.kernels import kernel
 from nig_gis.core.neighbours import first_equal, near_pairs
-from nig_gis.curves.graph.contacts import Contacts, centres_of, fractions_along, near_ends
+from nig_gis.curves.graph.contacts import (
+    Contacts,
+    beyond_shared_ends,
+    centres_of,
+    fractions_along,
+    near_ends,
+)
 from nig_gis.curves.input import limits
 
 _ROUNDS = 6
@@ -48,12 +55,8 @@ class Noded:
         kept = np.arange(len(points), dtype=np.int32).repeat(copies)
         points, bounds = points[kept], bounds_from(np.maximum(sizes, 2))
         vertex = first_equal(points)
-        ends = np.empty(len(points), np.complex128)
-        ends.real[:-1] = np.minimum(vertex[:-1], vertex[1:])
-        ends.imag[:-1] = np.maximum(vertex[:-1], vertex[1:])
-        ends[bounds[1:] - 1] = -1
-        edge = first_equal(ends)
-        edge[bounds[1:] - 1] = -1
+        edge = np.full(len(points), -1, np.int32)
+        _first_equal_edges(vertex, bounds, edge)
         return cls(points, bounds, kept if origin is None else origin[kept], vertex, edge)
 
     @classmethod
@@ -79,14 +82,21 @@ class Noded:
         """The distinct edges that are part of any of these given ones."""
         return self.distinct_edges[self.on_any_copy(given[self.origin])[self.distinct_edges]]
 
-    def contacts(self, reach: Floats | float, edges: Ints | None = None) -> Contacts:
-        """The contacts among the distinct edges, or among those given."""
-        edges = self.distinct_edges if edges is None else edges
+    def contacts(self, reach: Floats | float, edges: Ints) -> Contacts:
+        """The contacts among these distinct edges."""
+        return Contacts.of(self.points, self._pairs(reach, edges))
+
+    def unnoded(self, reach: Floats) -> Contacts:
+        """The contacts among all distinct edges, other than at a vertex that they share."""
+        pairs = self._pairs(reach, self.distinct_edges)
+        return Contacts.of(self.points, beyond_shared_ends(self.points, pairs, reach))
+
+    def _pairs(self, reach: Floats | float, edges: Ints) -> Ints:
         # A vertex of the usual kind is shared by a few edges, which are pairs too.
         most = limits.MOST_CROSSINGS + 4 * len(edges)
         pairs = near_pairs(self.points, edges, reach, most=most)
         limits.check_crossings(len(pairs) - 4 * len(edges))
-        return Contacts.of(self.points, pairs)
+        return pairs
 
     def insertions(self, edge: Ints, fraction: Floats) -> tuple[Ints, Ints, Ints]:
         """Lay out the paths with a new point in every copy of each of these distinct edges.
@@ -95,29 +105,43 @@ class Noded:
         else -1; and the paths' bounds.
         """
         order = np.lexsort((fraction, edge))
-        extra = np.bincount(edge, minlength=len(self.points) + 1)
+        extra = np.bincount(edge, minlength=len(self.points) + 1).astype(np.int32)
         added = extra[self.edge]
         host = added.nonzero()[0]
         step = ranges(np.zeros(len(host), np.int64), added[host])
         host = host.repeat(added[host])
         own = self.edge[host]
-        forward = self.vertex[host] == self.vertex[own]
-        place = bounds_from(added + 1)
-        new = np.full(place[-1], -1)
-        new[place[host] + 1 + step] = order[
-            bounds_from(extra)[own] + np.where(forward, step, added[host] - 1 - step)
-        ]
-        return groups_of(place), new, place[self.bounds]
+        step = np.where(self.vertex[host] == self.vertex[own], step, added[host] - 1 - step)
+        new = np.full(len(added) + len(host), -1, np.int32)
+        new[host + 1 + np.arange(len(host))] = order[edge[order].searchsorted(own) + step]
+        hosts = np.arange(len(added), dtype=np.int32).repeat(added + 1)
+        return hosts, new, self.bounds + host.searchsorted(self.bounds)
 
     def snapped(self, centre: Ints, edge: Ints, places: Points) -> "Noded":
         """Move each vertex to its centre, and bend each of these distinct edges to its place."""
-        points = self.points[centre[self.vertex]]
-        fraction = fractions_along(points[edge], points[edge + 1], places)
-        inner = (fraction > 0) & (fraction < 1) & (places != points[edge + 1])
+        moved = centre[self.vertex]
+        start, stop = self.points[moved[edge]], self.points[moved[edge + 1]]
+        fraction = fractions_along(start, stop, places)
+        inner = (fraction > 0) & (fraction < 1) & (places != stop)
         host, new, bounds = self.insertions(edge[inner], fraction[inner])
-        points = points[host]
+        points = self.points[moved[host]]
         points[new >= 0] = places[inner][new[new >= 0]]
         return Noded.of(points, bounds, self.origin[host])
+
+
+@kernel
+def _first_equal_edges(vertex: Ints, bounds: Ints, first: Ints) -> None:
+    """Chain the distinct edges by their later vertex, which suits the cache better than hashing."""
+    latest, earlier = np.full(len(vertex), -1, np.int32), np.empty(len(vertex), np.int32)
+    for path in range(len(bounds) - 1):
+        for at in range(bounds[path], bounds[path + 1] - 1):
+            a, b = vertex[at], vertex[at + 1]
+            seen = latest[max(a, b)]
+            while seen >= 0 and min(vertex[seen], vertex[seen + 1]) != min(a, b):
+                seen = earlier[seen]
+            if seen < 0:
+                seen, earlier[at], latest[max(a, b)] = at, latest[max(a, b)], at
+            first[at] = seen
 
 
 @dataclass(frozen=True)
@@ -137,10 +161,10 @@ def node(
     of the layer. Only paths of one of the `kinds` form a tangle; those below zero enclose areas.
     """
     reaches = -least_of(len(noded.points) + 1, noded.edge, -reach[noded.origin].clip(exact))
-    contacts, crowded = noded.contacts(reaches[:-1]), np.zeros(len(reach), np.bool_)
-    close = (contacts.gap > 0) & (contacts.gap <= reaches[contacts.pairs].max(axis=1)[:, None])
+    contacts, crowded = noded.unnoded(reaches[:-1]), np.zeros(len(reach), np.bool_)
+    close = contacts.misses(reaches)
     marks = np.zeros(len(noded.points), np.bool_)
-    marks[contacts.pairs[close.any(axis=1) | contacts.crosses]] = True
+    marks[contacts.pairs[close | contacts.crosses]] = True
     # Edges that meet those may be drawn along with them.
     ends = np.zeros(len(marks), np.bool_)
     ends[noded.vertex[marks]] = ends[noded.vertex[1:][marks[:-1]]] = True
@@ -149,12 +173,12 @@ def node(
     tangles = _tangles(groups_of(noded.bounds)[contacts.pairs[contacts.crosses]], kinds)
     cleared = _clear_of_lines(noded, contacts, exact, locked, lines)
     if cleared is not noded:
-        noded, contacts = cleared, cleared.contacts(exact)
+        noded, contacts = cleared, cleared.unnoded(np.full(len(cleared.points), exact))
     for _ in range(_ROUNDS):
         noded, bent = _joined(noded, contacts, exact, locked, tangles)
         if not bent:
             break
-        contacts = noded.contacts(exact)
+        contacts = noded.unnoded(np.full(len(noded.points), exact))
     tangled = np.zeros(len(kinds), np.bool_)
     tangled[np.concatenate(np.divmod(tangles, 1 << 32))] = True
     return Noding(noded, crowded, tangled)

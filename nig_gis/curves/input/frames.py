@@ -50,13 +50,15 @@ class Frame:
 
         `edge` is the length of the layer's typical edge.
         """
-        turned = points * axis.conjugate()
+        turned = points if axis == 1 else points * axis.conjugate()
         x, y = turned.real, turned.imag
         left, right, low, high = x.min(), x.max(), 1j * y.min(), 1j * y.max()
         box = axis * np.array([left + low, right + low, right + high, left + high])
         frames = [cls(box, np.zeros(4), margin)]
         if abs(axis.imag) > 1e-9 and perimeter(box) < _EDGES_TO_SHOW_A_SLANT * edge:
             frames = []
+        elif all((points == corner).any() for corner in box):  # which is then the outline
+            return frames
         corners = _quadrilateral(points)
         if len(corners) == 4 and perimeter(corners) > _EDGES_TO_SHOW_A_SLANT * edge:
             bulges = np.array(

@@ -11,8 +11,8 @@ from nig_gis.core.arrays import (
     Ints,
     Offsets,
     Points,
-    as_points,
     as_xy,
+    cross,
     edges_of,
     groups_of,
     opens_edge,
@@ -20,7 +20,7 @@ from nig_gis.core.arrays import (
     stretched,
 )
 from nig_gis.core.distances import Area, Cell, Distance, in_degrees
-from nig_gis.core.kernels import kernel
+from nig_gis.core.kernels import kernel, over_ranges
 from nig_gis.core.neighbours import first_equal
 from nig_gis.curves.input.frames import Frame, chosen_frame
 from nig_gis.curves.input.paths import Paths
@@ -67,16 +67,28 @@ class Grid:
     def holds(self, points: Points, bounds: Ints, ruler: Ruler) -> bool:
         """Whether every working edge runs along the cells, so that none can be near another."""
         side, other = self.cell(ruler)
-        to_cells = np.linalg.inv([[side.real, side.imag], [other.real, other.imag]])
-        cells = as_xy(points - points[0]) @ to_cells
-        nodes = as_points(np.rint(cells))
-        if np.abs(cells - as_xy(nodes)).max() > 1e-2:
+        nodes = np.empty_like(points)
+        if not all(over_ranges(_to_nodes, len(points), points, side, other, nodes, grain=1 << 16)):
             return False
         steps = edges_of(nodes, bounds)
         if (steps.real * steps.imag).any() or (steps[opens_edge(bounds)] == 0).any():
             return False
         # Tracing sets two rings a hair apart where a patch passes between them.
-        return self.traced or bool((first_equal(nodes) == first_equal(points)).all())
+        return self.traced or bool((points[first_equal(nodes)] == points).all())
+
+
+@kernel
+def _to_nodes(
+    start: int, stop: int, points: Points, side: complex, other: complex, nodes: Points
+) -> bool:
+    """Find the grid node nearest to each point, and say whether all lie on theirs."""
+    inverse, worst = 1 / cross(side, other), 0.0
+    for at in range(start, stop):
+        offset = points[at] - points[0]
+        x, y = cross(offset, other) * inverse, cross(side, offset) * inverse
+        nodes[at] = complex(np.rint(x), np.rint(y))
+        worst = max(worst, abs(x - np.rint(x)), abs(y - np.rint(y)))
+    return worst <= 1e-2
 
 
 @kernel

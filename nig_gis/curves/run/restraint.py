@@ -61,7 +61,7 @@ class Restraint:
         )
 
         # A new vertex is rounded, which could take it across an edge that lies all but on its own.
-        contacts = noded.contacts(4 * exact)
+        contacts = noded.contacts(4 * exact, noded.distinct_edges)
         crowded = contacts.pairs[((contacts.gap > 0) & (contacts.gap <= 4 * exact)).any(axis=1)]
         inside |= np.isin(edge, np.intersect1d(crowded, edge[inside]))
         cut = (rank > 0) & (inside != np.roll(inside, 1))

@@ -14,6 +14,7 @@ from nig_gis.core.arrays import (
     Singles,
     cross,
     dot,
+    least_of,
     norm,
     sizes_of,
     times,
@@ -152,8 +153,8 @@ class StrokeFit:
 
     def retreat(self, share: Singles) -> None:
         """Move each control this share of the way back to the start curve."""
-        skeleton, at_junctions = self.skeleton, np.zeros(len(self.places))
-        np.maximum.at(at_junctions, skeleton.junction, share[skeleton.end_spans])
+        junction, at_ends = self.skeleton.junction, share[self.skeleton.end_spans]
+        at_junctions = -least_of(len(self.places), junction, -at_ends).clip(max=0)
         self.controls += share * (self.start.controls - self.controls)
         self.places = self.places + at_junctions * (self.start.places - self.places)
 
