@@ -228,3 +228,11 @@ def test_repairs_are_warned_of():
     partitions = pytest.importorskip("dask_geopandas").from_geopandas(layer.to_frame("geometry"), 2)
     with pytest.warns(UserWarning, match="Repaired invalid polygons in row b"):
         smooth(partitions)
+
+
+def test_a_lock_that_misses_a_border_by_rounding_stays_clear_of_it():
+    _, layer, options, _ = random_layers.make_case(504802)
+    lock = np.asarray(options["lock"])
+    before, after = (np.asarray(each.array)[:, None] for each in (layer, smooth(layer, **options)))
+    assert 0 < shapely.distance(before, lock)[~shapely.intersects(before, lock)].min() < 1e-14
+    assert (shapely.intersects(after, lock) <= shapely.intersects(before, lock)).all()

@@ -1,6 +1,6 @@
 """Noding: wherever two paths meet, both get a vertex at exactly the same place."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -231,13 +231,15 @@ def _clear_of_lines(
     stays[vertex[locked[noded.origin]]] = stays[vertex[1:][locked[noded.origin[:-1]]]] = True
     stays[vertex[on[~near_ends(points, on, touched, 0.0)[0]]]] = True
     on_line[vertex[lines[noded.origin]]] = True
-    chosen = (lined[edge] | on_line[vertex[near]]) & ~stays[vertex[near]]
-    chosen &= ~near_ends(points, near, edge, 4 * exact)[0]
+    chosen = (lined[edge] | on_line[vertex[near]]) & ~near_ends(points, near, edge, 4 * exact)[0]
     near, edge, moved = near[chosen], edge[chosen], points.copy()
     way = points[edge + 1] - points[edge]
     side = np.sign(((points[near] - points[edge]) * way.conjugate()).imag)
-    moved[vertex[near]] = points[near] + 4j * exact * side * way / np.abs(way)
-    return Noded.of(moved[vertex], noded.bounds, noded.origin)
+    away, moves = 4j * exact * side * way / np.abs(way), ~stays[vertex[near]]
+    moved[vertex[near[moves]]] += away[moves]
+    bends = ~moves & ~noded.on_any_copy(locked[noded.origin])[edge]
+    places = (points[near] - away)[bends]
+    return replace(noded, points=moved).snapped(np.arange(len(points)), edge[bends], places)
 
 
 def _tangles(paths: Ints, kinds: Ints) -> Ints:
