@@ -61,6 +61,16 @@ def test_samples_of_a_coverage_lie_on_their_features_and_face_outwards(curves):
     assert np.isfinite(points["curvature"]).all()
 
 
+def test_each_larger_deviation_gives_fewer_vertices(curves):
+    usual, counts = curves.to_layer(), []
+    for deviation in 0.02, 0.04, 0.1, 0.25, 0.5:
+        layer = curves.to_layer(deviation=deviation)
+        check_promises(curves._inputs.layers[0], layer, 1)
+        assert apart(layer, usual) < deviation + 0.02
+        counts.append(layer.count_coordinates().sum())
+    assert (np.diff(counts) < 0).all() and counts[2] < 0.6 * counts[0]
+
+
 def test_exports_at_other_densities_keep_the_promises(curves):
     given = curves._inputs.layers[0]
     coarse, usual, fine = (curves.to_layer(deviation=deviation) for deviation in (0.1, None, 0.001))

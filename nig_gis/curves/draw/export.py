@@ -9,6 +9,7 @@ from nig_gis.core.arrays import (
     Floats,
     Ints,
     Points,
+    Singles,
     bounds_from,
     edges_of,
     ends_of,
@@ -63,11 +64,16 @@ class Export:
         fineness: Fineness,
         halves: Points | None = None,
         held: Held | None = None,
+        slack: Singles | None = None,
     ) -> None:
-        """`halves` are the curves at every half slot, if they are already known."""
+        """`halves` are the curves at every half slot, if they are already known.
+
+        `slack` is by slot, if it is not the same everywhere.
+        """
         self.graph, self.network, self._longest, self._held = graph, network, fineness.longest, held
         areas = None if network.noise else graph.leader_areas  # a variant's areas vary
-        self.leaders = Leaders(network, fineness, areas, halves)
+        slack = np.full_like(network.scale, fineness.slack) if slack is None else slack
+        self.leaders = Leaders(network, fineness, areas, halves, slack)
         self._bundles = graph.bundles and Unbundling(graph, graph.bundles, network.start.bounds)
         self._push = np.zeros(len(graph.borders.role))
         self._breaks = breaks_in_ordinates(graph)

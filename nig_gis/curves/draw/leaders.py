@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from nig_gis.core.arrays import Flags, Ints, Points, opens_edge, ranges, sizes_of
+from nig_gis.core.arrays import Flags, Ints, Points, Singles, opens_edge, ranges, sizes_of
 from nig_gis.curves.draw.balance import balanced, freedom_of
 from nig_gis.curves.draw.polylines import Polylines
 from nig_gis.curves.draw.samples import Fineness, Samples
@@ -22,12 +22,18 @@ class Leaders:
     """`drawn` holds the vertices as chosen, before they are pushed to keep the `areas`."""
 
     def __init__(
-        self, network: Network, fineness: Fineness, areas: Areas | None, halves: Points | None
+        self,
+        network: Network,
+        fineness: Fineness,
+        areas: Areas | None,
+        halves: Points | None,
+        slack: Singles,
     ) -> None:
         """`halves` are the curves at every half slot, if they are already known."""
         self.network, self.fineness, self.areas = network, fineness, areas
         self._required = network.required.nonzero()[0] + 0.5
         self._give = network.scale.copy()  # by slot: how readily its vertices leave the curve
+        self._slack = slack
         self._push = np.zeros(len(network.borders.role))
         slots = network.start.bounds
         cuts = slots.searchsorted(np.arange(0, slots[-1], _SLOTS_AT_ONCE))
@@ -57,7 +63,7 @@ class Leaders:
         freedom = freedom_of(drawn, borders, self._give)
         pushed = balanced(drawn.points, drawn.bounds, freedom, areas, self._push)[0]
         moved = np.maximum.reduceat(np.abs(pushed - drawn.points), drawn.bounds[:-1])
-        far = moved > 0.6 * self.fineness.sag
+        far = moved > 0.6 * self.fineness.sag * self.fineness.slack
         rings = np.logical_or.reduceat(far[borders.use_arc], borders.use_bounds[:-1])
         arcs = borders.arcs_of(rings & (areas.sizes < _SMALL_RING)) | far & (sizes < 12)
         arcs &= borders.role == SMOOTH
@@ -86,4 +92,4 @@ class Leaders:
         first, last = (self._required.searchsorted(slots[arcs + end]) for end in (0, 1))
         required = self._required[ranges(first, last - first)]
         samples = Samples.of(network, arcs, self.fineness, self._give, required, halves)
-        return vertices(network, arcs, samples, self.fineness, required, self._give)
+        return vertices(network, arcs, samples, self.fineness, required, self._give, self._slack)

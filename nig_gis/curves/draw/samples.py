@@ -34,6 +34,7 @@ class Fineness:
     sag: float  # from the curve
     longest: float = np.inf
     turn: float = np.radians(26)  # at a vertex
+    slack: float = 1.0  # how many times that sag they may have, where the promises allow it
 
 
 DEFAULT_FINENESS = Fineness(sag=0.0165)

@@ -21,6 +21,7 @@ from nig_gis.curves.input.ruler import Scales
 from nig_gis.curves.network.network import Network
 
 _SHORT_ARC = 12  # samples
+_SHARPEST_TURN = np.radians(100)  # so that the least ring keeps four vertices
 
 
 def vertices(
@@ -30,10 +31,12 @@ def vertices(
     fineness: Fineness,
     required: Floats,
     give: Singles,
+    slack: Singles,
 ) -> Samples:
     """Thin the samples of these arcs, keeping those at the `required` parameters.
 
     Vertices are set off the curve to straddle it, less so where `give` is below a slot's scale.
+    Each slot's `slack` multiplies the sag, and lets the turns grow to match.
     """
     keep = np.zeros(len(samples.points), np.bool_)
     keep[samples.parameters.searchsorted(required)] = True
@@ -54,8 +57,8 @@ def vertices(
         network.borders.role[arcs],
         network.scales,
     )
-    limits = (network.ruler.aspect, fineness.sag, fineness.longest, np.tan(0.52 * fineness.turn))
-    over_groups(_choose, samples.bounds, *arrays, *limits, give, network.scale, keep, placed)
+    limits = (network.ruler.aspect, fineness.sag, fineness.longest, fineness.turn)
+    over_groups(_choose, samples.bounds, *arrays, *limits, slack, give, network.scale, keep, placed)
     chosen = keep.nonzero()[0]
     return Samples(samples.parameters[chosen], placed[chosen], chosen.searchsorted(samples.bounds))
 
@@ -77,7 +80,8 @@ def _choose(
     aspect: complex,
     sag: float,
     longest: float,
-    lean: float,
+    turn: float,
+    slack: Singles,
     give: Singles,
     full_give: Singles,
     keep: Flags,
@@ -94,7 +98,8 @@ def _choose(
         smooth, start, previous, owed = role[arc] == SMOOTH, first, first, 0.0
         while start < last:
             slot = int(parameters[start])
-            scale = scales[slot]
+            scale, loose = scales[slot], np.float64(slack[slot])
+            lean = np.tan(0.52 * min(turn * np.sqrt(loose), _SHARPEST_TURN))
             stop = _reach(
                 points,
                 start,
@@ -104,6 +109,8 @@ def _choose(
                 aspect,
                 keep,
                 sag_at(sag, give[slot]),
+                parameters,
+                slack,
                 longest,
                 lean if smooth else 10.0,
             )
@@ -116,7 +123,8 @@ def _choose(
                     norm(points[start] - points[previous]),
                     norm(points[stop] - points[start]),
                 )
-                most = 0.04 * min(before, after)  # more would put a kink in the shorter edge
+                # More would put a kink in the shorter edge.
+                most = 0.04 * np.sqrt(loose) * min(before, after)
                 offset = (
                     min(max((bulge + owed) / (before + after), -most), most)
                     * give[slot]
@@ -148,6 +156,8 @@ def _reach(
     aspect: complex,
     keep: Flags,
     sag: float,
+    parameters: Floats,
+    slack: Singles,
     longest: float,
     lean: float,
 ) -> int:
@@ -172,8 +182,8 @@ def _reach(
             stop = at if fits else stop
         if keep[at] or ahead.real <= 0:
             break
-        passed = ahead.real
-        low, high = max(low, (ahead.imag - sag) / passed), min(high, (ahead.imag + sag) / passed)
+        passed, room = ahead.real, sag * slack[int(parameters[at])]
+        low, high = max(low, (ahead.imag - room) / passed), min(high, (ahead.imag + room) / passed)
     return stop
 
 

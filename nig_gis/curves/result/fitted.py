@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nig_gis.core.arrays import Flags, Floats, Ints, Points, opens_edge, ranges, sizes_of
+from nig_gis.core.arrays import Flags, Floats, Ints, Points, Singles, opens_edge, ranges, sizes_of
 from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries
 from nig_gis.core.neighbours import within
@@ -22,6 +22,7 @@ from nig_gis.curves.network.anchors import Anchors
 from nig_gis.curves.network.network import Network
 
 _LARGEST_SHIFT = 0.985  # tolerances, at vertices and edge middles
+_SLACK_KEPT = 0.25  # at each fault
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class Fitted:
     ) -> "Fitted":
         """Draw the curves anew, or a variant that `vary` makes without moving the anchors.
 
-        Arcs that would then break a promise stay as they are drawn here.
+        Where that would break a promise the slack is taken in, and failing that the arcs stay as
+        they are drawn here.
         """
         sizes, ruler = sizes_of(self.drawing.bounds), self.subject.ruler
         working, places = (
@@ -63,15 +65,20 @@ class Fitted:
             self.network.start.at(self.drawing.parameters),
         )
         held, reach = np.zeros(len(sizes), np.bool_), 0.25
+        slack, radius = np.full_like(self.network.scale, fineness.slack), 0.75
         while True:
             edges = ranges(self.drawing.bounds[:-1][held], sizes[held] - 1)
             anchors = self.network.anchors.plus(working[edges], working[edges + 1])
             network, copied = vary(anchors) if vary else self.network, Held(held, self.drawing)
             fitted, faults = Fitted.drawn(
-                Export(self.graph, network, fineness, held=copied if held.any() else None)
+                Export(
+                    self.graph, network, fineness, held=copied if held.any() else None, slack=slack
+                )
             )
             if not len(faults):
                 return fitted
+            if self._took_in(slack, faults, radius := 2 * radius):
+                continue
             if held.all():
                 raise self.refusal(faults)
             count = held.sum()
@@ -83,6 +90,14 @@ class Fitted:
                 held |= np.logical_or.reduceat(
                     within(places, radii, faults), self.drawing.bounds[:-1]
                 )
+
+    def _took_in(self, slack: Singles, faults: Points, radius: float) -> bool:
+        """Lessen each slot's slack near the faults, and say whether any was left there."""
+        loose = (slack > 1).nonzero()[0]
+        places = self.network.start.at(loose.astype(np.float64))
+        near = loose[within(places, np.full(len(loose), radius), faults)]
+        slack[near] = np.maximum(slack[near] * _SLACK_KEPT, 1)
+        return len(near) > 0
 
     def refusal(self, faults: Points) -> InputError:
         place = self.subject.ruler.to_layer(faults[:1])[0]

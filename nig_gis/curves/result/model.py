@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SAMPLED = Fineness(sag=0.001, turn=np.radians(6))
+_MOST_SLACK = 25  # half the tolerance
 _LEAST_SAG = 1e-5  # tolerances
 
 
@@ -68,7 +69,8 @@ class Curves:
         Parameters
         ----------
         deviation : float or str, optional
-            How far an edge may lie from the curve; by default, 2% of the tolerance.
+            How far an edge may lie from the curve; by default, 2% of the tolerance. More gives
+            fewer vertices, up to half the tolerance.
         spacing : float or str, optional
             The longest edge, on locks and frames too; by default, there is no limit.
         """
@@ -95,7 +97,8 @@ class Curves:
                 _LEAST_SAG,
             )
             self._check_density("deviation", sag, length / np.sqrt(8 * sag), 0.5)
-            fineness = replace(fineness, sag=sag)
+            fine = min(sag, fineness.sag)
+            fineness = replace(fineness, sag=fine, slack=min(sag / fine, _MOST_SLACK))
         if spacing is not None:
             longest = self._in_tolerances(spacing, "spacing")
             self._check_density("spacing", longest, 2 * length / longest)
