@@ -46,10 +46,15 @@ def clean_environment() -> dict[str, str]:
     return kept
 
 
+def macos_bundle() -> Path | None:
+    """QGIS.app, if QGIS runs from one. It is the outermost: qgis_process has its own within it."""
+    bundles = [folder for folder in Path(sys.executable).parents if folder.suffix == ".app"]
+    return bundles[-1] if bundles else None
+
+
 def _inside_qgis(path: str) -> bool:
     """Whether a path lies in the Windows installation or the macOS bundle of QGIS."""
-    bundles = [str(folder) for folder in Path(sys.executable).parents if folder.suffix == ".app"]
-    roots = filter(None, [os.environ.get("OSGEO4W_ROOT"), *bundles])
+    roots = filter(None, [os.environ.get("OSGEO4W_ROOT"), macos_bundle()])
     return any(Path(path).is_relative_to(root) for root in roots)
 
 

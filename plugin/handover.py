@@ -6,8 +6,6 @@ and an assigned CRS. The attributes stay here and are joined back, so no format 
 
 from __future__ import annotations
 
-import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -148,32 +146,6 @@ def as_multi(table: Table, wkb_type: Any) -> Table:
         geometry.convertToMultiType()
         feature.setGeometry(geometry)
     return Table(table.features, table.fields, wkb_type, table.crs)
-
-
-def move_raster(source: Path, target: Path) -> None:
-    """Put a GeoTIFF and its side files in place of any earlier one, whole or not at all."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".nig-gis-", dir=target.parent) as beside:
-        arrived = {
-            ending: Path(shutil.move(f"{source}{ending}", beside))
-            for ending in ("", ".aux.xml")
-            if Path(f"{source}{ending}").exists()
-        }
-        arrived.pop("").replace(target)
-        for stale in (".aux.xml", ".ovr", ".vat.dbf"):
-            Path(f"{target}{stale}").unlink(missing_ok=True)
-        for ending, path in arrived.items():
-            path.replace(f"{target}{ending}")
-    _move_style(source.with_suffix(".qml"), target.with_suffix(".qml"))
-
-
-def _move_style(source: Path, target: Path) -> None:
-    """Replace or remove a style that the engine wrote earlier, but never one of the user's."""
-    if target.exists() and b"<!-- nig-gis default style -->" not in target.read_bytes():
-        return
-    target.unlink(missing_ok=True)
-    if source.exists():
-        shutil.move(source, target)
 
 
 def substitute_key(table: Table) -> str:

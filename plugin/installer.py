@@ -136,6 +136,8 @@ class _Installation:
         environment = {
             **self.environment,
             "UV_PYTHON_INSTALL_DIR": str(home() / "python"),
+            # Trust the system's certificates, for a TLS proxy. Older uv knows only the second.
+            "UV_SYSTEM_CERTS": "1",
             "UV_NATIVE_TLS": "1",
         }
         self.follow(
@@ -149,6 +151,8 @@ class _Installation:
         # QGIS's own Python may work only with QGIS's variables.
         environment = {**os.environ, **_proxy_variables()}
         environment.pop("PYTHONEXECUTABLE", None)
+        if child.macos_bundle():  # its Python cannot find the standard library by itself
+            environment["PYTHONHOME"] = sys.prefix
         python, target = _qgis_python(), home() / "uv"
         fetch = [python, *_PIP_INSTALL, "--no-user", "--target", target, "uv"]
         self.follow([python, _WATCHDOG, *fetch], environment)
@@ -208,6 +212,8 @@ def _qgis_python() -> str:
     prefix = Path(sys.prefix)
     name = f"python{sys.version_info.major}.{sys.version_info.minor}"
     places = [prefix / "python.exe", prefix / "bin" / name, Path(sys.executable).with_name(name)]
+    if bundle := child.macos_bundle():
+        places.append(bundle / "Contents" / "MacOS" / name)
     return next((str(place) for place in places if place.is_file()), "python3")
 
 

@@ -9,18 +9,16 @@ from typing import Any
 
 from qgis.core import (
     QgsFeatureSink,
+    QgsProcessing,
     QgsProcessingException,
+    QgsProcessingOutputLayerDefinition,
     QgsProcessingParameters,
 )
 
-from . import engine, handover, styles
+from . import engine, handover, rasters, styles, wording
 from .child import stop_if_cancelled
 from .handover import Table
 from .loading import Stack, Style
-
-# The engine names rows by position, but for a bad width, which it names by the feature.
-_ROWS = re.compile(r"(?<!width in )\b([Rr])ow(s?) (\d+(?:, \d+)*)")
-_OPTION = re.compile(r"\w+=\w* \(--([a-z-]+)\)|--([a-z-]+)")
 
 
 class Job:
@@ -47,7 +45,20 @@ class Job:
 
     def wants(self, name: str) -> bool:
         """Whether an optional layer, extent or output was given."""
+        if self.tool.parameterDefinition(name).isDestination():
+            return bool(self._target(name))  # a blank cell of a batch is an output with no name
         return bool(self.parameters.get(name))
+
+    def need_output(self, name: str) -> None:
+        """Make an output that other parameters call for. Unless it was set, it is temporary."""
+        if self.wants(name):
+            return
+        project = getattr(self.parameters.get("OUTPUT"), "destinationProject", None)
+        temporary = QgsProcessingOutputLayerDefinition(QgsProcessing.TEMPORARY_OUTPUT, project)
+        self.parameters = {**self.parameters, name: temporary}
+        self.feedback.pushWarning(
+            f"{self._title(name)} goes to a temporary layer: to keep it, set the output {name}."
+        )
 
     def option(self, name: str, value: object) -> None:
         """Add --name=value, unless there is no value. Joined so, no text can become an option."""
@@ -96,25 +107,12 @@ class Job:
     def reword(self, message: str) -> str:
         """Make the engine's message speak of QGIS's layers, features and parameters."""
         mentioned = [name for name in self.tables if re.match(f"(The )?{name.lower()}", message)]
-        subject = (mentioned or ["INPUT"])[0]
-        features = self.tables[subject].features
-
-        def as_features(found: re.Match[str]) -> str:
-            ids = found[3].split(", ")
-            if max(map(int, ids)) < len(features):
-                ids = [str(features[int(row)].id()) for row in ids]
-            return f"{'F' if found[1] == 'R' else 'f'}eature{found[2]} {', '.join(ids)}"
-
-        message = _OPTION.sub(self._as_parameter, _ROWS.sub(as_features, message))
+        message = wording.with_features(message, self.tables[(mentioned or ["INPUT"])[0]].features)
+        names = [definition.name() for definition in self.tool.parameterDefinitions()]
+        message = wording.with_parameters(message, {name: self._title(name) for name in names})
         for name in self.tables:
             message = message.replace(str(self.folder / f"{name.lower()}.gpkg"), self._title(name))
         return message
-
-    def _as_parameter(self, found: re.Match[str]) -> str:
-        name = (found[1] or found[2]).upper().replace("-", "_")
-        if name == "PER_FEATURE":
-            return "“Iterate over this layer”"
-        return self._title(name) if self.tool.parameterDefinition(name) else found[0]
 
     def deliver(self, name: str, table: Table, style: Style | None = None) -> None:
         """Write a table to the output `name`, if that was asked for."""
@@ -153,21 +151,23 @@ class Job:
 
     def _target(self, name: str) -> str:
         """Where an output would go. Unlike the tool's own method, this has no side effect."""
-        return QgsProcessingParameters.parameterAsOutputLayer(
-            self.tool.parameterDefinition(name), self.parameters.get(name), self.context, True
-        )
+        given = self.parameters.get(name)
+        if isinstance(given, QgsProcessingOutputLayerDefinition):
+            given = given.sink  # given the whole definition, QGIS would note a layer to load
+        definition = self.tool.parameterDefinition(name)
+        return QgsProcessingParameters.parameterAsOutputLayer(definition, given, self.context)
 
     def deliver_raster(self, name: str, path: Path) -> None:
-        """Move a raster to the output `name`, if that was asked for.
+        """Copy a raster to the output `name`, if that was asked for.
 
         The engine writes elsewhere first, or its side files could replace files of the user's.
         """
-        target = self.tool.parameterAsOutputLayer(self.parameters, name, self.context)
-        if not target:
+        if not self.wants(name):
             return
+        target = self.tool.parameterAsOutputLayer(self.parameters, name, self.context)
         style = styles.from_file(path.with_suffix(".qml"))
         try:
-            handover.move_raster(path, Path(target))
+            rasters.place(path, Path(target))
         except OSError as error:
             raise QgsProcessingException(
                 f"Could not write {target} ({error.strerror}): if it is open, close it first."

@@ -30,6 +30,10 @@ class Provider(QgsProcessingProvider):
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
         return ["tif"]
 
+    def supportedOutputRasterLayerFormatAndExtensions(self) -> list[tuple[str, str]]:
+        """What QGIS 4 asks in place of the method above."""
+        return [("GTiff", "tif")]
+
 
 class Plugin:
     def __init__(self) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -82,9 +83,14 @@ class EngineTool(Tool):
         if self.may_set_up:
             installer.install(feedback, torch=installer.has_torch())
         python = engine.python(feedback)
-        with tempfile.TemporaryDirectory(dir=QgsProcessingUtils.tempFolder(context)) as folder:
-            job = Job(self, self.numbered(parameters), context, feedback, python, Path(folder))
+        folder = Path(tempfile.mkdtemp(dir=QgsProcessingUtils.tempFolder(context)))
+        try:
+            job = Job(self, self.numbered(parameters), context, feedback, python, folder)
             self.work(job)
+        finally:
+            # QGIS's connection pool keeps a file open after it was read, and Windows cannot
+            # delete an open file. What stays is removed with QGIS's own folder, when QGIS ends.
+            shutil.rmtree(folder, ignore_errors=True)
         feedback.setProgress(100)
         return job.results
 

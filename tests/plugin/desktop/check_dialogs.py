@@ -18,6 +18,7 @@ from qgis.core import (
     QgsProcessingModelAlgorithm,
     QgsProcessingModelChildAlgorithm,
     QgsProcessingModelOutput,
+    QgsProject,
     QgsRasterLayer,
     QgsVectorLayer,
 )
@@ -91,23 +92,42 @@ def check_cancel_stops_a_silent_engine(folder):
     assert cancelled[1] - cancelled[0] < 1 and not Path(folder, "out.gpkg").exists()
 
 
-def check_the_batch_dialog(folder):
-    dialog = BatchAlgorithmDialog(algorithm(SMOOTH).create(), parent=utils.iface.mainWindow())
+def run_batch(tool, rows):
+    """Fill in the batch dialog's cells, run it with its layers loaded, and return its log."""
+    dialog = BatchAlgorithmDialog(algorithm(tool).create(), parent=utils.iface.mainWindow())
     dialog.show()
     panel = dialog.mainWidget()
-    panel.addRow()
-    jobs = [("land_classes.gpkg", "60"), ("footprints.geojson", "2ft")]
-    for row, (name, tolerance) in enumerate(jobs):
-        values = {"INPUT": str(SAMPLES / name), "TOLERANCE": tolerance}
+    panel.checkLoadLayersOnCompletion.setChecked(True)
+    for row, values in enumerate(rows):
+        if row:
+            panel.addRow()
         for key, value in values.items():
-            wrapper = panel.wrappers[row][panel.parameter_to_column[key]]
-            wrapper.setParameterValue(value, QgsProcessingContext())
-        output = panel.tblParameters.cellWidget(row + 1, panel.parameter_to_column["OUTPUT"])
-        output.setValue(f"{folder}/{row}.gpkg")
+            column = panel.parameter_to_column[key]
+            if algorithm(tool).parameterDefinition(key).isDestination():
+                panel.tblParameters.cellWidget(row + 1, column).setValue(value)
+            else:
+                panel.wrappers[row][column].setParameterValue(value, QgsProcessingContext())
     log = press_run(dialog)
     dialog.close()
+    return log
+
+
+def check_the_batch_dialog(folder):
+    jobs = [("land_classes.gpkg", "60"), ("footprints.geojson", "2ft")]
+    rows = [
+        {"INPUT": str(SAMPLES / name), "TOLERANCE": tolerance, "OUTPUT": f"{folder}/{row}.gpkg"}
+        for row, (name, tolerance) in enumerate(jobs)
+    ]
+    log = run_batch(SMOOTH, rows)
     assert [QgsVectorLayer(f"{folder}/{row}.gpkg").featureCount() for row in (0, 1)] == [30, 8], log
     assert "60 m" in log and "0.6096 m" in log, log
+
+
+def check_blank_outputs_of_a_batch_are_skipped(folder):
+    row = {"INPUT": str(SAMPLES / "pentagon.geojson"), "BANDS": 2, "OUTPUT": f"{folder}/z.tif"}
+    log = run_batch("nig_gis:zones", [row])
+    sources = [layer.source() for layer in QgsProject.instance().mapLayers().values()]
+    assert sources == [row["OUTPUT"]] and "not correctly generated" not in log, log
 
 
 def check_the_model_designer(folder):

@@ -9,7 +9,7 @@ import sys
 import traceback
 
 from qgis.core import QgsProject
-from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtCore import QEvent, QTimer
 from qgis.PyQt.QtWidgets import QApplication
 
 LONGEST_CALL_SECONDS = 900
@@ -43,6 +43,8 @@ def serve():
             except Exception:
                 errors.append(traceback.format_exc())
             faulthandler.cancel_dump_traceback_later()
+            # The event loop, to which this never returns, would delete closed dialogs by now.
+            QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
             gc.collect()  # so that an object freed too early fails its own test
             QgsProject.instance().clear()
             print(json.dumps(["\n".join(errors), result]), file=answers, flush=True)
