@@ -9,6 +9,7 @@ from qgis.core import QgsProcessingFeatureSourceDefinition
 from .. import handover, styles
 from .. import parameters as p
 from ..job import Job
+from ..neighbours import Neighbours
 from .base import EngineTool
 
 NETWORKS = {
@@ -34,6 +35,8 @@ class Smooth(EngineTool):
         <b>Tolerance</b> is the farthest a boundary may move. Automatic takes the cell size of a
         traced raster, or a value from the lengths of the edges. Raise it for a smoother result.
 
+        With a selection or a filter, borders shared with the other features stay where they are.
+
         Under <b>Advanced</b> you can lock borders that must not move, and carry points or roads
         along so that they stay on their side.
     """
@@ -55,6 +58,12 @@ class Smooth(EngineTool):
     def rare_options(self) -> list[Any]:
         return [
             p.switch("PRESERVE_AREA", "Preserve areas", "Within 0.1%.", default=True),
+            p.switch(
+                "LOCK_NEIGHBOURS",
+                "Fit the features that are left out",
+                "With a selection or a filter, the layer's other features are locked geometry.",
+                default=True,
+            ),
             p.source(
                 "LOCK",
                 "Locked geometry",
@@ -91,7 +100,15 @@ class Smooth(EngineTool):
             name: styles.copied_from(self.layer_behind(parameters, name, context))
             for name in ("INPUT", "ALONG")
         }
+        self.neighbours = self.neighbours_to_lock(parameters, context)
         return super().prepareAlgorithm(parameters, context, feedback)
+
+    def neighbours_to_lock(self, parameters: dict, context: Any) -> Neighbours | None:
+        layer = self.layer_behind(parameters, "INPUT", context)
+        if layer is None or not self.parameterAsBool(parameters, "LOCK_NEIGHBOURS", context):
+            return None
+        may_be_part = isinstance(parameters.get("INPUT"), QgsProcessingFeatureSourceDefinition)
+        return Neighbours(layer) if may_be_part or layer.subsetString() else None
 
     def layer_behind(self, parameters: dict, name: str, context: Any) -> Any:
         given = parameters.get(name)
@@ -106,14 +123,24 @@ class Smooth(EngineTool):
         job.pass_on("DEVIATION", "SPACING")
         if job.wants("LOCK"):
             job.option("lock", job.export("LOCK"))
+        self.lock_neighbours(job)
         outputs = [("INPUT", smoothed, "OUTPUT")]
         if job.wants("ALONG"):
             job.option("along", job.export("ALONG"))
             job.option("along-output", moved)
             outputs.append(("ALONG", moved, "ALONG_OUTPUT"))
-            if not job.wants("ALONG_OUTPUT"):
-                job.feedback.pushWarning("To get the moved layer, set the output “Moved along”.")
+            job.need_output("ALONG_OUTPUT")
         job.run(source, "-o", smoothed)
         for name, path, output in outputs:
             table = handover.with_geometries(job.tables[name], handover.read(path))
             job.deliver(output, table, self.styles[name])
+
+    def lock_neighbours(self, job: Job) -> None:
+        if self.neighbours is None:
+            return
+        left_out = self.neighbours.around(job.table("INPUT"), job.feedback)
+        if left_out.features:
+            path = job.folder / "neighbours.gpkg"
+            handover.write(left_out, path, (), job.feedback)
+            job.option("lock", path)
+            job.feedback.pushInfo("Borders with the features that are left out stay in place.")

@@ -2,14 +2,17 @@
 
 import shutil
 
-from driving import SAMPLES, error_of, load, log_of, memory_layer, run
+from driving import SAMPLES, error_of, load, loaded, log_of, memory_layer, opened, press_run, run
 from qgis.core import (
     NULL,
     QgsCoordinateReferenceSystem,
     QgsFeature,
+    QgsFeatureRequest,
     QgsField,
     QgsGeometry,
     QgsProcessingFeatureSourceDefinition,
+    QgsProject,
+    QgsRectangle,
     QgsVectorLayer,
     QgsWkbTypes,
 )
@@ -64,21 +67,74 @@ def check_every_field_type_comes_back(folder):
     assert_smoothed(shapes(layer), shapes(result))
 
 
-def check_selected_features_only(folder):
-    layer = land_classes(folder)
-    layer.selectByExpression("code = 5")
-    selection = QgsProcessingFeatureSourceDefinition(layer.id(), selectedFeaturesOnly=True)
-    result = run(SMOOTH, INPUT=selection)["OUTPUT"]
-    assert sorted(rows(result)) == sorted(f.attributes() for f in layer.selectedFeatures())
-    assert 0 < result.featureCount() < layer.featureCount()
+def selection_of(layer):
+    return QgsProcessingFeatureSourceDefinition(layer.id(), selectedFeaturesOnly=True)
 
 
-def check_a_filter(folder):
+def misfit(whole, before, after):
+    """With `after` in place of `before`: the area of overlap, and the length of border lost."""
+    covered, old, new = map(QgsGeometry.unaryUnion, (whole, before, after))
+    rest = covered.difference(old)
+    border = old.intersection(rest)
+    assert border.length() > 0
+    return new.intersection(rest).area(), border.length() - border.intersection(new).length()
+
+
+def assert_fits(whole, before, after):
+    assert max(misfit(whole, before, after)) < 1e-3, misfit(whole, before, after)
+    assert sum(new.length() for new in after) < 0.97 * sum(old.length() for old in before)
+
+
+def check_a_selection_still_fits_its_neighbours(folder):
     layer = land_classes(folder)
-    layer.setSubsetString("name = 'valley'")
-    result = run(SMOOTH, INPUT=layer)["OUTPUT"]
-    assert rows(result) == rows(layer) and {row[2] for row in rows(result)} == {"valley"}
-    assert_smoothed(shapes(layer), shapes(result))
+    layer.selectByExpression("code >= 3")
+    selected = list(layer.getFeatures("code >= 3"))
+    before = [feature.geometry() for feature in selected]
+    result = run(SMOOTH, INPUT=selection_of(layer))["OUTPUT"]
+    assert sorted(rows(result)) == sorted(feature.attributes() for feature in selected)
+    assert_fits(shapes(layer), before, shapes(result))
+
+    free = run(SMOOTH, INPUT=selection_of(layer), LOCK_NEIGHBOURS=False)["OUTPUT"]
+    assert min(misfit(shapes(layer), before, shapes(free))) > 1000
+
+
+def check_a_filtered_layer_still_fits_its_neighbours(folder):
+    on_file = land_classes(folder)
+    whole = shapes(on_file)
+    in_memory = QgsProject.instance().addMapLayer(on_file.materialize(QgsFeatureRequest()))
+    for layer in (on_file, in_memory):
+        layer.setSubsetString("code >= 3")
+        result = run(SMOOTH, INPUT=layer)["OUTPUT"]
+        assert rows(result) == rows(layer) and {row[1] for row in rows(result)} == {3, 4, 5}
+        assert_fits(whole, shapes(layer), shapes(result))
+
+
+def check_a_selection_within_a_filter_in_the_dialog(folder):
+    layer = land_classes(folder)
+    whole = shapes(layer)
+    layer.setSubsetString("code >= 3")
+    layer.selectByExpression("code <= 4")
+    with opened(SMOOTH, INPUT=selection_of(layer)) as dialog:
+        press_run(dialog)
+    before = [feature.geometry() for feature in layer.selectedFeatures()]
+    assert_fits(whole, before, shapes(loaded("Smoothed")))
+
+
+def check_no_curve_crosses_an_unsaved_neighbour(folder):
+    layer = memory_layer(UTM, [(stairs(),)])
+    layer.selectAll()
+    in_a_notch = QgsGeometry.fromRect(QgsRectangle(500010.2, 5000020.2, 500014, 5000024))
+    (alone,) = shapes(run(SMOOTH, INPUT=selection_of(layer))["OUTPUT"])
+    assert alone.intersects(in_a_notch)
+    layer.startEditing()
+    added = QgsFeature()
+    added.setGeometry(in_a_notch)
+    layer.addFeature(added)
+    try:
+        (beside,) = shapes(run(SMOOTH, INPUT=selection_of(layer))["OUTPUT"])
+    finally:
+        layer.rollBack()
+    assert not beside.intersects(in_a_notch) and not beside.isGeosEqual(shapes(layer)[0])
 
 
 def check_unsaved_edits_and_virtual_fields(folder):
@@ -165,7 +221,7 @@ def check_lock_and_along(folder):
     south = "LineString (500000 5000000, 500030 5000000)"
     wall = memory_layer("LineString?crs=EPSG:32633", [(south,)])
     wells = memory_layer("Point?crs=EPSG:32633&field=id:string", [("Point (500001 5000029)", "w")])
-    results = run(SMOOTH, INPUT=layer, LOCK=wall, ALONG=wells, ALONG_OUTPUT="TEMPORARY_OUTPUT")
+    results = run(SMOOTH, INPUT=layer, LOCK=wall, ALONG=wells)
     (polygon,), (well,) = shapes(results["OUTPUT"]), shapes(results["ALONG_OUTPUT"])
     assert polygon.buffer(1e-6, 4).contains(QgsGeometry.fromWkt(south))
     assert polygon.contains(well) and rows(results["ALONG_OUTPUT"]) == [["w"]]
@@ -178,3 +234,20 @@ def check_errors_are_one_sentence(folder):
     layer.setSubsetString("code = 99")
     error = error_of(SMOOTH, INPUT=layer)
     assert error == "“Input layer” has no features: check its filter, or the selection.", error
+
+
+def check_errors_give_advice_that_the_dialog_can_follow(folder):
+    in_metres = memory_layer("Polygon?crs=EPSG:4326", [(stairs(),)])
+    squares = [
+        (f"Polygon (({x} 0, {x + 5} 0, {x + 5} 5, {x} 5, {x} 0))",) for x in range(0, 9000, 9)
+    ]
+    many, one = memory_layer(UTM, squares), load("pentagon.geojson")
+    statements = ";".join(f"{n} m north of 0" for n in range(1, 300))
+    errors = {
+        "Layer > Set CRS": error_of(SMOOTH, INPUT=in_metres),
+        '“Bands” set to "labels"': error_of("nig_gis:zones", INPUT=many, BANDS="faces"),
+        "not a compass side": error_of("nig_gis:zones", INPUT=one, SIDE="front"),
+        "once for each": error_of("nig_gis:locate", INPUT=one, WHERE=statements),
+    }
+    for advice, error in errors.items():
+        assert advice in error and not any(code in error for code in ("=", "--", "_")), error
