@@ -6,6 +6,7 @@ from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
     QgsFillSymbol,
+    QgsLineSymbol,
     QgsProject,
     QgsRectangle,
     QgsRendererCategory,
@@ -63,6 +64,12 @@ def extent_of(name):
     return lambda: (loaded(name).crs(), loaded(name).extent())
 
 
+def around(layer, metres):
+    utm = QgsCoordinateReferenceSystem("EPSG:32616")
+    to_utm = QgsCoordinateTransform(layer.crs(), utm, QgsProject.instance())
+    return lambda: (utm, to_utm.transformBoundingBox(layer.extent()).buffered(metres))
+
+
 def footprints():
     layer = load("footprints.geojson")
     layer.renderer().setSymbol(QgsFillSymbol.createSimple({"color": "#d5d8dc"}))
@@ -89,13 +96,12 @@ def zones(path):
 def classify(path):
     layer = footprints()
     load("entrances.geojson")
-    utm = QgsCoordinateReferenceSystem("EPSG:32616")
-    to_utm = QgsCoordinateTransform(layer.crs(), utm, QgsProject.instance())
-    around = to_utm.transformBoundingBox(layer.extent()).buffered(8)
-    shoot(path, "nig_gis:classify", lambda: (utm, around), INPUT=layer, FEATURE_COLUMN="name")
+    shoot(path, "nig_gis:classify", around(layer, 8), INPUT=layer, FEATURE_COLUMN="name")
 
 
 def locate(path):
-    footprints()
-    where = "north of Terrace 1\nnear School\nnot inside School"
-    shoot(path, "nig_gis:locate", extent_of("Location probability"), WHERE=where)
+    layer, streets = footprints(), load("streets.geojson")
+    streets.renderer().setSymbol(QgsLineSymbol.createSimple({"color": "#777777", "width": "1"}))
+    iface.layerTreeView().refreshLayerSymbology(streets.id())
+    where = "behind the Library\nabout 40 m west of the School"
+    shoot(path, "nig_gis:locate", around(layer, 25), INPUT=layer, STREETS=streets, WHERE=where)

@@ -28,13 +28,13 @@ class Locate(EngineTool):
         Finds where something is from what is said about it. Write one statement on each line,
         in forms like these:
 
-        <i>about 50 m north of Library<br>near Tank or School<br>between School and Town
-        Hall<br>within 20m of School, not inside it<br>in front of Heliport Facade</i>
+        <i>about 50 m north of Library<br>between School and Town Hall<br>behind Library<br>at the
+        corner of Mill Road and Market Street</i>
 
         Call a polygon by its <i>name</i> field, by the field that you choose, or by its feature
-        id; a distinctive part of a name will do. Faces get their names from a layer of points or
-        lines, under <b>Advanced</b>. A vague statement that the others contradict is outvoted,
-        and named in the log.
+        id; a distinctive part of a name will do. <b>Streets</b> tell fronts from backs, and can
+        be named too, as can <b>Landmarks</b>. A vague statement that the others contradict is
+        outvoted, and named in the log.
 
         The results are each cell's probability, the likeliest point, and the smallest region that
         holds 95% of the probability. The point's <i>radius</i>, in metres, encloses that region.
@@ -49,11 +49,28 @@ class Locate(EngineTool):
         )
         level.setMinimum(0.001)
         level.setMaximum(0.9999)
+        unset = "Without it, `name` is used."
         self.add(
             modelling.polygons(),
             p.helped(where, "Such as “north of Library”. A semicolon separates them too."),
             modelling.feature_column(),
+            p.source(
+                "STREETS",
+                "Streets",
+                [p.LINES, p.POLYGONS],
+                "They tell fronts from backs, and statements may name them.",
+                optional=True,
+            ),
+            p.source(
+                "LANDMARKS",
+                "Landmarks",
+                [p.ANY_GEOMETRY],
+                "More points, lines or polygons that statements may name.",
+                optional=True,
+            ),
             *p.advanced(
+                p.field("STREET_COLUMN", "Field that names the streets", "STREETS", unset),
+                p.field("LANDMARK_COLUMN", "Field that names the landmarks", "LANDMARKS", unset),
                 *modelling.face_names(),
                 p.distance("NEAR", "How far “near” is", "Automatic is 50 m, or more."),
                 modelling.raster("PRIOR", "Prior", "Weights for the cells, before any statement."),
@@ -76,6 +93,10 @@ class Locate(EngineTool):
         for statement in statements:
             job.option("where", statement.strip())
         polygons = modelling.pass_model(job)
+        if job.wants("STREETS"):
+            modelling.pass_named_layer(job, "STREETS", "STREET_COLUMN", needs_names=False)
+        if job.wants("LANDMARKS"):
+            modelling.pass_named_layer(job, "LANDMARKS", "LANDMARK_COLUMN")
         modelling.pass_grid(job)
         modelling.pass_raster(job, "PRIOR")
         job.pass_on("NEAR")

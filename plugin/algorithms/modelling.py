@@ -97,9 +97,16 @@ def pass_model(job: Job) -> Path:
     crs = job.tool.parameterAsCrs(job.parameters, "MODEL_CRS", job.context)
     job.option("model-crs", crs.toWkt(crs.WktVariant.WKT_PREFERRED) if crs.isValid() else None)
     if job.wants("NAMES"):
-        names = _column(job.table("NAMES"), job.text("NAME_COLUMN") or "name", "name")
-        job.option("names", job.export("NAMES", [names]))
+        pass_named_layer(job, "NAMES", "NAME_COLUMN")
     return job.export("INPUT", columns)
+
+
+def pass_named_layer(job: Job, name: str, field: str, *, needs_names: bool = True) -> None:
+    """Export a layer with its names: those of the parameter `field`, or else of its field name."""
+    table, given = job.table(name), job.text(field)
+    is_named = needs_names or given or table.fields.lookupField("name") >= 0
+    columns = [_column(table, given or "name", "name")] if is_named else []
+    job.option(name.lower(), job.export(name, columns))
 
 
 def pass_grid(job: Job) -> None:

@@ -72,6 +72,8 @@ class Zones(EngineTool):
         source = modelling.pass_model(job)
         modelling.pass_grid(job)
         job.pass_on("BANDS", "MAX_DISTANCE")
+        if job.text("SIDE") or job.text("WITHIN") or job.word("BY") != "zone":
+            job.need_output("POLYGONS")
         if job.wants("POLYGONS"):
             job.option("polygons", polygons)
             job.pass_on("BY", "WITHIN")

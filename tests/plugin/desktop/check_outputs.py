@@ -101,6 +101,16 @@ def check_a_strip_on_one_side(folder):
     assert [label for label, _ in legend(loaded("Zone polygons"))] == ["S", "W"]
 
 
+def check_a_side_or_a_distance_is_enough_to_get_polygons(folder):
+    layer = load("pentagon.geojson")
+    with opened(ZONES, INPUT=layer, SIDE="S", WITHIN="20") as dialog:
+        press_run(dialog)
+    azimuths = values(loaded("Zone polygons"), "azimuth")
+    assert azimuths and all(135 <= azimuth <= 225 for azimuth in azimuths), azimuths
+    assert run(ZONES, INPUT=layer, WITHIN=20)["POLYGONS"].featureCount() > 0
+    assert "POLYGONS" not in run(ZONES, INPUT=layer)
+
+
 def check_grid_options(folder):
     layer, like = (
         load("land_classes.gpkg"),
@@ -196,3 +206,27 @@ def check_locate(folder):
 
     error = error_of(LOCATE, INPUT=layer, WHERE="near Tnak")
     assert "'Tank'" in error and "\n" not in error, error
+
+
+def likeliest(**parameters):
+    (point,) = run(LOCATE, **parameters)["POINT"].getFeatures()
+    return point.geometry().asPoint()
+
+
+def check_locate_with_streets_and_landmarks(folder):
+    crs = "?crs=EPSG:32633"
+    house = "Polygon ((0 0, 20 0, 20 10, 0 10, 0 0))"
+    houses = memory_layer(f"Polygon{crs}&field=name:string", [(house, "Mill")])
+    south = memory_layer(f"LineString{crs}", [("LineString (-50 -8, 70 -8)",)])
+    north = memory_layer(
+        f"LineString{crs}&field=rue:string", [("LineString (-50 18, 70 18)", "High Street")]
+    )
+    assert likeliest(INPUT=houses, STREETS=south, WHERE="behind Mill").y() > 10
+    assert likeliest(INPUT=houses, STREETS=north, WHERE="behind Mill").y() < 0
+    named = {"STREETS": north, "STREET_COLUMN": "rue"}
+    assert likeliest(INPUT=houses, WHERE="at the east end of High Street", **named).x() > 50
+
+    trees = memory_layer(f"Point{crs}&field=kind:string", [("Point (200 100)", "Old Oak")])
+    oak = {"INPUT": houses, "LANDMARKS": trees, "WHERE": "at Old Oak"}
+    assert likeliest(**oak, LANDMARK_COLUMN="kind").distance(200, 100) < 5
+    assert "no field “name”" in error_of(LOCATE, **oak)
