@@ -45,11 +45,7 @@ def test_polygons_with_unnoded_junctions_stay_gap_free(crs):
     given = read_layer(saved("a.tif", cells))
     given = given.set_geometry(given.simplify(0)).to_crs(crs).set_axis(given.index + 100)
     result = smooth(given, min_area=850)
-    # Reprojection has left hairlines, so gaps and overlaps are measured.
-    filled = shapely.Polygon(result.union_all().exterior)
-    assert result.is_valid.all()
-    assert filled.area - result.union_all().area < 0.1
-    assert result.area.sum() - filled.area < 0.1
+    check_coverage(result, shapely.Polygon(result.union_all().exterior))
     assert result.area.sum() == pytest.approx(given.area.sum(), rel=1e-3)
     assert smallest_ring(result) > 850
     assert set(given.index[given.area > 850]) <= set(result.index)

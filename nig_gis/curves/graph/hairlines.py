@@ -6,6 +6,7 @@ from nig_gis.core.arrays import Flags, Floats, Ints, Points, least_of
 from nig_gis.core.neighbours import first_equal
 from nig_gis.curves.graph.contacts import Contacts
 from nig_gis.curves.graph.noding import Noded
+from nig_gis.curves.graph.sides import hashes
 from nig_gis.curves.graph.zipper import Zipper
 
 _PASSES = 2  # hairlines that lie side by side close one after another
@@ -53,13 +54,18 @@ def closed(
 
 
 def _ends_of_short_borders(noded: Noded, reach: Floats, row: Ints) -> Points:
-    """The ends of shared edges so short that merging them would lose two rows their border."""
-    edges, points = noded.distinct_edges, noded.points
-    degree = np.bincount(noded.vertex[np.append(edges, edges + 1)], minlength=len(points))
-    edges = edges[np.bincount(noded.edge[row >= 0], minlength=len(points))[edges] > 1]
-    edges = edges[np.abs(points[edges + 1] - points[edges]) < 2 * reach[edges]]
-    ends = noded.vertex[np.column_stack([edges, edges + 1])]
-    return points[ends[(degree[ends] > 2).any(axis=1)].ravel()]
+    """The ends of borders so short that merging them would leave two rows without one."""
+    edges, points, owned = noded.distinct_edges, noded.points, row >= 0
+    edges = edges[np.bincount(noded.edge[owned], minlength=len(points))[edges] > 1]
+    owners = np.zeros(len(points), np.int64)
+    np.add.at(owners, noded.edge[owned], hashes(row[owned].astype(np.int64)))
+    short = np.abs(np.diff(points)[edges]) < 2 * reach[edges]
+    edges = edges[short][~np.isin(owners[edges[short]], owners[edges[~short]])]
+    # What starts at a crossing is a scrap that noding has made, and no border of the input's.
+    given = np.zeros(len(points), np.bool_)
+    given[noded.vertex[np.diff(noded.origin, prepend=-1) != 0]] = True
+    ends = np.column_stack([edges, edges + 1])
+    return points[ends[given[noded.vertex[ends]].all(axis=1)].ravel()]
 
 
 def _clear_of_others(noded: Noded, contacts: Contacts, reach: Floats, row: Ints) -> Floats:
