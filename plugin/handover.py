@@ -107,6 +107,7 @@ def read(path: Path, where: str = "") -> Table:
     fields.remove(0)
     for feature in features:
         feature.deleteAttribute(0)
+        feature.setFields(fields, False)
     return Table(features, fields, layer.wkbType(), layer.crs())
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from qgis.core import (
     QgsFeatureSink,
     QgsProcessing,
+    QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingOutputLayerDefinition,
     QgsProcessingParameters,
@@ -165,14 +166,35 @@ class Job:
         if not self.wants(name):
             return
         target = self.tool.parameterAsOutputLayer(self.parameters, name, self.context)
-        style = styles.from_file(path.with_suffix(".qml"))
+        self._announce(name, target, self._place(path, Path(target)))
+
+    def deliver_rasters(self, name: str, paths: Mapping[str, Path]) -> list[str]:
+        """Copy rasters, each with its label, in place of the output `name`: z.tif gives z_A.tif."""
+        if not self.wants(name):
+            return []
+        pattern = Path(self._target(name))
+        project = getattr(self.parameters[name], "destinationProject", None)
+        title = self.tool.parameterDefinition(name).description()
+        targets = []
+        for label, path in paths.items():
+            stop_if_cancelled(self.feedback)
+            targets.append(target := str(pattern.with_stem(f"{pattern.stem}_{label}")))
+            style = self._place(path, Path(target))
+            if project is not None:
+                details = QgsProcessingContext.LayerDetails(f"{title} {label}", project, name)
+                details.forceName = True
+                self.context.addLayerToLoadOnCompletion(target, details)
+                self.stack.add(self.context.layerToLoadOnCompletionDetails(target), style)
+        return targets
+
+    def _place(self, path: Path, target: Path) -> Style | None:
         try:
-            rasters.place(path, Path(target))
+            rasters.place(path, target)
         except OSError as error:
             raise QgsProcessingException(
                 f"Could not write {target} ({error.strerror}): if it is open, close it first."
             ) from None
-        self._announce(name, target, style)
+        return styles.from_file(path.with_suffix(".qml"))
 
     def _announce(self, name: str, destination: str, style: Style | None) -> None:
         """Record an output. If QGIS loads it, it is styled and lies above the earlier ones."""

@@ -18,13 +18,16 @@ class Stack:
 
     def __init__(self) -> None:
         self.layer_ids: list[str] = []
+        self.group = ""
 
     def add(self, details: Any, style: Style | None) -> None:
         details.setPostProcessor(_Arrival(self, len(self.layer_ids), style))
         self.layer_ids.append("")
+        if self.group:
+            details.groupName = self.group
 
     def arrange(self, tree: Any) -> None:
-        """Order the layers that have arrived. QGIS's own sort key runs backwards in 3.40."""
+        """Order the layers, once all have arrived. QGIS's own sort key runs backwards in 3.40."""
         arrived = [layer_id for layer_id in self.layer_ids if tree.findLayer(layer_id) is not None]
         for pair in zip(arrived, arrived[1:]):
             lower, upper = map(tree.findLayer, pair)
@@ -46,6 +49,6 @@ class _Arrival(QgsProcessingLayerPostProcessorInterface):
             self.style(layer)
             layer.triggerRepaint()
         self.stack.layer_ids[self.level] = layer.id()
-        if context.project() is not None:
+        if all(self.stack.layer_ids) and context.project() is not None:
             self.stack.arrange(context.project().layerTreeRoot())
         _waiting.discard(self)

@@ -10,11 +10,11 @@ from typing import Any
 _ROWS = re.compile(r"(?<!width in )\b([Rr])ow(s?) (\d+(?:, \d+)*)")
 _OPTION = re.compile(r"\w+=\w* \(--([a-z-]+)\)|--([a-z-]+)")
 _CHOICE = re.compile(r'\b([a-z_]+)="(\w+)"')
+_PER_FEATURE = re.compile(r", or [\w ]+=True \(--per-feature\)")
 
 # Advice that only Python or the command line can follow, and what to do in QGIS instead.
 _ADVICE = {
     r"with --crs, or set_crs\(.*?\)": "with Layer > Set CRS of Layer(s)",
-    r"per_feature=True \(--per-feature\)": "“Iterate over this layer”",
     r", or select some zones": "",
     r"side='(\w+)' needs by=.*": r"“\1” is not a compass side: give sides such as S or NE.",
     r"use locate_each \(--table\)": "run the tool once for each",
@@ -46,4 +46,6 @@ def with_parameters(message: str, titles: Mapping[str, str]) -> str:
 
     for pattern, instead in _ADVICE.items():
         message = re.sub(pattern, instead, message)
+    if "PER_FEATURE" not in titles:
+        message = _PER_FEATURE.sub("", message)
     return _CHOICE.sub(as_choice, _OPTION.sub(as_title, message))

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsProcessingParameterRasterDestination, QgsWkbTypes
+from qgis.core import (
+    QgsProcessingOutputMultipleLayers,
+    QgsProcessingParameterRasterDestination,
+    QgsWkbTypes,
+)
 
 from .. import handover, styles
 from .. import parameters as p
@@ -49,6 +54,11 @@ class Zones(EngineTool):
             modelling.resolution(),
             bands,
             *p.advanced(
+                p.switch(
+                    "PER_FEATURE",
+                    "Each polygon alone",
+                    "Neighbours are ignored, and each polygon gets rasters of its own.",
+                ),
                 modelling.max_distance(),
                 *modelling.face_names(),
                 *modelling.rare_model_options(),
@@ -64,14 +74,14 @@ class Zones(EngineTool):
             p.sink("TABLE", "Faces", p.LINES, optional=True),
             p.sink("POLYGONS", "Zone polygons", p.POLYGONS, optional=True, made=False),
         )
+        self.addOutput(QgsProcessingOutputMultipleLayers("RASTERS", "Zones of each polygon"))
 
     def work(self, job: Job) -> None:
-        raster, probability = job.folder / "z.tif", job.folder / "z_probability.tif"
         polygons = job.folder / "polygons.gpkg"
         job.check_rasters("OUTPUT", "PROBABILITY")
         source = modelling.pass_model(job)
         modelling.pass_grid(job)
-        job.pass_on("BANDS", "MAX_DISTANCE")
+        job.pass_on("BANDS", "MAX_DISTANCE", "PER_FEATURE")
         if job.text("SIDE") or job.text("WITHIN") or job.word("BY") != "zone":
             job.need_output("POLYGONS")
         if job.wants("POLYGONS"):
@@ -79,15 +89,34 @@ class Zones(EngineTool):
             job.pass_on("BY", "WITHIN")
             for side in job.text("SIDE").split(","):
                 job.option("side", side.strip())
-        job.run(source, "-o", raster)
+        run = self.run_each_alone if job.is_on("PER_FEATURE") else self.run_together
+        table_file = run(job, source)
 
-        if probability.exists():
-            job.deliver_raster("PROBABILITY", probability)
-        job.deliver_raster("OUTPUT", raster)
         if job.wants("POLYGONS"):
             zones = handover.as_multi(handover.read(polygons), QgsWkbTypes.Type.MultiPolygon)
             job.deliver("POLYGONS", zones, styles.by_face(zones.fields.names()))
         if job.wants("TABLE"):
-            table = handover.read(job.folder / "z_zones.gpkg", where="kind = 'face'")
+            table = handover.read(table_file, where="kind = 'face'")
             faces = handover.as_multi(table, QgsWkbTypes.Type.MultiLineString)
             job.deliver("TABLE", faces, styles.by_face(faces.fields.names()))
+
+    def run_together(self, job: Job, source: Path) -> Path:
+        """Deliver the layer's rasters, and return the file of its table."""
+        raster, probability = job.folder / "z.tif", job.folder / "z_probability.tif"
+        job.run(source, "-o", raster)
+        if probability.exists():
+            job.deliver_raster("PROBABILITY", probability)
+        job.deliver_raster("OUTPUT", raster)
+        return job.folder / "z_zones.gpkg"
+
+    def run_each_alone(self, job: Job, source: Path) -> Path:
+        """Deliver each feature's rasters as one group, and return the file of their table."""
+        folder = job.folder / "each"
+        job.run(source, "-o", folder)
+        job.stack.group = "Zones of each polygon"
+        files = [folder / row["file"] for row in handover.read(folder / "zones.gpkg").features]
+        zones = {path.stem: path for path in files}
+        beside = {label: folder / f"{label}_probability.tif" for label in zones}
+        job.deliver_rasters("PROBABILITY", {k: path for k, path in beside.items() if path.exists()})
+        job.results["RASTERS"] = job.deliver_rasters("OUTPUT", zones)
+        return folder / "zones.gpkg"

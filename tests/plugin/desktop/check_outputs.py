@@ -157,11 +157,35 @@ def check_rasters_open_styled_as_plain_files(folder):
 
 def check_a_wide_layer_is_told_which_parameter_to_set(folder):
     squares = [(f"Polygon (({x} 0, {x + 1} 0, {x + 1} 1, {x} 1, {x} 0))",) for x in (-100, 100)]
-    error = error_of(ZONES, INPUT=memory_layer("Polygon?crs=EPSG:4326", squares))
-    assert "“Projected CRS to work in”" in error and "--" not in error, error
+    layer = memory_layer("Polygon?crs=EPSG:4326", squares)
+    error = error_of(ZONES, INPUT=layer)
+    assert "“Projected CRS to work in”" in error and "“Each polygon alone”" in error, error
+    error = error_of(LOCATE, INPUT=layer, WHERE="near 1")
+    assert error.endswith("with “Projected CRS to work in”."), error
 
 
-def check_each_polygon_alone(folder):
+def check_each_polygon_alone_in_one_run(folder):
+    layer = load("footprints.geojson")
+    layer.setSubsetString("name in ('Terrace 2', 'Terrace 3')")
+    alone = {"INPUT": layer, "PER_FEATURE": True}
+    with opened(ZONES, **alone) as dialog:
+        log = press_run(dialog)
+    group = QgsProject.instance().layerTreeRoot().findGroup("Zones of each polygon")
+    assert group is not None, log
+    ids = sorted(layer.allFeatureIds())
+    rasters = [f"{title} {n}" for title in ("Zones", "Probability") for n in reversed(ids)]
+    assert [node.name() for node in group.children()] == ["Faces", *rasters], log
+    assert len(QgsProject.instance().mapLayers()) == 6
+    assert sorted(values(loaded("Faces"), "feature")) == sorted(4 * ids)
+    assert_on_ramp(loaded(f"Probability {ids[0]}"), 1)
+
+    results = run(ZONES, **alone, FEATURE_COLUMN="name", OUTPUT=f"{folder}/z.tif", WITHIN=5)
+    assert [QgsRasterLayer(path).bandCount() for path in results["RASTERS"]] == [5, 5]
+    assert sorted(map(str, Path(folder).glob("z_Terrace*.tif"))) == results["RASTERS"]
+    assert set(values(results["POLYGONS"], "feature")) == {"Terrace 2", "Terrace 3"}
+
+
+def check_iterating_over_a_layer(folder):
     layer = load("footprints.geojson")
     layer.setSubsetString("name in ('Terrace 2', 'Terrace 3')")
     with opened(ZONES, INPUT=layer, BANDS=1, OUTPUT=f"{folder}/alone.tif") as dialog:
