@@ -25,7 +25,7 @@ from nig_gis.rings.fit import require_network
 if TYPE_CHECKING:
     import geopandas as gpd
 
-_DRAWING_OPTIONS = ("deviation", "spacing")  # those of `Curves.to_layer`
+_DRAWING_OPTIONS = ("deviation", "spacing", "precision")  # those of `Curves.to_layer`
 
 
 def smooth(layer: Any, **options: Any) -> Any:

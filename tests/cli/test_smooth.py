@@ -44,6 +44,7 @@ def test_the_file_holds_the_librarys_result_to_the_last_digit(run, blocks, endin
         (["--network", "circle"], {"network": "circle"}, {}),
         (["--deviation", "0.01"], {}, {"deviation": 0.01}),
         (["--spacing", "1m"], {}, {"spacing": "1m"}),
+        (["--precision", "0.5"], {}, {"precision": 0.5}),
     ],
 )
 def test_options_mean_what_they_mean_in_python(run, cases, words, fitting, density):

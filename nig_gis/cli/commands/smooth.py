@@ -50,6 +50,7 @@ class Writing:
 
     deviation: str | None
     spacing: str | None
+    precision: str | None
     format: str | None
     output_layer: str | None
     along_output: tuple[Path, ...]
@@ -141,6 +142,7 @@ _writing_options = option_group(
     Writing,
     _distance("--deviation", "How far edges may lie from the curve.  [default: 2% of tolerance]"),
     _distance("--spacing", "The longest edge to write."),
+    click.option("--precision", metavar="STEP|auto", help="Round coordinates, in their own unit."),
     format_option,
     click.option("--output-layer", metavar="NAME", help="The layer to write in a GeoPackage."),
     click.option(

@@ -109,7 +109,7 @@ class Smoothing:
     @property
     def density(self) -> dict[str, Any]:
         """The options of `Curves.to_layer`."""
-        return {"deviation": self.writing.deviation, "spacing": self.writing.spacing}
+        return {name: getattr(self.writing, name) for name in ("deviation", "spacing", "precision")}
 
     def options(self, crs: Any) -> dict[str, Any]:
         """The options of `fit_curves` for a layer in this CRS, but for `along`."""

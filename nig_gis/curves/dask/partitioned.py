@@ -55,6 +55,7 @@ def smooth_partitions(
     invalid: str = "repair",
     deviation: float | str | None = None,
     spacing: float | str | None = None,
+    precision: float | str | None = None,
     **options: Any,
 ) -> Partitioned:
     """Plan the work, which reads the layer three times, and return its lazy result."""
@@ -94,7 +95,10 @@ def smooth_partitions(
         "lock": None if lock is None else as_series(lock, "lock"),
     }
     turn = _Turn(
-        overview, overview.frame(covers), options, {"deviation": deviation, "spacing": spacing}
+        overview,
+        overview.frame(covers),
+        options,
+        {"deviation": deviation, "spacing": spacing, "precision": precision},
     )
     figures = _take_turns(state, dask.delayed(turn, traverse=False))
 

@@ -6,7 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from nig_gis.core.arrays import Flags, Floats, Ints, Points, Singles, opens_edge, ranges, sizes_of
+from nig_gis.core.arrays import (
+    NO_POINTS,
+    Flags,
+    Floats,
+    Ints,
+    Points,
+    Singles,
+    opens_edge,
+    ranges,
+    sizes_of,
+)
 from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries
 from nig_gis.core.neighbours import within
@@ -36,16 +46,18 @@ class Fitted:
         """The finished export, and the places in the working plane where it breaks a promise."""
         drawing, faults = export.finish()
         fitted = cls(export.graph, export.network, drawing)
-        if export.network.noise:  # a variant promises only the map
-            return fitted, faults
-        subject = fitted.subject
-        if not len(faults):
+        if not len(faults) and not export.network.noise:
+            subject = fitted.subject
             faults = subject.working[fitted.wrong_areas.repeat(sizes_of(subject.paths.bounds))]
-        moved, _, too_far = fitted.measures
-        gaps = Gaps.of(subject, fitted.graph.borders, fitted.graph.topology)
-        return fitted, np.concatenate(
-            [faults, too_far, gaps.widened(drawing.points, drawing.bounds, moved.max())]
-        )
+        return fitted, np.append(faults, fitted.strays())
+
+    def strays(self) -> Points:
+        """The places in the working plane where the drawing lies too far off, or widens a gap."""
+        if self.network.noise:  # a variant promises only the map
+            return NO_POINTS
+        drawing, (moved, _, too_far) = self.drawing, self.measures
+        gaps = Gaps.of(self.subject, self.graph.borders, self.graph.topology)
+        return np.append(too_far, gaps.widened(drawing.points, drawing.bounds, moved.max()))
 
     @property
     def subject(self) -> Subject:

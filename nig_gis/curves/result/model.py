@@ -20,6 +20,7 @@ from nig_gis.curves.input.paths import SMOOTH
 from nig_gis.curves.result.advice import sliver_remark
 from nig_gis.curves.result.figures import Figures, dropped_remark
 from nig_gis.curves.result.fitted import Fitted
+from nig_gis.curves.result.rounding import rounded, step_of
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -62,7 +63,11 @@ class Curves:
         return float(np.abs(self._area_changes).max())
 
     def to_layer(
-        self, *, deviation: float | str | None = None, spacing: float | str | None = None
+        self,
+        *,
+        deviation: float | str | None = None,
+        spacing: float | str | None = None,
+        precision: float | str | None = None,
     ) -> Any:
         """Export the curves as a layer of the kind that was given.
 
@@ -73,23 +78,43 @@ class Curves:
             fewer vertices, up to half the tolerance.
         spacing : float or str, optional
             The longest edge, on locks and frames too; by default, there is no limit.
+        precision : float or "auto", optional
+            The step to round coordinates to, in their own unit. More digits are kept wherever a
+            promise needs them, and on what stays put. Areas hold as far as the step allows.
         """
         from nig_gis.core.layers import with_geometries
 
         return with_geometries(
-            self._inputs.layers[0], self.geometries(deviation=deviation, spacing=spacing)
+            self._inputs.layers[0],
+            self.geometries(deviation=deviation, spacing=spacing, precision=precision),
         )
 
     def geometries(
-        self, *, deviation: float | str | None = None, spacing: float | str | None = None
+        self,
+        *,
+        deviation: float | str | None = None,
+        spacing: float | str | None = None,
+        precision: float | str | None = None,
     ) -> Geometries:
         """The geometries of `to_layer`, as an array."""
-        return self._exported(deviation, spacing)._moved[: self._rows].copy()
+        return self._exported(deviation, spacing, precision)._moved[: self._rows].copy()
 
-    def _exported(self, deviation: float | str | None, spacing: float | str | None) -> "Curves":
+    def _exported(
+        self,
+        deviation: float | str | None,
+        spacing: float | str | None,
+        precision: float | str | None,
+    ) -> "Curves":
         """These curves with another drawing, which their report and carried layers then follow."""
-        if deviation is None and spacing is None:
-            return self
+        fitted = self._fitted
+        step = None if precision is None else step_of(precision, fitted.subject.ruler)
+        if deviation is not None or spacing is not None:
+            fitted = fitted.redrawn(self._fineness(deviation, spacing))
+        if step is not None:
+            fitted = rounded(fitted, step)
+        return self if fitted is self._fitted else Curves(self._inputs, fitted)
+
+    def _fineness(self, deviation: float | str | None, spacing: float | str | None) -> Fineness:
         fineness, length = DEFAULT_FINENESS, self._fitted.subject.lengths.sum()
         if deviation is not None:
             sag = max(
@@ -103,7 +128,7 @@ class Curves:
             longest = self._in_tolerances(spacing, "spacing")
             self._check_density("spacing", longest, 2 * length / longest)
             fineness = replace(fineness, longest=0.98 * longest)
-        return Curves(self._inputs, self._fitted.redrawn(fineness))
+        return fineness
 
     @property
     def along(self) -> list[Any]:
