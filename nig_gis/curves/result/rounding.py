@@ -61,19 +61,16 @@ def rounded(fitted: Fitted, step: float) -> Fitted:
             borders, graph.tangled, np.ones_like(topology.present)
         )
     watch = Watch(topology.mapped(ruler.to_layer, topology.hair * unit))
-    finest, is_edge = (
-        _FINEST_STEP * fitted.subject.last_digit * unit,
-        edges_of(drawing.points, bounds) != 0,
-    )
+    finest = _FINEST_STEP * fitted.subject.last_digit * unit
+    is_edge = edges_of(drawing.points, bounds) != 0
 
     # By vertex: the digits that it keeps beyond the step's. What stays put keeps them all.
     digits = np.where(borders.role == LOCK, np.inf, 0).repeat(sizes_of(bounds))
     digits[ends[borders.fixed[borders.junction]]] = np.inf
     digits += max(math.ceil(math.log10(step / unit)), 0)  # a step past the tolerance cannot hold
     while True:
-        digits[ends] = -least_of(len(borders.fixed), borders.junction, -digits[ends])[
-            borders.junction
-        ]
+        at_junctions = -least_of(len(borders.fixed), borders.junction, -digits[ends])
+        digits[ends] = at_junctions[borders.junction]
         digits[step * 0.1**digits < finest] = np.inf
         points = _on_steps(drawing.points, step, digits)
         result = replace(fitted, drawing=replace(drawing, points=points))
@@ -109,6 +106,5 @@ def _misplaced(exact: Fitted, result: Fitted) -> Flags:
     radii = _REACH / np.minimum(scales.real, scales.imag) + np.abs(edges_of(working, bounds))
     before, after = exact.measures[1], result.measures[1]
     misshapen = subject.is_ring & (np.abs(after - before) > _MOST_AREA_CHANGE * np.abs(before))
-    return within(working, radii, faults) | graph.borders.arcs_of(misshapen).repeat(
-        sizes_of(bounds)
-    )
+    arcs = graph.borders.arcs_of(misshapen)
+    return within(working, radii, faults) | arcs.repeat(sizes_of(bounds))
