@@ -194,13 +194,14 @@ class Topology:
 class Watch:
     """Checks one drawing after another, and looks for contacts only where they differ."""
 
-    def __init__(self, topology: Topology) -> None:
-        self.topology, self._sound = topology, NO_POINTS  # a key for each segment that passed
+    def __init__(self, topology: Topology, sound: Points = NO_POINTS) -> None:
+        """`sound` is a drawing that is known to pass."""
+        self.topology, self._sound = topology, _segment_keys(sound)
 
     def conflicts(
         self, points: Points, bounds: Ints, reach: float, kept: Ints | None = None
     ) -> Flags:
-        keys, new = points + np.roll(points, -1) * OBLIQUE, None
+        keys, new = _segment_keys(points), None
         if len(self._sound) == len(keys):
             new = keys != self._sound
         elif len(self._sound):
@@ -208,6 +209,13 @@ class Watch:
         marked = self.topology.conflicts(points, bounds, reach, new, kept)
         keys[marked], self._sound = np.inf, keys
         return marked
+
+
+def _segment_keys(points: Points) -> Points:
+    keys = np.roll(points, -1)
+    keys *= OBLIQUE
+    keys += points
+    return keys
 
 
 def crossings(points: Points, bounds: Ints, chosen: Flags) -> tuple[Ints, Points]:

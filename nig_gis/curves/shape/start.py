@@ -57,9 +57,11 @@ class Start:
                 rounding == 0
             )
         # A triangle lies within its height of its chord.
-        feet = fractions_along(knots[:-1], knots[1:], controls[:-1]).clip(0, 1)
-        heights = np.abs(controls[:-1] - knots[:-1] - feet * np.diff(knots))
-        pairs = near_pairs(knots, checked.nonzero()[0], 2.01 * heights)
+        slots, heights = checked.nonzero()[0], np.zeros(len(knots))
+        first, corner, last = knots[slots], controls[slots], knots[slots + 1]
+        feet = fractions_along(first, last, corner).clip(0, 1)
+        heights[slots] = np.abs(corner - first - feet * (last - first))
+        pairs = near_pairs(knots, slots, 2.01 * heights)
         _shrink_to_fit(knots, controls, pairs, rounding)
         return spline
 
@@ -67,7 +69,8 @@ class Start:
         self, controls: Points, places: Points, share: Floats, topology: Topology
     ) -> "Start":
         """Move each control its `share` of the way to the target's, where the map allows."""
-        skeleton, ends, watch = self.skeleton, self.skeleton.end_spans, Watch(topology)
+        skeleton, ends = self.skeleton, self.skeleton.end_spans
+        watch = Watch(topology, skeleton.polygon(self.controls, self.places)[0])
         for attempt in range(_RETREATS):
             # A stroke stays straight through a junction if all that meets there moves alike.
             at_junctions = least_of(len(places), skeleton.junction, share[ends])
