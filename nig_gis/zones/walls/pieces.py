@@ -130,7 +130,7 @@ def _cut(
             if filled == len(rows):
                 rows = np.concatenate((rows, rows))
             row, middle = rows[filled], (low + high) / 2
-            row[0], row[3], row[4] = edge, low / length, high / length
+            row[0], row[3], row[4], row[5] = edge, low / length, high / length, 0.0
             place = ax + ux * middle, ay + uy * middle, ux, uy
             _match(index, near[:kept], len(edges), place, gap, row)
             low, filled = high, filled + 1
