@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
-EVERYTHING_BUT_TORCH = ".[dev,dask,fiona]"
+EVERYTHING_BUT_TORCH = ".[dev,dask,fiona,explore]"
 TESTED_TORCH = "torch==2.13.0"
 
 PENTAGON = "sample_data/pentagon.geojson --names sample_data/pentagon_facades.geojson"
