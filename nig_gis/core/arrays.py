@@ -122,6 +122,19 @@ def least_of(count: int, index: Ints, values: Floats) -> Floats:
 
 
 @helper
+def count_below(rising: Floats | Ints, value: float) -> int:
+    """Like searchsorted, for kernels."""
+    low, high = 0, len(rising)
+    while low < high:
+        middle = (low + high) // 2
+        if rising[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@helper
 def dot(a: complex, b: complex) -> float:
     return a.real * b.real + a.imag * b.imag
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from nig_gis.core.arrays import NO_POINTS, Ints, Points, bounds_from, run_bounds
+from nig_gis.core.arrays import NO_POINTS, Ints, Points, bounds_from, count_below, run_bounds
 from nig_gis.core.kernels import helper, kernel, over_ranges
 from nig_gis.warp.spline_grid import INJECTIVE_BOUND, evaluate, spread, stencils
 
@@ -186,7 +186,7 @@ def _move(
         for up in range(2):
             for right in range(2):
                 key = tiles[tile] + up * _ROW + right
-                at = _first_at_least(stored_tiles, key)
+                at = count_below(stored_tiles, key)
                 if at == len(stored_tiles) or stored_tiles[at] != key:
                     continue
                 for node in range(stored_bounds[at], stored_bounds[at + 1]):
@@ -215,18 +215,6 @@ def _move(
             patch[loaded[node]] = patch[loaded[node] + 1] = 0.0
 
 
-@helper
-def _first_at_least(keys: Ints, key: int) -> int:
-    low, high = 0, len(keys)
-    while low < high:
-        middle = (low + high) // 2
-        if keys[middle] < key:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
 @kernel
 def _fit(
     start: int,
@@ -253,7 +241,7 @@ def _fit(
     for tile in range(start, stop):
         own = runs[bounds[tile] : bounds[tile + 1]]
         index, cells = _tile_points(tiles[tile], own, points, locked, origin, spacing)
-        free = _first_at_least(index, len(goals))
+        free = count_below(index, len(goals))
         lowest, weights = np.empty(free, np.int64), np.empty((free, 8))
         stencils(cells[:free], _WIDTH, lowest, weights)
         wanted, values = np.empty((free, 2)), np.empty((free, 2))

@@ -84,9 +84,7 @@ class Export:
         graph, ruler, exact = self.graph, self.network.ruler, self.graph.borders.points
         if self._held:
             exact = np.append(exact, self._held.drawing.points)
-        # The check is of the very coordinates that will be written.
-        unit = min(ruler.unit.real, ruler.unit.imag)
-        watch = Watch(graph.topology.mapped(ruler.to_layer, graph.topology.hair * unit))
+        watch, reach = Watch(graph.topology.in_layer(ruler)), _REACH * ruler.least_unit
         self.leaders.fill_small_rings()
         counts: list[int] = []
         for attempt in range(_ROUNDS):
@@ -94,7 +92,7 @@ class Export:
             lines, free = self._subdivided(lines)
             points = ruler.to_layer(with_points_on_their_sides(graph, lines))
             points[lines.kept >= 0] = exact[lines.kept[lines.kept >= 0]]
-            broken = watch.conflicts(points, lines.bounds, _REACH * unit, lines.kept) & free
+            broken = watch.conflicts(points, lines.bounds, reach, lines.kept) & free
             sizes = sizes_of(lines.bounds)
             coarse = (lacking & (sizes < _FEW_VERTICES)).repeat(sizes) & free
             counts.append(int((broken | coarse).sum()))

@@ -9,6 +9,8 @@ from nig_gis.curves.graph.noding import Noded
 from nig_gis.curves.graph.sides import hashes
 from nig_gis.curves.graph.zipper import Zipper
 
+WIDEST_HAIRLINE = 0.15  # tolerances, and of the mean width of a ring beside it
+
 _PASSES = 2  # hairlines that lie side by side close one after another
 _TRIES = 8
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nig_gis.core.arrays import Floats, Ints, Points, cross, ends_of
-from nig_gis.core.kernels import helper, kernel, over_ranges
+from nig_gis.core.arrays import Floats, Ints, Points, count_below, cross, ends_of
+from nig_gis.core.kernels import kernel, over_ranges
 
 
 @dataclass(frozen=True)
@@ -80,18 +80,6 @@ def hashes(numbers: Ints) -> Ints:
     return (mixed ^ (mixed >> 29)) * 0x1851F42D4C957F2D
 
 
-@helper
-def _count_below(heights: Floats, height: float) -> int:
-    low, high = 0, len(heights)
-    while low < high:
-        middle = (low + high) // 2
-        if heights[middle] < height:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
 @kernel
 def _discount_tips(
     before: Points,
@@ -109,7 +97,7 @@ def _discount_tips(
     """Take back what the sums gained when the end of a line passed through a ray."""
     for tip in range(len(before)):
         low, high = min(before[tip].imag, after[tip].imag), max(before[tip].imag, after[tip].imag)
-        for rank in range(_count_below(heights, low - 2 * slack), len(order)):
+        for rank in range(count_below(heights, low - 2 * slack), len(order)):
             if heights[rank] > high + 2 * slack:
                 break
             place = order[rank]
@@ -138,7 +126,7 @@ def _ray_sums(
     for arc in range(start, stop):
         if weight[arc] == 0:
             continue
-        below = _count_below(places.imag, points[bounds[arc]].imag)  # than the current vertex
+        below = count_below(places.imag, points[bounds[arc]].imag)  # than the current vertex
         for at in range(bounds[arc], bounds[arc + 1] - 1):
             a, b = points[at], points[at + 1]
             while below < len(probes) and places[below].imag < b.imag:

@@ -32,6 +32,7 @@ from nig_gis.core.neighbours import components, crosses, first_equal, near_pairs
 from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.graph.contacts import Contacts
 from nig_gis.curves.graph.sides import Sides, Weights, hashes
+from nig_gis.curves.input.ruler import Ruler
 
 _WIDENINGS = 8  # of the search for what has passed over a piece
 
@@ -103,6 +104,10 @@ class Topology:
             self.sides, places=to_plane(self.sides.places), tips=to_plane(self.sides.tips)
         )
         return replace(self, sides=sides, hair=hair)
+
+    def in_layer(self, ruler: Ruler) -> "Topology":
+        """The same map, for the very coordinates that will be written."""
+        return self.mapped(ruler.to_layer, self.hair * ruler.least_unit)
 
     def rearranged(self, borders: Borders, order: Ints, flip: Flags) -> "Topology":
         """The same map for `borders`, which are these arcs in `order`, reversed at `flip`."""

@@ -74,6 +74,10 @@ class Ruler:
         )
 
     @property
+    def least_unit(self) -> float:
+        return min(self.unit.real, self.unit.imag)
+
+    @property
     def size(self) -> float:
         """The longer of the two units."""
         return max(self.unit.real, self.unit.imag)

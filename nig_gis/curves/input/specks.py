@@ -21,14 +21,12 @@ from nig_gis.core.arrays import (
 from nig_gis.core.distances import Area, ground_area_scale
 from nig_gis.core.geometries import Geometries, single_parts
 from nig_gis.core.kernels import helper, kernel
-from nig_gis.curves.graph.hairlines import closed
-from nig_gis.curves.graph.noding import Noded, node
+from nig_gis.curves.graph.hairlines import WIDEST_HAIRLINE, closed
+from nig_gis.curves.graph.noding import EXACT, Noded, node
 from nig_gis.curves.input.paths import Paths
 
 _GONE = np.array(None)
 _SMALL = 1 - 1e-6  # of the minimum, so that rounding does not remove what just meets it
-_EXACT = 16  # steps of the coordinates' last digit
-_WIDEST_HAIRLINE = 0.15  # of the mean width of a polygon beside it
 
 
 @dataclass(frozen=True)
@@ -115,9 +113,9 @@ class Sieve:
         if self.noise is None:
             return noded
         sizes, none = sizes_of(paths.bounds), np.zeros(len(paths.points), np.bool_)
-        exact = _EXACT * float(np.spacing(np.abs(as_xy(paths.points)).max()))
+        exact = EXACT * float(np.spacing(np.abs(as_xy(paths.points)).max()))
         widths = (2 * shapely.area(paths.parts) / shapely.length(paths.parts))[paths.part]
-        widths = np.minimum(self.noise, _WIDEST_HAIRLINE * widths).clip(exact)
+        widths = np.minimum(self.noise, WIDEST_HAIRLINE * widths).clip(exact)
         noding = node(noded, exact, widths.repeat(sizes), none, none, np.full(len(sizes), -1))
         widths, rows = (widths * ~noding.tangled).repeat(sizes), row[paths.part].repeat(sizes)
         return closed(noding.noded, widths, rows, none, ~none, noding.crowded)[0]

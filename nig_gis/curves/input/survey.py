@@ -127,7 +127,7 @@ class Survey:
 
     def edge(self, ruler: Ruler, points: Points) -> float:
         """The detail, in the layer's coordinates."""
-        return self.in_tolerances(ruler, points) * min(ruler.unit.real, ruler.unit.imag)
+        return self.in_tolerances(ruler, points) * ruler.least_unit
 
     def rounding(self, edge: float) -> float:
         """How far rounding may have taken a vertex from an edge that it lay on."""

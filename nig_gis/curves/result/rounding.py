@@ -36,8 +36,7 @@ _REACH = 1.1  # tolerances, from a place that moved too far to the edge that is 
 def step_of(precision: float | str, ruler: Ruler) -> float:
     """The step that a `precision` stands for, in the layer's coordinates."""
     if precision == "auto":
-        unit = min(ruler.unit.real, ruler.unit.imag)
-        return 10.0 ** math.floor(math.log10(_AUTOMATIC_STEP * unit) + 1e-9)
+        return 10.0 ** math.floor(math.log10(_AUTOMATIC_STEP * ruler.least_unit) + 1e-9)
     try:
         step = float(precision)
     except (TypeError, ValueError):
@@ -54,13 +53,13 @@ def rounded(fitted: Fitted, step: float) -> Fitted:
     """The drawing with its coordinates on multiples of `step`, or of a tenth of that, and so on."""
     graph, drawing, ruler = fitted.graph, fitted.drawing, fitted.subject.ruler
     borders, bounds, ends = graph.borders, drawing.bounds, ends_of(drawing.bounds)
-    unit = min(ruler.unit.real, ruler.unit.imag)
+    unit = ruler.least_unit
     topology = graph.topology
     if not topology.present.all():  # carried points, which must now hold edges to their sides
         topology = fitted.subject.topology_of(
             borders, graph.tangled, np.ones_like(topology.present)
         )
-    watch = Watch(topology.mapped(ruler.to_layer, topology.hair * unit))
+    watch = Watch(topology.in_layer(ruler))
     finest = _FINEST_STEP * fitted.subject.last_digit * unit
     is_edge = edges_of(drawing.points, bounds) != 0
 

@@ -20,8 +20,8 @@ from nig_gis.curves.graph.borders import Borders, cut_into_arcs
 from nig_gis.curves.graph.bundles import bundled
 from nig_gis.curves.graph.gaps import Gaps, landmasses
 from nig_gis.curves.graph.graph import Graph
-from nig_gis.curves.graph.hairlines import closed
-from nig_gis.curves.graph.noding import Noded, Noding, node
+from nig_gis.curves.graph.hairlines import WIDEST_HAIRLINE, closed
+from nig_gis.curves.graph.noding import EXACT, Noded, Noding, node
 from nig_gis.curves.graph.subject import Subject
 from nig_gis.curves.input.frames import Frame, world_edges
 from nig_gis.curves.input.paths import LOCK
@@ -31,8 +31,6 @@ from nig_gis.curves.run.restraint import Restraint
 # In tolerances, and as a share of an arc's shortest ring, so that small rings keep their shape.
 SPAN, SPAN_OF_RING = 0.7, 1 / 7.6
 
-_EXACT = 16  # steps of the coordinates' last digit: a crossing this near a vertex is at it
-_WIDEST_HAIRLINE = 0.15  # tolerances, and of the mean width of a ring beside it
 # Wider bundles stay parallel through more bends, but their strands fold sooner in tight ones.
 _BUNDLE_OF_SPAN, _BUNDLE_OF_EDGE = 0.04, 0.3
 
@@ -128,8 +126,7 @@ class Problem:
 
     @property
     def _exact(self) -> float:
-        unit = self.subject.ruler.unit
-        return _EXACT * self.subject.last_digit * min(unit.real, unit.imag)
+        return EXACT * self.subject.last_digit * self.subject.ruler.least_unit
 
     @cached_property
     def _locked(self) -> Flags:
@@ -147,7 +144,7 @@ class Problem:
     def _hairline_widths(self) -> Floats:
         """By path, in the layer's coordinates: the widest hairline that may close beside it."""
         subject, ruler = self.subject, self.subject.ruler
-        widest = _WIDEST_HAIRLINE * min(ruler.unit.real, ruler.unit.imag)
+        widest = WIDEST_HAIRLINE * ruler.least_unit
         noise = self.survey.noise(ruler, subject.paths.points)
         return np.minimum(min(noise, widest), widest * subject.widths).clip(self._exact)
 
