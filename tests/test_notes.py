@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import shapely
 
-from nig_gis import softmax_zones
+from nig_gis import smooth, softmax_zones
 from nig_gis.cli.messages import notes_to
 from nig_gis.core import kernels
+from nig_gis.core.notes import receiving
 
 BOW_TIE = shapely.Polygon([(0, 0), (10, 10), (10, 0), (0, 10)])
 
@@ -46,3 +47,11 @@ def test_jobs_in_threads_each_get_their_own_notes_while_warnings_are_muted():
     with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(3) as pool:
         told = list(pool.map(job, range(3)))
     assert told == [[f"Repaired invalid polygons in row {row}."] for row in range(3)]
+
+
+def test_smoothing_leaves_the_warning_filters_alone(monkeypatch):
+    """Dask calls the engine from threads of its own, where changing them is never safe."""
+    monkeypatch.delattr(warnings, "simplefilter")
+    with receiving((told := []).append):
+        smooth(BOW_TIE)
+    assert told == ["Repaired invalid polygons in row 0."]

@@ -13,6 +13,10 @@ from nig_gis.core.kernels import over_groups
 
 Geometries = NDArray[np.object_]
 
+# shapely.is_valid mutes the process's warnings for a moment, and two threads in it at once can
+# leave them muted for good. The function that it wraps warns of nothing.
+is_valid = shapely.lib.is_valid
+
 
 def repaired(
     geometries: Geometries, crs: CRS | None, labels: Any, *, invalid: str = "repair"
@@ -26,7 +30,7 @@ def repaired(
     geometries = np.array(geometries, dtype=object)
     _check_coordinates(geometries, crs, labels)
     load = np.append(0, shapely.get_num_coordinates(geometries).cumsum())
-    valid = np.concatenate(over_groups(lambda a, b: shapely.is_valid(geometries[a:b]), load))
+    valid = np.concatenate(over_groups(lambda a, b: is_valid(geometries[a:b]), load))
     polygonal = shapely.get_dimensions(geometries) == 2
     broken = np.flatnonzero(polygonal & ~valid).tolist()
     reasons = shapely.is_valid_reason(geometries[broken])
@@ -57,7 +61,7 @@ def single_parts(geometries: Geometries) -> tuple[Geometries, NDArray[np.intp]]:
 
 def _mended(geometry: shapely.Geometry) -> shapely.Geometry | None:
     if isinstance(geometry, shapely.GeometryCollection):
-        members = [g if g.is_valid else _mended(g) or g for g in geometry.geoms]
+        members = [g if is_valid(g) else _mended(g) or g for g in geometry.geoms]
         return shapely.GeometryCollection(members)
     # Unlike the even-odd rule, "structure" keeps ground that a ring or two parts cover twice.
     mended = shapely.make_valid(geometry, method="structure", keep_collapsed=False)

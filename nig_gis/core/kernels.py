@@ -84,7 +84,7 @@ def thread_map(function: Callable[[Any], Result], items: Iterable[Any]) -> list[
     items = list(items)
     if len(items) < 2 or _threads < 2:
         return [function(item) for item in items]
-    # shapely.is_valid mutes warnings for a moment, and two threads in it can leave them muted.
+    # Libraries mute warnings for a moment, and two threads that do so can leave them muted.
     with warnings.catch_warnings():
         return list(_pool(_threads, os.getpid()).map(function, items))
 

@@ -23,7 +23,7 @@ from nig_gis.core import progress
 from nig_gis.core.arrays import Floats
 from nig_gis.core.distances import Distance, degrees_per_unit, in_degrees
 from nig_gis.core.errors import InputError
-from nig_gis.core.geometries import Geometries
+from nig_gis.core.geometries import Geometries, is_valid
 from nig_gis.core.layers import as_series, with_geometries
 from nig_gis.curves.api import smooth_geometries
 from nig_gis.curves.dask.overview import Overview
@@ -200,7 +200,7 @@ def _restored(partition: Any, tables: list[pa.Table]) -> tuple[Any, Figures]:
     after = before.copy()
     for table in tables:
         after[table["row"].to_numpy()] = _geometries(table)
-    sound = shapely.is_valid(before) & (shapely.area(before) > 0)
+    sound = is_valid(before) & (shapely.area(before) > 0)
     old, new = (_areas(each[sound], partition.crs) for each in (before, after))
     change = float(np.abs(new / old - 1).max(initial=0))
     return with_geometries(partition, after), Figures(area_change=change)

@@ -20,7 +20,7 @@ from nig_gis.core.distances import (
     plain_lonlat,
 )
 from nig_gis.core.errors import InputError
-from nig_gis.core.geometries import Geometries
+from nig_gis.core.geometries import Geometries, is_valid
 from nig_gis.zones.kernel.scene import Floats
 
 # Degrees of arc from the centre. At the first, a stereographic plane's scale is 1% too large.
@@ -135,7 +135,7 @@ def choose_plane(
     if projected is not geometries:
         if not np.isfinite([west, south, east, north]).all():
             raise InputError(f"The layer reaches outside {crs.name}: choose another crs.")
-        broken = ~shapely.is_valid(projected)
+        broken = ~is_valid(projected)
         mended = shapely.make_valid(projected[broken], method="structure", keep_collapsed=False)
         projected[broken] = mended
     return Plane(layer_crs, crs, np.array([west + east, south + north]) / 2), projected

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from nig_gis.core.arrays import bounds_from, ranges
-from nig_gis.core.geometries import Geometries, single_parts
+from nig_gis.core.geometries import Geometries, is_valid, single_parts
 from nig_gis.core.kernels import kernel, over_ranges
 from nig_gis.zones.kernel.scene import Floats, Indices
 from nig_gis.zones.tracing.overlay import Graph
@@ -76,7 +76,7 @@ def mended(polygons: Geometries, method: str) -> Geometries:
 
     def mend(start: int, stop: int) -> None:
         some = polygons[start:stop].copy()  # shapely locks an array against other threads.
-        for row in np.flatnonzero(~shapely.is_valid(some)):
+        for row in np.flatnonzero(~is_valid(some)):
             parts = single_parts(shapely.make_valid(some[row : row + 1], method=method))[0]
             parts = parts[shapely.get_dimensions(parts) == 2]
             result[start + row] = parts[0] if len(parts) == 1 else shapely.MultiPolygon(list(parts))
