@@ -44,6 +44,9 @@ def vertices(
     # A long edge between fixed corners is better left straight.
     borders, first, last = network.borders, samples.bounds[:-1], samples.bounds[1:] - 1
     straight = borders.fixed[borders.junction[arcs]].all(axis=1) & (last - first > _SHORT_ARC)
+    # So is a traced wall, whose corners have been placed to keep the areas.
+    junction = borders.junction[arcs]
+    straight |= (borders.sharp & ~borders.fixed)[junction].any(axis=1)
     keep[
         ((first + last) // 2)[
             (borders.role[arcs] == SMOOTH) & ~borders.lone_loops[arcs] & ~straight

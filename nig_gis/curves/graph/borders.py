@@ -125,7 +125,7 @@ def cut_into_arcs(
     Also returns the point that each path now starts at, and that each of the arcs' points is.
 
     `roles` are by each edge's first point. The flags mark points: `cuts` must be junctions, `ends`
-    stay put if nothing else is smoothed there, `fixed` always do, and `sharp` stay corners too.
+    stay put if nothing else is smoothed there, `fixed` always do, and `sharp` stay corners.
     """
     vertex, edge, bounds = noded.vertex, noded.edge, noded.bounds
     role = np.zeros(len(vertex) + 1, np.int8)
@@ -139,7 +139,7 @@ def cut_into_arcs(
         np.bincount(tips[end_role == r], minlength=len(vertex)) for r in range(3)
     )
     cut, is_fixed, is_sharp = np.zeros((3, len(vertex)), np.bool_)
-    is_sharp[vertex[sharp]] = is_fixed[vertex[sharp | fixed]] = True
+    is_sharp[vertex[sharp]] = is_fixed[vertex[fixed]] = True
     cut[vertex[sharp | fixed | cuts]] = True
     is_fixed[vertex[ends]] |= smooth[vertex[ends]] == 1
     is_fixed |= locks > 0

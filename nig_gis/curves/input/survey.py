@@ -269,5 +269,7 @@ def surveyed_corners(edges: Points, bounds: Ints, vertex: Ints) -> Flags:
     ahead, behind = np.append(run, 0), np.append(0, run)
     behind[opening], ahead[closing + 1] = run[closing] * closed, run[opening] * closed
     corners = np.zeros(len(edges), np.bool_)
-    corners[at] = (turn[at] > np.radians(25)) & (np.minimum(ahead, behind) > 2.45)
+    # A right angle is seldom an accident, so one of its runs may be half as long.
+    square = (np.abs(turn[at] - np.pi / 2) < np.radians(5)) & (np.maximum(ahead, behind) > 2.45)
+    corners[at] = (turn[at] > np.radians(25)) & (np.minimum(ahead, behind) > 2.45 / (1 + square))
     return corners

@@ -28,6 +28,7 @@ from nig_gis.curves.network.training import out_of_reach
 from nig_gis.curves.run.problem import SPAN, SPAN_OF_RING, Problem
 from nig_gis.curves.run.restraint import HALVINGS, Restraint
 from nig_gis.curves.shape.cell_targets import fit_cell_targets
+from nig_gis.curves.shape.cells import Cells
 from nig_gis.curves.shape.outlines import Outlines, trimmed
 from nig_gis.curves.shape.spans import Spans
 from nig_gis.curves.shape.spline import Spline
@@ -35,6 +36,7 @@ from nig_gis.curves.shape.start import Start, start_curves
 from nig_gis.curves.shape.stroke_fit import StrokeFit
 from nig_gis.curves.shape.strokes import Strokes, strokes_of
 from nig_gis.curves.shape.targets import Referee, erased, fit_targets
+from nig_gis.curves.shape.walls import straightened
 from nig_gis.warp.stack import Stack
 
 # In tolerances, and as shares of the shortest ring on an arc, so that small rings keep their shape.
@@ -56,7 +58,9 @@ def plan_curves(problem: Problem, restraint: Restraint, advance: Callable[[float
     subject, ruler, grid = problem.subject, problem.subject.ruler, problem.grid
     graph = problem.graph(restraint)
     advance(1)
-    graph, outlines, strokes = _in_strokes(graph, restraint, trim=grid is None)
+    graph, outlines, strokes = _in_strokes(
+        graph, restraint, problem.traced_cells, trim=grid is None
+    )
     advance(1)
 
     borders, topology, areas = graph.leaders, graph.leader_topology, graph.leader_areas
@@ -108,13 +112,16 @@ def plan_curves(problem: Problem, restraint: Restraint, advance: Callable[[float
 
 
 def _in_strokes(
-    graph: Graph, restraint: Restraint, *, trim: bool
+    graph: Graph, restraint: Restraint, cells: Cells | None, *, trim: bool
 ) -> tuple[Graph, Outlines, Strokes]:
-    """Trim the leaders, and arrange them stroke by stroke."""
+    """Straighten and trim the leaders, and arrange them stroke by stroke."""
     subject, borders, topology = graph.subject, graph.leaders, graph.leader_topology
     outlines = Outlines.of(subject.ruler.to_working(borders.points), borders.bounds)
+    if cells:
+        faulty = restraint.level(outlines.points, np.full(len(outlines.points), SPAN)) > 0
+        outlines = straightened(outlines, borders, cells, topology, graph.leader_areas, faulty)
     if trim:
-        (shortest, narrowest), sizes = graph.ring_sizes(gaps=True), sizes_of(borders.bounds)
+        (shortest, narrowest), sizes = graph.ring_sizes(gaps=True), sizes_of(outlines.bounds)
         depth = np.minimum(shortest * _CUT_DEPTH_OF_RING, 2 * narrowest)
         depth = (np.minimum(depth, _CUT_DEPTH) * (borders.role == SMOOTH)).repeat(sizes)
         depth[restraint.halvings(outlines.points, 1.2 * depth) > 0] = 0

@@ -27,9 +27,12 @@ from nig_gis.curves.input.frames import Frame, world_edges
 from nig_gis.curves.input.paths import LOCK
 from nig_gis.curves.input.survey import Grid, Survey, surveyed_corners
 from nig_gis.curves.run.restraint import Restraint
+from nig_gis.curves.shape.cells import Cells
+from nig_gis.curves.shape.traced_corners import CORNER, EXACT_CORNER, WALL_END, traced_corners
 
 # In tolerances, and as a share of an arc's shortest ring, so that small rings keep their shape.
 SPAN, SPAN_OF_RING = 0.7, 1 / 7.6
+_LARGEST_CELL = 1.03  # tolerances: the steps of larger ones are shapes in their own right
 
 # Wider bundles stay parallel through more bends, but their strands fold sooner in tight ones.
 _BUNDLE_OF_SPAN, _BUNDLE_OF_EDGE = 0.04, 0.3
@@ -64,7 +67,15 @@ class Problem:
     def grid(self) -> Grid | None:
         """The raster's grid, if the curves are to pass between its cell centres."""
         detail = self.survey.in_tolerances(self.subject.ruler, self.subject.paths.points)
-        return self.survey.grid if 0.75 < detail < 1.03 else None
+        return self.survey.grid if 0.75 < detail < _LARGEST_CELL else None
+
+    @cached_property
+    def traced_cells(self) -> Cells | None:
+        """The raster's cells, if corners are to be kept and its staircases may be straightened."""
+        if not self.keep_corners or not self.survey.grid:
+            return None
+        size = self.survey.in_tolerances(self.subject.ruler, self.subject.paths.points)
+        return Cells(self.survey.grid, self.subject.ruler, size) if size < _LARGEST_CELL else None
 
     def graph(self, restraint: Restraint) -> Graph:
         subject, noding = self.subject, self._noding()
@@ -99,7 +110,7 @@ class Problem:
             working = ruler.to_working(noded.points)
             edges = ruler.measured(edges_of(working, bounds), working)
             unsmoothed = np.add.reduceat(np.abs(edges) * forced, bounds[:-1])
-            if self.keep_corners:
+            if self.keep_corners and not self.traced_cells:
                 corners = surveyed_corners(edges, bounds, noded.vertex) & subject.is_smoothed[path]
         has_ordinates = subject.paths.has_ordinates
         # M runs from the start of a closed line.
@@ -108,6 +119,13 @@ class Problem:
         borders, starts, index = cut_into_arcs(
             noded, roles, cuts=cuts, ends=ends, fixed=corners, sharp=corners
         )
+        if self.traced_cells and (found := traced_corners(borders, self.traced_cells)).any():
+            kind = np.zeros(len(path), np.int8)
+            np.maximum.at(kind, index, found)
+            cuts, fixed, sharp = cuts | (kind >= WALL_END), kind == EXACT_CORNER, kind >= CORNER
+            borders, starts, index = cut_into_arcs(
+                noded, roles, cuts=cuts, ends=ends, fixed=fixed, sharp=sharp
+            )
         path_starts: Floats = np.empty(0)
         if has_ordinates:
             lengths = np.abs(edges_of(ruler.to_working(noded.points), bounds))

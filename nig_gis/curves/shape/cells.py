@@ -1,0 +1,58 @@
+"""The working plane measured in the cells of the raster that a layer was traced from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nig_gis.core.arrays import Ints, Points, as_points, as_xy, edges_of
+from nig_gis.curves.input.ruler import Ruler, scaled
+from nig_gis.curves.input.survey import Grid
+
+# Of the tolerance beyond one cell. More straightens rougher walls, but blunts shorter ones.
+_ROUGHNESS = 0.6
+_OFF_GRID = 0.05  # of an edge's length: rounded or reprojected cell edges are off by less
+
+
+@dataclass(frozen=True)
+class Cells:
+    grid: Grid
+    ruler: Ruler
+    size: float  # of the longer side, in tolerances
+
+    @property
+    def band(self) -> float:
+        """The width, in cells, within which a wall's staircase stays."""
+        return 0.999 + _ROUGHNESS * max(1 / self.size - 1.03, 0)
+
+    def steps(self, points: Points, bounds: Ints) -> Points:
+        """The edges of working polylines, in cells: whole numbers where they follow the grid."""
+        edges = edges_of(points, bounds)
+        lengths, posts = self.grid.cells(edges, points, self.ruler)
+        steps, whole = self.counted(edges, points), lengths * (-2j * posts)
+        return np.where(np.abs(steps - whole) <= _OFF_GRID * lengths, whole, steps)
+
+    def counted(self, vectors: Points, at: Points) -> Points:
+        """Working vectors in cells."""
+        side, other = self.grid.cell(self.ruler)
+        if self.grid.on_ground:
+            vectors = self.ruler.measured(vectors, at)
+        along, across = (vectors.conjugate() * other).imag, (side.conjugate() * vectors).imag
+        return (along + 1j * across) / (side.conjugate() * other).imag
+
+    def working(self, steps: Points, at: Points) -> Points:
+        """Vectors in cells, in the working plane."""
+        side, other = self.grid.cell(self.ruler)
+        vectors = steps.real * side + steps.imag * other
+        return self._unmeasured(vectors, at) if self.grid.on_ground else vectors
+
+    def on_ground(self, steps: Points, at: Points) -> Points:
+        """Vectors in cells, with the angles that they have on the ground."""
+        return self.ruler.measured(self.working(steps, at), at)
+
+    def from_ground(self, vectors: Points, at: Points) -> Points:
+        """The inverse of `on_ground`."""
+        return self.counted(self._unmeasured(vectors, at), at)
+
+    def _unmeasured(self, vectors: Points, at: Points) -> Points:
+        scales = self.ruler.scales(at).astype(np.complex128)
+        return scaled(vectors, as_points(1 / as_xy(scales)))
