@@ -23,7 +23,7 @@ def read_layer(
     Parameters
     ----------
     path : path
-        The file, or ``"-"`` for GeoJSON or GeoJSONSeq on standard input.
+        The file, or ``"-"`` for GeoJSON, GeoJSONSeq or TopoJSON on standard input.
     layer : str, optional
         The layer's name, or a raster's band number. Required when the file has several.
     where : str, optional
@@ -53,6 +53,7 @@ def write_layer(
     format: str | None = None,
     layer: str | None = None,
     overwrite: bool = False,
+    precision: float | str | None = None,
 ) -> None:
     """Write a layer whole or not at all, and warn of whatever the format cannot hold.
 
@@ -62,14 +63,28 @@ def write_layer(
         The layer. Its index is written only if it has a name.
     path : path
         The file, or ``"-"`` for GeoJSON on standard output.
-    format : {"geojson", "geojsonseq", "gpkg", "shp", "shp.zip", "fgb", "parquet"}, optional
+    format : {"geojson", "geojsonseq", "topojson", "gpkg", "shp", "shp.zip", "fgb", "parquet"}
         By default, the file's ending decides.
     layer : str, optional
-        The name of the layer in a GeoPackage, whose other layers are kept.
+        The name of the layer in a GeoPackage, whose other layers are kept, or of TopoJSON's object.
     overwrite : bool
         Whether to replace an existing file or layer.
+    precision : float or "auto", optional
+        For TopoJSON: quantise it, given the `precision` that the layer was smoothed with. The grid
+        is finer if some vertices, or the topology, need that.
     """
+    from nig_gis.core.errors import InputError
     from nig_gis.files.access import store
+    from nig_gis.files.formats import TOPOJSON, output_format
     from nig_gis.files.frames import from_frame
 
-    store(from_frame(frame), Path(path), format=format, name=layer, overwrite=overwrite)
+    if precision is not None and output_format(Path(path), format) is not TOPOJSON:
+        raise InputError("Here precision is for TopoJSON: for other formats, give it to smooth.")
+    store(
+        from_frame(frame),
+        Path(path),
+        format=format,
+        name=layer,
+        overwrite=overwrite,
+        precision=precision,
+    )

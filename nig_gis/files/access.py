@@ -7,7 +7,17 @@ from typing import Any
 from nig_gis.core.errors import EmptyLayerError, InputError
 from nig_gis.files import formats, sources
 from nig_gis.files.crs import settle_crs
-from nig_gis.files.formats import GEOJSON, GEOPACKAGE, PARQUET, RASTER, SEQUENCE, STREAM, Format
+from nig_gis.files.formats import (
+    GEOJSON,
+    GEOPACKAGE,
+    JSON_FORMATS,
+    PARQUET,
+    RASTER,
+    SEQUENCE,
+    STREAM,
+    TOPOJSON,
+    Format,
+)
 from nig_gis.files.layer import Features, Layer
 from nig_gis.files.sources import Source
 from nig_gis.files.staging import refuse_existing
@@ -49,7 +59,7 @@ def _read(path: Path, name: str | None, where: str | None, encoding: str | None)
         from nig_gis.files.geojson import documents as geojson
 
         try:
-            layer = geojson.read(path)
+            layer = geojson.read(path, name)
         except geojson.OtherJSONError as other:
             if path == STREAM:
                 raise
@@ -110,14 +120,16 @@ def store(
     name: str | None = None,
     overwrite: bool = False,
     original: Layer | None = None,
+    precision: float | str | None = None,
 ) -> None:
     """Write one layer; the other options are those of `write_layer`.
 
     `original` is the layer as it was read, if this is its smoothed form and so may take its place.
+    Only TopoJSON has a use for the `precision` that the coordinates were rounded to.
     """
     target = formats.output_format(path, format)
-    if format is None and path == STREAM and layer.source is SEQUENCE:
-        target = SEQUENCE
+    if format is None and path == STREAM and _keeps_format_in_a_pipe(layer):
+        target = layer.source or target
     own = _in_place(original, path, target, name)
     with sources.released(own):
         if own and own.whole and original and target is GEOPACKAGE:
@@ -127,7 +139,12 @@ def store(
             return
         if own:
             sources.refuse_changed(own)
-        _write(layer, path, target, own.layer if own else name, overwrite)
+        _write(layer, path, target, own.layer if own else name, overwrite, precision)
+
+
+def _keeps_format_in_a_pipe(layer: Layer) -> bool:
+    was_piped = layer.origin is not None and layer.origin.path == STREAM
+    return layer.source is SEQUENCE or (layer.source is TOPOJSON and was_piped)
 
 
 def _in_place(
@@ -142,19 +159,31 @@ def _in_place(
     return origin if same else None
 
 
-def _write(layer: Layer, path: Path, target: Format, name: str | None, overwrite: bool) -> None:
+def _write(
+    layer: Layer,
+    path: Path,
+    target: Format,
+    name: str | None,
+    overwrite: bool,
+    precision: float | str | None,
+) -> None:
     if "geo" in layer.metadata:
         from nig_gis.files.parquet.covering import with_fresh_boxes
 
         layer = with_fresh_boxes(layer)
-    if target in (GEOJSON, SEQUENCE):
+    if target in JSON_FORMATS:
         from nig_gis.files.geojson import documents as geojson
 
         if not isinstance(layer.attributes, Features):
             from nig_gis.files.geojson.properties import as_features
 
-            layer = replace(layer, attributes=as_features(layer))
-        geojson.write(layer, path, target, overwrite)
+            layer = replace(layer, attributes=as_features(layer, target.title))
+        if target is TOPOJSON:
+            from nig_gis.files.topojson import writing as topojson
+
+            topojson.write(layer, path, name, overwrite, precision)
+        else:
+            geojson.write(layer, path, target, overwrite)
         return
     if isinstance(layer.attributes, Features):
         from nig_gis.files.columns import with_dates

@@ -37,6 +37,7 @@ GEOJSON = Format("geojson", "GeoJSON", (".geojson", ".json"))
 SEQUENCE = Format(
     "geojsonseq", "GeoJSONSeq", (".geojsonl", ".geojsons", ".geojsonseq", ".ndjson", ".jsonl")
 )
+TOPOJSON = Format("topojson", "TopoJSON", (".topojson",))
 GEOPACKAGE = Format("gpkg", "GeoPackage", (".gpkg",), "GPKG")
 SHAPEFILE = Format("shp", "Shapefile", (".shp",), "ESRI Shapefile")
 ZIPPED = Format("shp.zip", "Shapefile", (".shp.zip", ".zip", ".shz"), "ESRI Shapefile")
@@ -44,9 +45,10 @@ FLATGEOBUF = Format("fgb", "FlatGeobuf", (".fgb",), "FlatGeobuf")
 PARQUET = Format("parquet", "GeoParquet", (".parquet", ".geoparquet"))
 RASTER = Format("raster", "raster", (".tif", ".tiff", ".img", ".asc"))
 
+JSON_FORMATS = (GEOJSON, SEQUENCE, TOPOJSON)
 WRITABLE = {
     each.name: each
-    for each in (GEOJSON, SEQUENCE, GEOPACKAGE, SHAPEFILE, ZIPPED, FLATGEOBUF, PARQUET)
+    for each in (GEOJSON, SEQUENCE, TOPOJSON, GEOPACKAGE, SHAPEFILE, ZIPPED, FLATGEOBUF, PARQUET)
 }
 SHAPEFILE_SIDECARS = (".shx", ".dbf", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx")
 RASTER_SIDECARS = (".aux.xml", ".ovr", ".msk", ".vat.dbf")
@@ -68,9 +70,9 @@ def format_of(path: Path) -> Format | None:
 
 
 def json_format_of(path: Path) -> Format | None:
-    """GeoJSON or GeoJSONSeq, if the file is named as one of them, compressed or not."""
+    """The kind of JSON that the file is named as, compressed or not."""
     found = format_of(path.with_suffix("") if path.suffix.lower() == ".gz" else path)
-    return found if found in (GEOJSON, SEQUENCE) else None
+    return found if found in JSON_FORMATS else None
 
 
 def sidecars(path: Path) -> list[Path]:
@@ -102,11 +104,20 @@ def output_format(path: Path, name: str | None = None) -> Format:
     chosen = WRITABLE[name]
     if {chosen, by_ending} <= {GEOJSON, SEQUENCE} or chosen is by_ending:
         return chosen
+    if may_be_topojson(path, name):
+        return chosen
     if path == STREAM:
-        raise InputError(f"Standard output takes geojson or geojsonseq, not {name}: name a file.")
+        raise InputError(
+            f"Standard output takes geojson, geojsonseq or topojson, not {name}: name a file."
+        )
     if by_ending is not None or chosen in (SHAPEFILE, ZIPPED):
         raise InputError(f"The name {path} does not fit {name}: end it in {chosen.endings[0]}.")
     return chosen
+
+
+def may_be_topojson(path: Path, format: str | None) -> bool:
+    """Whether TopoJSON is asked for under a name that otherwise stands for GeoJSON."""
+    return format == TOPOJSON.name and (path == STREAM or path.suffix.lower() == ".json")
 
 
 def is_partitioned(path: Path) -> bool:

@@ -213,11 +213,13 @@ def test_what_works_when_named_works_in_a_folder_and_the_rest_is_named(run, bloc
     for pattern, folder in [("in", "out"), ("in/*.[!z]*", "again")]:
         said = run("smooth", pattern, "-o", folder, "--jobs", 1).stderr
         assert f"left out: {Path('in/counts.csv')}." in said
-    assert listing("out") == [f"{n}.{'geojson' if n == 'h' else 'gpkg'}" for n in "abcdefghi"]
+    assert listing("out") == [*(f"{n}.gpkg" for n in "abcdefg"), "h.geojson", "i.topojson"]
     assert listing("again") == listing("out")
 
 
-@pytest.mark.parametrize("format", ["geojson", "geojsonseq", "gpkg", "shp", "fgb", "parquet"])
+@pytest.mark.parametrize(
+    "format", ["geojson", "geojsonseq", "topojson", "gpkg", "shp", "fgb", "parquet"]
+)
 def test_an_empty_layer_or_tile_gives_an_empty_output(run, copies, blocks, format):
     copies("in/full.geojson")
     layer = gpd.read_file(blocks)

@@ -144,7 +144,9 @@ _writing_options = option_group(
     _distance("--spacing", "The longest edge to write."),
     click.option("--precision", metavar="STEP|auto", help="Round coordinates, in their own unit."),
     format_option,
-    click.option("--output-layer", metavar="NAME", help="The layer to write in a GeoPackage."),
+    click.option(
+        "--output-layer", metavar="NAME", help="The layer to write in a GeoPackage or TopoJSON."
+    ),
     click.option(
         "--along-output",
         type=PATH,

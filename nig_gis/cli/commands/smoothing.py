@@ -89,7 +89,7 @@ class Smoothing:
             smoothed, outcome = self._smooth(task, layer, along, options)
         else:
             smoothed, outcome = layer, Outcome.empty()
-        store(smoothed, task.target, **self._main(task, layer))
+        store(smoothed, task.target, **self._main(task, layer), precision=self.writing.precision)
         return outcome
 
     def _smooth(
@@ -151,8 +151,14 @@ class Smoothing:
 
     def _write_extras(self, task: Task, curves: Any, layer: Layer, along: list[Layer]) -> None:
         def write(moved: Layer, path: Path, original: Layer | None = None) -> None:
-            format = self._format_for(path)
-            store(moved, path, format=format, overwrite=task.overwrite, original=original)
+            store(
+                moved,
+                path,
+                format=self._format_for(path),
+                overwrite=task.overwrite,
+                original=original,
+                precision=self.writing.precision,
+            )
 
         def write_along(number: int, path: Path) -> None:
             moved = replace(along[number], geometries=curves.along[number].to_numpy())
@@ -188,8 +194,10 @@ class Smoothing:
                     advance(1)
 
     def _format_for(self, path: Path) -> str | None:
-        """--format holds for another output only if that one's ending tells none."""
-        return self.writing.format if formats.format_of(path) is None else None
+        """--format holds for another output only if that one's ending tells none, or may be it."""
+        asked = self.writing.format
+        is_open = formats.format_of(path) is None or formats.may_be_topojson(path, asked)
+        return asked if is_open else None
 
     def _along_paths(self, task: Task) -> list[Path]:
         given, inputs = self.writing.along_output, self.fitting.along

@@ -34,7 +34,7 @@ from nig_gis.files.staging import write_whole
 Members = dict[str, Any]
 
 _decode = msgspec.json.Decoder().decode
-_encode = msgspec.json.Encoder(decimal_format="number").encode
+encode = msgspec.json.Encoder(decimal_format="number").encode
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _list_of_members = msgspec.json.Decoder(list[dict[str, msgspec.Raw]]).decode
 _members_or_nulls = msgspec.json.Decoder(list[dict[str, msgspec.Raw] | None]).decode
@@ -50,12 +50,16 @@ class OtherJSONError(InputError):
         self.driver = driver
 
 
-def read(path: Path) -> Layer:
-    """Read a collection, a feature, a geometry or a sequence of any of these."""
+def read(path: Path, wanted: str | None = None) -> Layer:
+    """Read a collection, a feature, a geometry, a sequence of these, or a topology's object."""
     name = "Standard input" if path == STREAM else str(path)
     texts = _texts(_content(path), name)
     if not texts and json_format_of(path) is not SEQUENCE:
         raise InputError(f"{name} is empty.")
+    if len(texts) == 1 and _decode(texts[0].get("type", b"null")) == "Topology":
+        from nig_gis.files.topojson import reading as topojson
+
+        return topojson.read(texts[0], path, wanted)
     try:
         features = _gathered(texts, name)
         crs = _crs(features.collection.get("crs"))
@@ -103,7 +107,7 @@ def _lenient_texts(data: bytes, name: str) -> list[Members]:
         while (at := _BETWEEN_TEXTS.match(text, at).end()) < len(text):  # type: ignore[union-attr]
             value, at = decoder.raw_decode(text, at)
             values.extend(value if isinstance(value, list) else [value])
-        return _list_of_members(_encode(values))
+        return _list_of_members(encode(values))
     except UnicodeError:
         raise InputError(f"{name} is not UTF-8 text: save it as UTF-8.") from None
     except msgspec.ValidationError:
@@ -129,10 +133,10 @@ def _gathered(texts: list[Members], name: str) -> Features:
         elif kind == "Feature":
             rows.append(members)
         elif kind in shapes.CODES:
-            geometry = _encode(members)
+            geometry = encode(members)
             rows.append({"type": "Feature", "properties": msgspec.Raw(b"{}"), "geometry": geometry})
         elif kind == "Topology":
-            raise OtherJSONError(name, "TopoJSON")
+            raise InputError(f"{name} has a topology among other texts: give it a file of its own.")
         elif {"features", "geometryType"} <= members.keys():
             raise OtherJSONError(name, "ESRIJSON")
         else:
@@ -144,7 +148,7 @@ def _gathered(texts: list[Members], name: str) -> Features:
 
 def _wkb(feature: Members, row: int) -> bytes | None:
     if "geometry" not in feature and feature.keys() & {"coordinates", "geometries"}:
-        geometry = _encode(feature)
+        geometry = encode(feature)
         feature.clear()
         feature |= {"type": "Feature", "properties": msgspec.Raw(b"{}"), "geometry": geometry}
     text, feature["geometry"] = feature.get("geometry", b"null"), None
@@ -173,11 +177,12 @@ def _without_coordinates(geometry: Members) -> Members:
 
 def _crs(member: Any) -> CRS | None:
     """The CRS that a legacy crs member names. A null member means that there is none."""
-    return parse_crs(_DEGREES) if member is None else _named_crs(bytes(member))
+    return parse_crs(_DEGREES) if member is None else named_crs(bytes(member))
 
 
 @lru_cache(maxsize=64)
-def _named_crs(text: bytes) -> CRS | None:
+def named_crs(text: bytes) -> CRS | None:
+    """The CRS in the text of a legacy crs member."""
     match _decode(text):
         case None:
             return None
@@ -193,13 +198,18 @@ def write(layer: Layer, path: Path, target: Format, overwrite: bool) -> None:
     collection = dict(layer.attributes.collection)
     collection.pop("xy_coordinate_resolution", None)  # GDAL would round to it on the next save.
     if "crs" not in collection and layer.crs is not parse_crs(_DEGREES):
-        collection |= _crs_member(layer.crs.srs if layer.crs else None)
+        collection |= crs_member(layer.crs.srs if layer.crs else None)
     if (shapely.has_m(layer.geometries) & ~shapely.has_z(layer.geometries)).any():
         note(f"{target.title} cannot hold M values, so they were left out.")
     if target is SEQUENCE:
         pieces = _sequence(layer, collection, b"\x1e" * (path.suffix.lower() == ".geojsons"))
     else:
         pieces = _collection(layer, collection)
+    write_text(path, pieces, overwrite)
+
+
+def write_text(path: Path, pieces: Iterator[bytes], overwrite: bool) -> None:
+    """Write to a file, whole or not at all, or to standard output."""
     if path == STREAM:
         sys.stdout.buffer.writelines(pieces)
         sys.stdout.buffer.flush()
@@ -208,7 +218,8 @@ def write(layer: Layer, path: Path, target: Format, overwrite: bool) -> None:
 
 
 @lru_cache(maxsize=64)
-def _crs_member(text: str | None) -> Members:
+def crs_member(text: str | None) -> Members:
+    """The legacy member that names this CRS; none for degrees."""
     if text is None:
         return {"crs": None}
     crs = CRS.from_user_input(text)
@@ -221,7 +232,7 @@ def _crs_member(text: str | None) -> Members:
 
 def _collection(layer: Layer, collection: Members) -> Iterator[bytes]:
     refresh_box(collection, layer.geometries, layer.crs)
-    yield _encode(collection)[:-1] + b',"features":['
+    yield encode(collection)[:-1] + b',"features":['
     for row, feature in enumerate(_features(layer, {})):
         yield b",\n" if row else b"\n"
         yield feature
@@ -229,7 +240,7 @@ def _collection(layer: Layer, collection: Members) -> Iterator[bytes]:
 
 
 def _sequence(layer: Layer, collection: Members, separator: bytes) -> Iterator[bytes]:
-    in_degrees = not _crs_member(layer.crs.srs if layer.crs else None)
+    in_degrees = not crs_member(layer.crs.srs if layer.crs else None)
     if not in_degrees:
         note(
             "GeoJSONSeq is meant for degrees: each feature names its CRS, but other programs may"
@@ -251,7 +262,7 @@ def _features(layer: Layer, extra: Members) -> Iterator[bytes]:
         if wkb and members["geometry"]:
             _restore_members(feature["geometry"], members["geometry"], geometry, layer.crs)
         refresh_box(feature, geometry, layer.crs)
-        yield _encode(feature)
+        yield encode(feature)
 
 
 def _restore_members(written: Members, kept: Members, geometry: Any, crs: CRS | None) -> None:

@@ -59,10 +59,10 @@ def _column(values: list[Any]) -> pa.Array:
     return json_column(values)
 
 
-def as_features(layer: Layer) -> Features:
-    """The layer's table as the members of GeoJSON features."""
+def as_features(layer: Layer, title: str = "GeoJSON") -> Features:
+    """The layer's table as the members of features, for the JSON format of this title."""
     table = layer.attributes
-    columns = {field.name: _json_values(table[field.name], field) for field in table.schema}
+    columns = {field.name: _json_values(table[field.name], field, title) for field in table.schema}
     ids = columns.pop(layer.id_column, None)
     rows = []
     for row in range(len(layer.geometries)):
@@ -74,14 +74,14 @@ def as_features(layer: Layer) -> Features:
     return Features({"type": "FeatureCollection"}, rows)
 
 
-def _json_values(column: pa.ChunkedArray, field: pa.Field) -> list[Any]:
+def _json_values(column: pa.ChunkedArray, field: pa.Field, title: str) -> list[Any]:
     values = plain_values(column)
     if pa.types.is_timestamp(field.type):
         return [value and value.isoformat() for value in values]
     if pa.types.is_duration(field.type):
         return [None if value is None else str(value) for value in values]
     if pa.types.is_floating(field.type) and (math.inf in values or -math.inf in values):
-        note(f"GeoJSON cannot hold infinity: it is null in column {field.name!r}.")
+        note(f"{title} cannot hold infinity: it is null in column {field.name!r}.")
     elif any(isinstance(value, bytes) for value in values):
-        note(f"GeoJSON cannot hold bytes: column {field.name!r} is Base64 text.")
+        note(f"{title} cannot hold bytes: column {field.name!r} is Base64 text.")
     return values

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pyogrio
 from pyogrio.errors import DataSourceError
 
-from nig_gis.files.formats import SHAPEFILE_SIDECARS, is_sidecar, split_name
+from nig_gis.files.formats import SHAPEFILE_SIDECARS, is_sidecar
 
 
 class Address(NamedTuple):
@@ -22,9 +22,6 @@ def is_archive(path: Path) -> bool:
 
 def source_of(path: Path, driver: str = "") -> str:
     """What to open for a file that is no archive, with a driver where GDAL cannot tell it."""
-    # GDAL knows TopoJSON only by a "type" near its start.
-    if split_name(path)[1].lower().startswith(".topojson"):
-        driver = "TopoJSON"
     return f"{driver}{':' * bool(driver)}{'/vsigzip/' * (path.suffix.lower() == '.gz')}{path}"
 
 
