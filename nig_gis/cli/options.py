@@ -45,7 +45,9 @@ class Reading:
     crs: str | None = None
     encoding: str | None = None
 
-    def load(self, path: Path, *, may_be_empty: bool = False) -> "Layer":
+    def load(
+        self, path: Path, *, may_be_empty: bool = False, with_neighbours: bool = False
+    ) -> "Layer":
         """Read a layer without pandas."""
         from nig_gis.files.access import load
 
@@ -56,6 +58,7 @@ class Reading:
             crs=self.crs,
             encoding=self.encoding,
             may_be_empty=may_be_empty,
+            with_neighbours=with_neighbours,
         )
 
     def read(self, path: Path) -> "gpd.GeoDataFrame":

@@ -31,15 +31,17 @@ def load(
     crs: Any = None,
     encoding: str | None = None,
     may_be_empty: bool = False,
+    with_neighbours: bool = False,
 ) -> Layer:
     """Read one layer, and protect its file; the other options are those of `read_layer`.
 
     Unless it `may_be_empty`, a filter that no row meets is refused, and so is a file of no bytes.
+    `with_neighbours` also reads the geometry of the rows nearby that the filter leaves out.
     """
     if path != STREAM and not path.exists():
         raise InputError(f"{path} does not exist: check its name and folder.")
     stamp = () if path == STREAM else sources.stamp_of(path)
-    found = _read(path, layer, where, encoding)
+    found = _read(path, layer, where, encoding, with_neighbours)
     if path != STREAM:
         origin = found.origin or Source(path, whole=True)
         found.origin = replace(origin, path=path, whole=origin.whole and not where, stamp=stamp)
@@ -53,7 +55,9 @@ def load(
     return found
 
 
-def _read(path: Path, name: str | None, where: str | None, encoding: str | None) -> Layer:
+def _read(
+    path: Path, name: str | None, where: str | None, encoding: str | None, with_neighbours: bool
+) -> Layer:
     source, driver, layer = formats.format_of(path), "", None
     if formats.json_format_of(path):
         from nig_gis.files.geojson import documents as geojson
@@ -79,12 +83,12 @@ def _read(path: Path, name: str | None, where: str | None, encoding: str | None)
     if layer is None:
         from nig_gis.files.ogr import reading as ogr_reading
 
-        return ogr_reading.read(path, name, where, encoding, driver)
+        return ogr_reading.read(path, name, where, encoding, driver, with_neighbours)
     if where is None:
         return layer
     from nig_gis.files.filters import filtered
 
-    return filtered(layer, where)
+    return filtered(layer, where, with_neighbours=with_neighbours)
 
 
 def check_output(

@@ -5,11 +5,13 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from nig_gis.core.errors import InputError
 from nig_gis.files.geojson.properties import with_table
 from nig_gis.files.layer import Features, Layer, unused_name
+from nig_gis.files.neighbours import among, surroundings
 
 
 def filter_error(where: str, columns: list[str]) -> InputError:
@@ -20,10 +22,13 @@ def filter_error(where: str, columns: list[str]) -> InputError:
     )
 
 
-def filtered(layer: Layer, where: str) -> Layer:
+def filtered(layer: Layer, where: str, *, with_neighbours: bool = False) -> Layer:
     """The rows that meet an SQL condition."""
-    table = with_table(layer, quiet=True).attributes
-    return take_rows(layer, matching_rows(table, len(layer.geometries), where))
+    rows = matching_rows(with_table(layer, quiet=True).attributes, len(layer.geometries), where)
+    taken = take_rows(layer, rows)
+    if with_neighbours:
+        taken.neighbours = among(np.delete(layer.geometries, rows), surroundings(taken.geometries))
+    return taken
 
 
 def take_rows(layer: Layer, rows: list[int]) -> Layer:

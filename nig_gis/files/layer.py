@@ -43,6 +43,8 @@ class Layer:
         What the file says beside its rows, for a writer that can hold it; plain JSON values.
     origin : Source
         Where it was read, and whether it is all that writing it back would replace.
+    neighbours : array of geometries
+        If they were asked for, the rows nearby that a filter left out.
     """
 
     geometries: NDArray[np.object_]
@@ -56,6 +58,7 @@ class Layer:
     geometry_position: int | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     origin: "Source | None" = None
+    neighbours: NDArray[np.object_] | None = None
 
 
 def choose_layer(

@@ -21,6 +21,7 @@ from nig_gis.core.errors import InputError, require_extra
 from nig_gis.files import sources
 from nig_gis.files.crs import settle_crs
 from nig_gis.files.formats import PARQUET, STREAM, format_of
+from nig_gis.files.neighbours import among, surroundings
 from nig_gis.files.parquet.parts import Part, list_parts
 from nig_gis.files.staging import refuse_existing, staged
 
@@ -45,10 +46,12 @@ def smooth_partitions(job: "Smoothing", task: Task) -> Outcome:
     parts = list_parts(task.source)
     first = next((part for part in parts if part.rows), parts[0])
     crs = settle_crs(first.read(attributes=False), job.reading.crs)
-    options = job.options(crs) | {k: v for k, v in job.density.items() if v is not None}
     with sources.released(own), connected(task.scheduler):
         _check_target(task, parts)
         frame = _geometry_frame(parts, where, crs)
+        neighbours = _neighbours(parts, where) if where and job.fitting.lock_neighbours else None
+        options = job.options(crs, neighbours)
+        options |= {name: value for name, value in job.density.items() if value is not None}
 
         def write(frame: Any, figures: Any) -> Any:
             with staged(task.target, overwrite=task.overwrite) as folder:
@@ -112,6 +115,25 @@ def _geometries(part: Part, where: str | None, crs: CRS | None) -> gpd.GeoDataFr
     layer = part.read(where, attributes=False)
     index = pd.Index(layer.labels, np.int64)
     return gpd.GeoDataFrame(geometry=gpd.GeoSeries(layer.geometries, index, crs))
+
+
+def _neighbours(parts: list[Part], where: str) -> Any:
+    """The geometries that the filter leaves out near those that it takes, gathered."""
+    import dask
+
+    wrapped = _wrapped(parts)
+    boxes = dask.delayed(np.concatenate)([dask.delayed(_boxes)(part, where) for part in wrapped])
+    found = [dask.delayed(_left_out)(part, where, boxes) for part in wrapped]
+    return np.concatenate(dask.compute(*found))
+
+
+def _boxes(part: Part, where: str) -> Any:
+    return surroundings(part.read(where, attributes=False).geometries)
+
+
+def _left_out(part: Part, where: str, boxes: Any) -> Any:
+    taken = np.array(part.read(where).labels, np.int64) - part.rows.start
+    return among(np.delete(part.read(attributes=False).geometries, taken), boxes)
 
 
 def _has_shapes(shapes: gpd.GeoSeries) -> pd.Series:

@@ -15,12 +15,18 @@ if TYPE_CHECKING:
 
 
 def load_input(
-    path: Path, tiles: tuple[Path, ...], reading: Reading, asked: Vectorizing, *, alone: bool
+    path: Path,
+    tiles: tuple[Path, ...],
+    reading: Reading,
+    asked: Vectorizing,
+    *,
+    alone: bool,
+    with_neighbours: bool,
 ) -> tuple[Layer, "Tracing | None"]:
     """The file's layer or, with what tracing knows, the polygons of its raster or of `tiles`."""
     if not tiles and format_of(path) is not RASTER:
         try:
-            layer = reading.load(path, may_be_empty=not alone)
+            layer = reading.load(path, may_be_empty=not alone, with_neighbours=with_neighbours)
         except NotALayerError:
             from nig_gis.files.raster import raster_driver
 
@@ -45,7 +51,7 @@ def load_input(
     if reading.filter is not None:
         from nig_gis.files.filters import filtered
 
-        layer = filtered(layer, reading.filter)
+        layer = filtered(layer, reading.filter, with_neighbours=with_neighbours)
         if alone and not len(layer.geometries):
             raise EmptyLayerError(f"No row of {path} meets the filter {reading.filter!r}.")
         tracing = replace(tracing, kinds=tracing.kinds[list(layer.labels)])

@@ -21,13 +21,14 @@ _NETWORKS = ("outline", "circle", "injective", "pre-aux", "post-aux")
 
 @dataclass(frozen=True)
 class Fitting:
-    """The options of `fit_curves`."""
+    """The options of `fit_curves`, and whether to add to its locks what a filter leaves out."""
 
     tolerance: str | None
     network: str
     preserve_area: bool
     keep_corners: bool
     lock: tuple[str, ...]
+    lock_neighbours: bool
     along: tuple[str, ...]
     invalid: str
     min_area: str | None
@@ -89,6 +90,12 @@ _fitting_options = option_group(
         metavar="FILE[::LAYER]",
         multiple=True,
         help="Geometry that must not move and that no curve may cross. Repeatable.",
+    ),
+    click.option(
+        "--lock-neighbours/--no-lock-neighbours",
+        default=True,
+        show_default=True,
+        help="Lock the rows that --filter leaves out, so that the result still fits them.",
     ),
     click.option(
         "--along",

@@ -12,7 +12,12 @@ import shapely
 
 from nig_gis.cli.commands.rasters import load_input
 from nig_gis.cli.commands.smooth import Fitting, Vectorizing, Writing
-from nig_gis.cli.commands.smoothing_reports import figures, note_repairs, write_feature_report
+from nig_gis.cli.commands.smoothing_reports import (
+    figures,
+    note_neighbours,
+    note_repairs,
+    write_feature_report,
+)
 from nig_gis.cli.companions import joined, load_companion, split_layer
 from nig_gis.cli.options import Reading
 from nig_gis.cli.planning import Task, check_side_folder
@@ -80,10 +85,15 @@ class Smoothing:
 
             return run_one_on_cluster(self, task)
         layer, tracing = load_input(
-            task.source, self.tiles, self.reading, self.vectorizing, alone=task.alone
+            task.source,
+            self.tiles,
+            self.reading,
+            self.vectorizing,
+            alone=task.alone,
+            with_neighbours=self.fitting.lock_neighbours,
         )
         along = [load_companion(name, self.reading) for name in self.fitting.along]
-        options = self.options(layer.crs) | {"tracing": tracing}
+        options = self.options(layer.crs, layer.neighbours) | {"tracing": tracing}
         self._check_outputs(task, layer, along)
         if task.alone or shapely.get_num_coordinates(layer.geometries).any():
             smoothed, outcome = self._smooth(task, layer, along, options)
@@ -111,11 +121,14 @@ class Smoothing:
         """The options of `Curves.to_layer`."""
         return {name: getattr(self.writing, name) for name in ("deviation", "spacing", "precision")}
 
-    def options(self, crs: Any) -> dict[str, Any]:
-        """The options of `fit_curves` for a layer in this CRS, but for `along`."""
+    def options(self, crs: Any, neighbours: Any) -> dict[str, Any]:
+        """The options of `fit_curves`, but for `along`, for a layer with these in its file."""
         locks = [load_companion(name, self.reading) for name in self.fitting.lock]
+        if neighbours is not None and len(neighbours):
+            locks.append(Layer(neighbours, crs, None, range(len(neighbours))))
+            note_neighbours(self.fitting)
         options = vars(self.fitting) | {"lock": joined(locks, crs) if locks else None}
-        del options["along"]
+        del options["along"], options["lock_neighbours"]
         return options
 
     def _fit(self, layer: Layer, along: list[Layer], options: dict[str, Any]) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyogrio
+import shapely
 from pyogrio.errors import DataLayerError, DataSourceError, GeometryError
 
 from nig_gis.core.errors import InputError
@@ -25,6 +26,7 @@ from nig_gis.files.formats import (
 from nig_gis.files.geopackage import description
 from nig_gis.files.geopackage.database import layer_names, tables_behind
 from nig_gis.files.layer import Layer, choose_layer
+from nig_gis.files.neighbours import among, surroundings
 from nig_gis.files.ogr import containers
 from nig_gis.files.ogr.containers import Address
 from nig_gis.files.ogr.paths import readable
@@ -37,7 +39,12 @@ _FAILURES = (DataSourceError, DataLayerError, zipfile.BadZipFile, pa.ArrowExcept
 
 
 def read(
-    path: Path, wanted: str | None, where: str | None, encoding: str | None, driver: str = ""
+    path: Path,
+    wanted: str | None,
+    where: str | None,
+    encoding: str | None,
+    driver: str = "",
+    with_neighbours: bool = False,
 ) -> Layer:
     """Read one layer of a file or of an archive, with the `driver` if one is known to fit."""
     if format_of(path) is SHAPEFILE:
@@ -51,7 +58,7 @@ def read(
             # pyogrio says that it drops M values, but its Arrow reader keeps them.
             warnings.filterwarnings("ignore", "Measured")
             address = _address(plain, path, wanted, driver)
-            layer = _read(address, path, where, encoding)
+            layer = _read(address, path, where, encoding, with_neighbours)
             layer.source, layer.name = None if driver else format_of(path), address.layer
             layer.origin = Source(path, layer.name, whole=_describe(layer, plain))
     except GeometryError as error:
@@ -149,7 +156,9 @@ def read_table(source: str, name: str | None, **options: Any) -> tuple[dict[str,
     return about, pa.Table.from_arrays(columns, schema=pa.schema(fields))
 
 
-def _read(address: Address, path: Path, where: str | None, encoding: str | None) -> Layer:
+def _read(
+    address: Address, path: Path, where: str | None, encoding: str | None, with_neighbours: bool
+) -> Layer:
     source, name = address
     try:
         about, table = read_table(source, name, where=where, encoding=encoding)
@@ -180,7 +189,20 @@ def _read(address: Address, path: Path, where: str | None, encoding: str | None)
         id_column=id_column,
         geometry_name=about["geometry_name"] or None,
         metadata=declared,
+        neighbours=_neighbours(address, ids, geometries) if where and with_neighbours else None,
     )
+
+
+def _neighbours(address: Address, ids: Any, taken: Any) -> Any:
+    """The geometries near the `taken` rows, of the rows with other ids."""
+    if not len(boxes := surroundings(taken)):
+        return boxes
+    area = tuple(shapely.total_bounds(boxes))
+    _, found, wkb, _ = pyogrio.raw.read(
+        address.source, layer=address.layer, columns=[], bbox=area, return_fids=True
+    )
+    with np.errstate(invalid="ignore"):
+        return among(shapely.from_wkb(wkb[~np.isin(found, ids)], on_invalid="fix"), boxes)
 
 
 def _geometries(
