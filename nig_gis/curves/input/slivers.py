@@ -1,77 +1,208 @@
-"""Closing the gaps and overlaps between neighbours that are narrower than a given width."""
+"""Closing the gaps and overlaps between neighbours that are narrower than a given width.
+
+Where neighbours fit, their edges cancel. The edges that remain enclose every gap and overlap, so
+only the polygons at the narrow ones are overlaid, and put together again from the faces.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
-from shapely import GeometryType
 
-from nig_gis.core.arrays import Flags, Floats, Ints, as_points, as_xy
+from nig_gis.core.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    as_xy,
+    groups_of,
+    pair_keys,
+    ranges,
+    run_bounds,
+)
 from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries, single_parts
+from nig_gis.curves.graph.noding import Noded
+from nig_gis.curves.input.paths import Paths
+from nig_gis.curves.input.polygons import (
+    common_borders,
+    inner_points,
+    noded_rings,
+    regrouped,
+    rounding_error,
+    unions,
+)
+
+_NOBODY = -1
+_SNAP = 64  # rounding errors
 
 
 def cleaned(geometries: Geometries, width: complex) -> tuple[Geometries, Flags]:
     """The valid geometries without slivers up to `width` along x and y, and those changed."""
-    if not hasattr(shapely, "coverage_clean"):
-        raise InputError('clean needs shapely 2.2: run pip install "shapely>=2.2".')
-    kind = shapely.get_type_id(geometries)
-    is_polygon = np.isin(kind, [GeometryType.POLYGON, GeometryType.MULTIPOLYGON])
-    rows = (is_polygon & ~shapely.is_empty(geometries)).nonzero()[0]
-    given, result, changed = geometries[rows], geometries.copy(), np.zeros(len(kind), np.bool_)
-    if shapely.has_z(given).any() or shapely.has_m(given).any():
+    every, every_row = single_parts(geometries)
+    chosen, changed = shapely.get_dimensions(every) == 2, np.zeros(len(geometries), np.bool_)
+    parts, row = every[chosen], every_row[chosen]
+    if shapely.has_z(parts).any() or shapely.has_m(parts).any():
         raise InputError("clean would lose the layer's Z or M values: drop them first.")
-    if len(rows) < 2:
-        return result, changed
-    aspect = np.array([width.imag / width.real, 1])
-    squared = shapely.transform(given, lambda xy: xy * aspect)
-    new = shapely.coverage_clean(squared, gap_width=width.imag)
-    # GEOS gives every overlap to one side, and fills a polygon's own narrow holes too.
-    for pieces, owner, operation in (
-        (*_wide_overlaps(squared, width.imag), shapely.union),
-        (*_empty_holes(squared, width.imag), shapely.difference),
-    ):
-        for at in np.unique(owner):
-            new[at] = operation(new[at], shapely.union_all(pieces[owner == at]))
-    new = _restored(new, shapely.get_coordinates(given), aspect)
-    parts, row = single_parts(shapely.make_valid(new, method="structure", keep_collapsed=False))
-    row = rows[row]  # a row that was all sliver has no parts, and so stays as it was
-    shapely.multipolygons(parts, indices=row, out=result)
-    alone = (np.bincount(row)[row] == 1) & (kind[row] == GeometryType.POLYGON)
-    result[row[alone]], changed[row] = parts[alone], True
-    return result, changed
+    if len(np.unique(row)) < 2:
+        return geometries, changed
+    overlay = _Overlay.of(parts, row, width)
+    slivers, dirty = overlay.slivers()
+    if not dirty.any():
+        return geometries, changed
+    faces, owner = overlay.shared_out(slivers, dirty)
+    order = row[owner].argsort(kind="stable")
+    rows, group = np.unique(row[owner][order], return_inverse=True)
+    merged = unions(shapely.multipolygons(faces[order], indices=group), is_coverage=True)
+    changed[rows] = True
+    spared = changed[every_row]
+    spared[chosen.nonzero()[0][dirty]] = False
+    parts, row = np.append(merged, every[spared]), np.append(rows, every_row[spared])
+    order = row.argsort(kind="stable")
+    return regrouped(geometries, parts[order], row[order], changed), changed
 
 
-def _is_wide(pieces: Geometries, width: float) -> Flags:
-    """Whether a circle of this diameter fits in each polygon."""
-    wide = shapely.area(pieces) > np.pi / 4 * width**2
-    wide[wide] = ~shapely.is_empty(shapely.buffer(pieces[wide], -width / 2))
-    return wide
+@dataclass(frozen=True)
+class _Overlay:
+    """Single polygons, with a vertex wherever their rings meet."""
+
+    parts: Geometries
+    row: Ints  # of each part
+    width: complex
+    snap: float  # the distance within which rings are taken to touch
+    noded: Noded  # each ring has its polygon on its left
+    part: Ints  # of each point
+    snapped: Ints  # the parts that snapping has changed
+
+    @classmethod
+    def of(cls, parts: Geometries, row: Ints, width: complex) -> "_Overlay":
+        paths = Paths.of(shapely.orient_polygons(parts))
+        snap = _SNAP * rounding_error(paths.points)
+        noded, bent = noded_rings(paths, snap)
+        return cls(
+            parts, row, width, snap, noded, paths.part[groups_of(noded.bounds)], paths.part[bent]
+        )
+
+    def slivers(self) -> tuple[Geometries, Flags]:
+        """The narrow gaps and overlaps between rows, and the parts that are to change."""
+        noded = self.noded
+        at = (noded.edge >= 0).nonzero()[0]
+        way = np.where(noded.vertex[at] == noded.vertex[noded.edge[at]], 1, -1)
+        faces = self._faces(np.bincount(noded.edge[at], way).nonzero()[0])
+        points = inner_points(faces)
+        face, part = _holders(self.parts, points)
+        covers = np.bincount(face, minlength=len(faces))
+        chosen = (covers != 1) | self._is_thread(faces)
+        chosen[chosen] = ~self._is_wide(faces[chosen])
+        # A third polygon may cut a wide overlap into narrow faces.
+        overlaps = self._overlaps(face[covers[face] > 2], part[covers[face] > 2])
+        chosen[_holders(overlaps[self._is_wide(overlaps)], points)[0]] = False
+        faces = faces[chosen]
+        part, face = shapely.STRtree(faces).query(self.parts, "dwithin", 4 * self.snap)
+        # A narrow hole that only its own row reaches is no gap between neighbours.
+        rows = np.bincount(np.unique([face, self.row[part]], axis=1)[0], minlength=len(faces))
+        dirty = np.zeros(len(self.parts), np.bool_)
+        dirty[part[rows[face] > 1]] = dirty[self.snapped] = True
+        return faces[rows > 1], dirty
+
+    def _overlaps(self, face: Ints, part: Ints) -> Geometries:
+        """The pieces in which any two parts overlap that cover the same face."""
+        order, keys = face.argsort(kind="stable"), np.empty(0, np.int64)
+        face, part = face[order], part[order]
+        for step in range(1, np.bincount(face).max(initial=0)):
+            pairs = np.column_stack([part[:-step], part[step:]])[face[:-step] == face[step:]]
+            keys = np.union1d(keys, pair_keys(pairs))
+        one, other = np.divmod(keys, 1 << 32)
+        pieces, _ = single_parts(shapely.intersection(self.parts[one], self.parts[other]))
+        return pieces[shapely.area(pieces) > 0]
+
+    def shared_out(self, slivers: Geometries, dirty: Flags) -> tuple[Geometries, Ints]:
+        """The faces of the `dirty` parts and the slivers, once for each part that is to have it."""
+        edges = self.noded.edge[dirty[self.part]]
+        faces, chosen = self._faces(np.unique(edges[edges >= 0])), dirty.nonzero()[0]
+        points = inner_points(faces)
+        face, part = _holders(self.parts[chosen], points)
+        self._check(self.parts[chosen], np.bincount(part, shapely.area(faces)[face], len(chosen)))
+        part, is_loose = chosen[part], self._is_thread(faces)
+        is_loose[_holders(slivers, points)[0]] = True
+        # A part's largest face stays its own, even if all of it is overlapped.
+        areas = shapely.area(faces) / (self.width.real * self.width.imag)
+        order = np.lexsort((-areas[face], is_loose[face], part))
+        cores = order[run_bounds(part[order])[:-1]]
+        # Overlaps may cut off crumbs, which would be left as parts of their own.
+        is_loose[face[(areas[face] < 1) & (np.bincount(face)[face] == 1)]] = True
+        kept = ~is_loose[face]
+        kept[cores] = True
+        is_loose[face[cores]] = False
+
+        owner = np.full(len(faces), _NOBODY)
+        owner[face[kept]] = part[kept]
+        self._spread(faces, owner, is_loose, face * len(self.parts) + part)
+        kept |= (owner == _NOBODY)[face]
+        given = (is_loose & (owner != _NOBODY)).nonzero()[0]
+        return faces[np.append(face[kept], given)], np.append(part[kept], owner[given])
+
+    def _check(self, parts: Geometries, areas: Floats) -> None:
+        """Refuse faces that do not add up to their parts, as when noding has missed a crossing."""
+        wrong = np.abs(areas - shapely.area(parts)) > 8 * self.snap * shapely.length(parts)
+        if wrong.any():
+            x, y = shapely.get_coordinates(parts[wrong])[0]
+            raise InputError(
+                f"clean cannot overlay the polygon at ({x:.9g}, {y:.9g}) with its neighbours:"
+                " round the coordinates first, or leave clean out."
+            )
+
+    def _spread(self, faces: Geometries, owner: Ints, is_loose: Flags, claims: Ints) -> None:
+        """Give each loose face to the part with most of its border, first of those that held it.
+
+        `claims` has face × parts + part, for each part that covers a face.
+        """
+        paths, count = Paths.of(faces), len(self.parts)
+        face, beside, lengths = common_borders(
+            paths, Noded.of(paths.points, paths.bounds), self.width
+        )
+        while True:
+            waiting = is_loose[face] & (owner[face] == _NOBODY)
+            face, beside, lengths = face[waiting], beside[waiting], lengths[waiting]
+            keys, offered = face * count + owner[beside], owner[beside] != _NOBODY
+            if (claimed := offered & np.isin(keys, claims)).any():
+                offered = claimed
+            if not offered.any():
+                return
+            keys, offer = np.unique(keys[offered], return_inverse=True)
+            taken, taker = np.divmod(keys, count)
+            # Ties go by place, so that the order of the rows changes nothing.
+            shares = np.bincount(offer, lengths[offered]).round(9)
+            order = np.lexsort((*shapely.bounds(self.parts[taker]).T, -shares, taken))
+            best = order[run_bounds(taken[order])[:-1]]
+            owner[taken[best]] = taker[best]
+
+    def _faces(self, edges: Ints) -> Geometries:
+        """The polygons that these distinct edges enclose. GEOS is quicker with long lines."""
+        vertex = self.noded.vertex
+        degree = np.bincount(np.append(vertex[edges], vertex[edges + 1]), minlength=len(vertex))
+        starts = ((np.diff(edges, prepend=-2) != 1) | (degree[vertex[edges]] != 2)).nonzero()[0]
+        sizes = np.diff(starts, append=len(edges)) + 1
+        xy = as_xy(self.noded.points[ranges(edges[starts], sizes)])
+        lines = shapely.linestrings(xy, indices=np.arange(len(sizes)).repeat(sizes))
+        return shapely.get_parts(shapely.polygonize(lines))
+
+    def _is_thread(self, faces: Geometries) -> Flags:
+        """Whether each face is too thin for a point in it to tell which parts cover it."""
+        return shapely.area(faces) < self.snap * shapely.length(faces)
+
+    def _is_wide(self, faces: Geometries) -> Flags:
+        """Whether a circle as wide as the slivers may be fits in each face."""
+        faces = shapely.transform(faces, lambda xy: xy / (self.width.real, self.width.imag))
+        wide = shapely.area(faces) > np.pi / 4
+        unsure, large = wide.copy(), faces[wide]
+        unsure[wide] = (
+            shapely.distance(shapely.point_on_surface(large), shapely.boundary(large)) < 0.5
+        )
+        wide[unsure] = ~shapely.is_empty(shapely.buffer(faces[unsure], -0.5))
+        return wide
 
 
-def _wide_overlaps(polygons: Geometries, width: float) -> tuple[Geometries, Ints]:
-    """Each of them, once for each of its two polygons, and which polygon that is."""
-    pairs = shapely.STRtree(polygons).query(polygons, "intersects")
-    pairs = pairs[:, pairs[0] < pairs[1]]
-    pieces, pair = single_parts(shapely.intersection(*polygons[pairs]))
-    wide = _is_wide(pieces, width)
-    return np.tile(pieces[wide], 2), pairs[:, pair[wide]].ravel()
-
-
-def _empty_holes(polygons: Geometries, width: float) -> tuple[Geometries, Ints]:
-    """The narrow holes that no neighbour reaches, and the polygon of each."""
-    parts, row = single_parts(polygons)
-    rings, part = shapely.get_rings(parts, return_index=True)
-    is_hole = np.diff(part, prepend=-1) == 0
-    holes, owner = shapely.polygons(rings[is_hole]), row[part[is_hole]]
-    chosen = ~_is_wide(holes, 1.1 * width)
-    hole, other = shapely.STRtree(polygons).query(holes, "intersects")
-    chosen[hole[other != owner[hole]]] = False
-    return holes[chosen], owner[chosen]
-
-
-def _restored(shapes: Geometries, given: Floats, aspect: Floats) -> Geometries:
-    """Undo the scaling, so that each given vertex gets its own coordinates back, to the digit."""
-    known, first = np.unique(as_points(given * aspect), return_index=True)
-    points = as_points(shapely.get_coordinates(shapes))
-    at = known.searchsorted(points).clip(0, len(known) - 1)
-    xy = np.where((known[at] == points)[:, None], given[first[at]], as_xy(points) / aspect)
-    return shapely.set_coordinates(shapes, xy)
+def _holders(polygons: Geometries, points: Geometries) -> tuple[Ints, Ints]:
+    """Pairs of a face and a polygon that covers it, given a point inside each face."""
+    polygon, face = shapely.STRtree(points).query(polygons, "intersects")
+    return face, polygon
