@@ -121,7 +121,7 @@ class _Overlay:
         faces, chosen = self._faces(np.unique(edges[edges >= 0])), dirty.nonzero()[0]
         points = inner_points(faces)
         face, part = _holders(self.parts[chosen], points)
-        self._check(self.parts[chosen], np.bincount(part, shapely.area(faces)[face], len(chosen)))
+        self._check(self.parts[chosen], part, shapely.area(faces)[face])
         part, is_loose = chosen[part], self._is_thread(faces)
         is_loose[_holders(slivers, points)[0]] = True
         # A part's largest face stays its own, even if all of it is overlapped.
@@ -141,9 +141,10 @@ class _Overlay:
         given = (is_loose & (owner != _NOBODY)).nonzero()[0]
         return faces[np.append(face[kept], given)], np.append(part[kept], owner[given])
 
-    def _check(self, parts: Geometries, areas: Floats) -> None:
+    def _check(self, parts: Geometries, part: Ints, areas: Floats) -> None:
         """Refuse faces that do not add up to their parts, as when noding has missed a crossing."""
-        wrong = np.abs(areas - shapely.area(parts)) > 8 * self.snap * shapely.length(parts)
+        errors = np.bincount(part, areas, len(parts)) - shapely.area(parts)
+        wrong = np.abs(errors) > 8 * self.snap * shapely.length(parts)
         if wrong.any():
             x, y = shapely.get_coordinates(parts[wrong])[0]
             raise InputError(
