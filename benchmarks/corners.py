@@ -273,14 +273,16 @@ def labelled_runs(scene):
 
 
 def fit():
-    """Logistic regression of the final odds. Kinds of scene count alike, and long runs more."""
+    """Logistic regression of the final odds. Long runs count more, and curved scenes twice."""
     samples = []
     for kind in KINDS:
         for seed in FITTED_SEEDS:
             joints, is_wall = labelled_runs(kind(np.random.default_rng(seed)))
             clues, share = joints.clues(), np.sqrt(joints.runs.lengths)
             table = np.column_stack(list(clues.values()))
-            samples.append((joints, table, 2 * is_wall - 1, share / share.sum()))
+            samples.append(
+                (joints, table, 2 * is_wall - 1, share / share.sum() * (2 - is_wall.any()))
+            )
 
     def loss(values):
         weights, persuasion = values[:-2], values[-2:]

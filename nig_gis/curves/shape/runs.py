@@ -8,6 +8,7 @@ A heading is an angle in quarter turns, measured round a diamond to spare the ar
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -100,15 +101,10 @@ class Runs:
     def is_straight(self) -> Flags:
         return self.limits[:, 0] != 0
 
-    @property
+    @cached_property
     def lengths(self) -> Floats:
         """In bands."""
         return np.abs(self.points[self.last] - self.points[self.first]) / self.band
-
-    @property
-    def play(self) -> Floats:
-        """The angle through which a line can turn and still fit."""
-        return np.abs(np.angle(self.limits[:, 1] * self.limits[:, 0].conjugate()))
 
     def admit(self, directions: Points) -> Flags:
         """Whether a line in each of these directions would fit."""

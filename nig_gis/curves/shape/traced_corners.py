@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nig_gis.core.arrays import Flags, Floats, Ints, Points, groups_of, least_of
+from nig_gis.core.arrays import Flags, Floats, Ints, Points, groups_of, running
 from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.input.paths import SMOOTH
 from nig_gis.curves.shape.cells import Cells
@@ -21,32 +21,28 @@ WALL_END, CORNER, EXACT_CORNER = 1, 2, 3
 
 # The log odds of a wall for each unit of a clue, as `python -m benchmarks.corners fit` prints them.
 WEIGHTS = {
-    "run": -0.91,
-    "length": 2.10,
-    "great length": -0.70,
-    "bow": -1.36,
-    "bow into turns": 2.31,
-    "turn": 0.22,
-    "abrupt": -0.64,
-    "gradual": 0.57,
-    "square": 0.87,
-    "play": -0.37,
-    "sharper end": -0.75,
-    "squarer end": -0.48,
-    "onward": -0.12,
-    "shorter": -0.50,
-    "gentle": 0.16,
-    "long abrupt": 0.90,
-    "bow into long": -0.97,
-    "junction": 0.06,
-    "square junction": 0.08,
-    "length to junction": -0.47,
+    "run": -1.52,
+    "length": 1.23,
+    "great length": -0.30,
+    "lengths around": 1.71,
+    "shorter at turns": -0.90,
+    "bow": -1.02,
+    "bow with turns": 1.06,
+    "gradual turns": 0.71,
+    "most abrupt turn": 2.10,
+    "square turns": 1.11,
+    "squarest turn": -0.66,
+    "junctions": 1.45,
+    "junctions around": -1.88,
+    "length to junctions": -0.83,
 }
-PERSUASION = (2.60, 1.82)  # the most that one run tells another: within an arc, and at a junction
-_DOUBT = 0.5  # log odds: more keeps more lakes round, and loses more small buildings
+PERSUASION = (2.36, 2.40)  # the most that one run tells another: within an arc, and at a junction
+# In log odds and in bands. More keeps more ponds round, and loses more small buildings.
+_SURE_ODDS, _SURE_LENGTH = 3.0, 8.0
 _HEARSAY = 4  # runs over which odds are passed on
 
 _CURVE_TURN = 9.0  # radians × bands: the runs of a curve seldom turn by more for their length
+_INSET = 5.0  # bands of a wall that go to the curve beyond it, which needs them to bend in
 _LEAST_TURN = np.radians(35)  # from a wall into a curve: less is rounded, as a tangent
 
 
@@ -59,6 +55,7 @@ class Joints:
 
     runs: Runs
     point: Ints  # (runs, 2): the nearest one of the borders
+    inset: Ints  # (runs, 2): likewise, a little way into the run
     node: Ints  # (runs, 2): a junction, or a later number within an arc
     direction: Points  # on the ground
 
@@ -75,59 +72,73 @@ class Joints:
         inner = len(borders.fixed) + np.arange(len(first))[:, None] + np.arange(2)
         runs = Runs.of(np.append(0, steps[order].cumsum()), first, last, cells.band)
         point, node = nearest[order[ends]], np.where(outermost, borders.junction[arc], inner)
-        return cls(runs, point, node, cells.on_ground(runs.direction, points[point[:, 0]]))
+        along = running(np.abs(steps[order]))
+        depth = np.minimum(_INSET * cells.band, np.diff(along[ends]) / 2)
+        inset = along.searchsorted(along[ends] + depth * np.array([1, -1]) - 0.2371)
+        inset = nearest[order[inset.clip(ends[:, :1], ends[:, 1:])]]
+        return cls(runs, point, inset, node, cells.on_ground(runs.direction, points[point[:, 0]]))
 
-    def total(self, values: Floats | Flags) -> Floats:
+    def total(self, values: Floats | Ints | Flags) -> Floats:
         """By end: the sum of these values, by run or by end, over all the ends at its node."""
         by_end = values.ravel() if values.ndim == 2 else values.repeat(2)
         return np.bincount(self.node.ravel(), by_end).astype(np.float64)[self.node]
 
     @cached_property
+    def degree(self) -> Ints:
+        """By end: how many runs end at its node."""
+        return np.bincount(self.node.ravel())[self.node]
+
+    @cached_property
     def inner(self) -> Flags:
-        """By end: whether just one other run ends there."""
-        return np.bincount(self.node.ravel())[self.node] == 2
+        return self.degree == 2
+
+    @cached_property
+    def lines(self) -> tuple[Floats, Floats]:
+        return self.runs.lines()
 
     @cached_property
     def turns(self) -> tuple[Floats, Floats]:
-        """By end: the turn into the longest other run there, leftwards, and the shorter length."""
-        lengths, node = self.runs.lengths.repeat(2), self.node.ravel()
-        other = longest_other(node, lengths)
-        outward = (self.direction[:, None] * np.array([1, -1])).ravel()
-        turns = np.angle(-outward[other] / outward).reshape(-1, 2) * np.array([-1, 1])
-        shorter = np.minimum(lengths, lengths[other]) * (other != np.arange(len(node)))
-        return turns, shorter.reshape(-1, 2)
+        """By end: the turn to the left and the shorter run's length, or zero at a junction."""
+        ends = np.arange(self.node.size).reshape(-1, 2)
+        other = np.where(self.inner, self.total(ends) - ends, ends).astype(np.int64)
+        outward, lengths = self.direction[:, None] * np.array([1, -1]), self.runs.lengths
+        turns = np.angle(-outward.ravel()[other] * outward.conjugate()) * np.array([-1, 1])
+        return turns * self.inner, np.minimum(lengths[:, None], lengths[other >> 1]) * self.inner
 
     def clues(self) -> dict[str, Floats]:
         """By run: all that the odds of its being a wall are judged from."""
         (turns, shorter), inner, runs = self.turns, self.inner, self.runs
-        length, bows, turn = np.log(runs.lengths.clip(1)), runs.lines()[1], np.abs(turns)
+        length, bows, turn = np.log(runs.lengths.clip(1)), self.lines[1], np.abs(turns)
         abrupt = np.log(np.maximum(turn * shorter / _CURVE_TURN, 0.3)) * inner
         # How much likelier the angle is among right angles, as closely as runs this long show it.
         spread = np.hypot(0.9 / shorter.clip(0.5), 0.03)
-        askew = np.where(inner | (turn > np.pi / 4), turn - np.pi / 2, turn) / spread
-        square = np.log(0.5 + 0.5 * np.exp(-(askew**2) / 2) / spread.clip(0, 1))
+        askew = np.minimum(((turn - np.pi / 2) / spread) ** 2 / 2, 30)
+        square = np.log(0.5 + 0.5 * np.exp(-askew) / spread.clip(0, 1)) * inner
+        junctions = _both(~inner)
         return {
             "run": np.ones(len(length)),
             "length": length,
             "great length": np.maximum(length - 2.5, 0),
+            "lengths around": self._around(length),
+            "shorter at turns": _both(np.log(shorter.clip(1))),
             "bow": np.abs(bows),
-            "bow into turns": bows * (np.sign(turns) * inner).sum(axis=1),
-            "turn": (turn * inner).sum(axis=1),
-            "abrupt": abrupt.clip(0, 1.5).sum(axis=1),
-            "gradual": abrupt.clip(None, 0).sum(axis=1),
-            "square": (square * inner).sum(axis=1),
-            "play": np.log(runs.play * runs.lengths.clip(1) ** 2 + 0.3),
-            "sharper end": abrupt.max(axis=1).clip(0, 2),
-            "squarer end": (square * inner).max(axis=1),
-            "onward": np.abs((turns.clip(-0.5, 0.5) * inner).sum(axis=1)),
-            "shorter": (np.log(shorter.clip(1)) * inner).sum(axis=1),
-            "gentle": ((turn < 0.3) * inner).sum(axis=1),
-            "long abrupt": (abrupt.clip(0, 1.5) * np.log(shorter.clip(1))).sum(axis=1),
-            "bow into long": bows * (np.sign(turns) * inner).sum(axis=1) * length,
-            "junction": (~inner).sum(axis=1),
-            "square junction": (square * ~inner).sum(axis=1),
-            "length to junction": length * (~inner).sum(axis=1),
+            "bow with turns": bows * _both(np.sign(turns)),
+            "gradual turns": _both(abrupt.clip(None, 0)),
+            "most abrupt turn": np.maximum(*abrupt.T).clip(0, 2),
+            "square turns": _both(square),
+            "squarest turn": np.maximum(*square.T),
+            "junctions": junctions,
+            "junctions around": self._around(junctions),
+            "length to junctions": length * junctions,
         }
+
+    def _around(self, values: Floats) -> Floats:
+        """By run: the mean of the values of those within hearsay."""
+        heard, others = np.zeros(self.node.shape), (self.degree - 1).clip(1)
+        for _ in range(_HEARSAY):
+            told = values[:, None] + heard[:, ::-1]
+            heard = (self.total(told) - told) / others
+        return _both(heard) / (2 * _HEARSAY)
 
     def odds(self, own: Floats, persuasion: Sequence[float]) -> Floats:
         """The log odds of each run's being a wall: its `own`, and what its neighbours pass on."""
@@ -135,23 +146,20 @@ class Joints:
         for _ in range(_HEARSAY):
             told = (own[:, None] + heard[:, ::-1]).clip(-most, most)
             heard = (self.total(told) - told).clip(-most, most)
-        return own + heard[:, 0] + heard[:, 1]
+        return own + _both(heard)
 
     def walls(self) -> Flags:
+        """The runs that are likely walls, and that such runs link to a sure one nearby."""
         own = np.sum([WEIGHTS[name] * clue for name, clue in self.clues().items()], axis=0)
-        return self.odds(own, PERSUASION) > _DOUBT
+        odds = self.odds(own, PERSUASION)
+        walls = (odds > _SURE_ODDS) & (self.runs.lengths > _SURE_LENGTH)
+        for _ in range(_HEARSAY):
+            walls = (odds > 0) & (_both(self.total(walls)) > 0)
+        return walls
 
 
-def longest_other(node: Ints, lengths: Floats) -> Ints:
-    """For each end: the end of the longest other run at its node, or itself if there is none."""
-    ends, count = np.arange(len(node)), node.max(initial=0) + 1
-
-    def longest(among: Floats) -> Ints:
-        best = among == -least_of(count, node, -among)[node]
-        return least_of(count, node[best], ends[best])[node].astype(np.int64)
-
-    first = longest(lengths.round(6))
-    return np.where(first == ends, longest(np.where(first == ends, -1, lengths.round(6))), first)
+def _both(by_end: Floats | Flags) -> Floats:
+    return np.add(*by_end.T, dtype=np.float64)
 
 
 def traced_corners(borders: Borders, cells: Cells) -> Ints:
@@ -163,9 +171,9 @@ def traced_corners(borders: Borders, cells: Cells) -> Ints:
     walls, (turns, shorter) = joints.walls(), joints.turns
     abrupt = (np.abs(turns) > _LEAST_TURN) & (np.abs(turns) * shorter > _CURVE_TURN)
     fixed = np.append(borders.fixed, np.zeros(len(walls) + 1, np.bool_))[joints.node]
-    sharp = walls[:, None] & ((joints.total(walls) > 1) | abrupt & joints.inner | fixed)
-    along_cells = np.abs(joints.runs.lines()[0]).max(axis=1) < 1e-6
+    sharp = walls[:, None] & ((joints.total(walls) > 1) | abrupt | fixed)
+    along_cells = np.abs(joints.lines[0]).max(axis=1) < 1e-6
     exact = sharp & (joints.total(~(walls & along_cells)) == 0)
-    kinds[joints.point[sharp.any(axis=1)]] = WALL_END
+    kinds[joints.inset[sharp[:, ::-1] & ~sharp & joints.inner]] = WALL_END
     kinds[joints.point[sharp]], kinds[joints.point[exact]] = CORNER, EXACT_CORNER
     return kinds

@@ -10,6 +10,7 @@ from nig_gis.core.arrays import (
     Ints,
     Points,
     ends_of,
+    least_of,
     norm,
     offset_from,
     sizes_of,
@@ -26,7 +27,6 @@ from nig_gis.curves.input.ruler import Scales
 from nig_gis.curves.shape.cells import Cells
 from nig_gis.curves.shape.outlines import Outlines
 from nig_gis.curves.shape.runs import Runs
-from nig_gis.curves.shape.traced_corners import longest_other
 
 # In tolerances from the input. The warp and the export need the rest.
 _FARTHEST, _FARTHEST_CORNER = 0.96, 0.93
@@ -134,7 +134,7 @@ class _Walls:
 def _squared(runs: Runs, junction: Ints, cells: Cells, at: Points) -> Runs:
     """Set each run square to a longer one that it meets, or in line with it, if that fits too."""
     lengths = runs.lengths * runs.is_straight
-    others = longest_other(junction.ravel(), lengths.repeat(2)).reshape(-1, 2) // 2
+    others = _longest_other(junction.ravel(), lengths.repeat(2)).reshape(-1, 2) // 2
     lead = np.where(lengths[others[:, 0]] >= lengths[others[:, 1]], *others.T)
     for _ in range(3):  # for it to pass along the short walls of a bay
         ground = cells.on_ground(runs.direction, at)
@@ -143,6 +143,18 @@ def _squared(runs: Runs, junction: Ints, cells: Cells, at: Points) -> Runs:
         taken = runs.admit(square) & (lengths[lead] > lengths)
         runs = replace(runs, direction=np.where(taken, square / np.abs(square), runs.direction))
     return runs
+
+
+def _longest_other(node: Ints, lengths: Floats) -> Ints:
+    """For each end: the end of the longest other run at its node, or itself if there is none."""
+    ends, count = np.arange(len(node)), node.max(initial=0) + 1
+
+    def longest(among: Floats) -> Ints:
+        best = among == -least_of(count, node, -among)[node]
+        return least_of(count, node[best], ends[best])[node].astype(np.int64)
+
+    first = longest(lengths.round(6))
+    return np.where(first == ends, longest(np.where(first == ends, -1, lengths.round(6))), first)
 
 
 @kernel
