@@ -7,6 +7,7 @@ import numpy as np
 
 from nig_gis.core.arrays import (
     NO_POINTS,
+    Flags,
     Floats,
     Ints,
     Points,
@@ -36,7 +37,7 @@ from nig_gis.curves.shape.start import Start, start_curves
 from nig_gis.curves.shape.stroke_fit import StrokeFit
 from nig_gis.curves.shape.strokes import Strokes, strokes_of
 from nig_gis.curves.shape.targets import Referee, erased, fit_targets
-from nig_gis.curves.shape.walls import straightened
+from nig_gis.curves.shape.walls import bare_walls, straightened
 from nig_gis.warp.stack import Stack
 
 # In tolerances, and as shares of the shortest ring on an arc, so that small rings keep their shape.
@@ -68,7 +69,10 @@ def plan_curves(problem: Problem, restraint: Restraint, advance: Callable[[float
     if (dead_ends := borders.dead_ends).any():  # smoothing blunts these as it does any tip
         depth = np.minimum(shortest * _CUT_DEPTH_OF_RING, _CUT_DEPTH)
         outlines = outlines.drawn_back(dead_ends, _TIP_OF_CUT * depth)
-    spans, posts = _spans(outlines, ruler, grid, shortest, borders.role, restraint)
+    bare = bare_walls(outlines, borders) & bool(problem.traced_cells)
+    spans, posts = _spans(outlines, ruler, grid, shortest, borders.role, bare, restraint)
+    if grid and problem.traced_cells and borders.sharp.any():
+        posts = problem.traced_cells.posts(outlines.points, outlines.bounds)
     on_lattice = (
         grid is not None
         and subject.is_smoothed.all()
@@ -136,6 +140,7 @@ def _spans(
     grid: Grid | None,
     shortest: Floats,
     role: Ints,
+    bare: Flags,
     restraint: Restraint,
 ) -> tuple[Spans, Points]:
     """The spans, and on a grid each edge's way to the centres on its left."""
@@ -147,7 +152,7 @@ def _spans(
     longest = 1.0 if grid else SPAN
     span = np.minimum(longest, shortest * SPAN_OF_RING)
     spans = Spans.even(
-        outlines, running(lengths), longest, span, role == LOCK, whole=grid is not None
+        outlines, running(lengths), longest, span, (role == LOCK) | bare, whole=grid is not None
     )
     for done in range(HALVINGS[min(len(restraint.faults), len(HALVINGS) - 1)]):
         arc = spans.arc

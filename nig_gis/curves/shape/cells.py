@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nig_gis.core.arrays import Ints, Points, as_points, as_xy, edges_of
+from nig_gis.core.arrays import Ints, Offsets, Points, as_points, as_xy, edges_of
 from nig_gis.curves.input.ruler import Ruler, scaled
 from nig_gis.curves.input.survey import Grid
 
@@ -30,6 +30,12 @@ class Cells:
         lengths, posts = self.grid.cells(edges, points, self.ruler)
         steps, whole = self.counted(edges, points), lengths * (-2j * posts)
         return np.where(np.abs(steps - whole) <= _OFF_GRID * lengths, whole, steps)
+
+    def posts(self, points: Points, bounds: Ints) -> Offsets:
+        """As `Grid.cells` gives them, but square to a wall that runs at an angle."""
+        steps = self.steps(points, bounds)
+        lengths = (np.abs(steps.real) + np.abs(steps.imag)).clip(1e-300)
+        return (0.5j * steps / lengths).astype(np.complex64)
 
     def counted(self, vectors: Points, at: Points) -> Points:
         """Working vectors in cells."""

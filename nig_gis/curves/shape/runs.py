@@ -33,16 +33,16 @@ _ANY_HEADING = 8.0
 # but cuts a wall that is just off an axis into its steps.
 _COST_OF_MISFIT = 0.25
 _SEAM = 2  # runs on each side of a ring's start, which are found again
-# Cells from the end of an edge at which a run may stop, because a corner can lie beside an edge's
-# middle. Those where the staircase turns back are the longest. More finds flatter corners, slowly.
-_INTO_EDGE, _INTO_APEX = 1, 6
+# A corner can lie beside the middle of an edge at which the staircase turns back, so a run may stop
+# up to this many cells from such an edge's ends. More finds flatter corners, slowly.
+_INTO_APEX = 6
 
 
 def with_stops(steps: Points, bounds: Ints) -> tuple[Points, Ints, Ints]:
     """Cut edges wherever a run may stop. Also returns the given point nearest to each new one."""
     cells = np.rint(np.abs(steps)).astype(np.int64).clip(1)
     onward = (np.roll(steps, 1) * np.roll(steps, -1).conjugate()).real > 0
-    reach = np.where(onward, _INTO_EDGE, _INTO_APEX)
+    reach = np.where(onward, 0, _INTO_APEX)
     pieces = np.minimum(cells, 2 * reach + 1)
     place = bounds_from(pieces)
     edge = groups_of(place)

@@ -21,22 +21,22 @@ WALL_END, CORNER, EXACT_CORNER = 1, 2, 3
 
 # The log odds of a wall for each unit of a clue, as `python -m benchmarks.corners fit` prints them.
 WEIGHTS = {
-    "run": -1.52,
-    "length": 1.23,
-    "great length": -0.30,
-    "lengths around": 1.71,
-    "shorter at turns": -0.90,
-    "bow": -1.02,
-    "bow with turns": 1.06,
-    "gradual turns": 0.71,
-    "most abrupt turn": 2.10,
-    "square turns": 1.11,
-    "squarest turn": -0.66,
-    "junctions": 1.45,
-    "junctions around": -1.88,
-    "length to junctions": -0.83,
+    "run": -1.65,
+    "length": 1.58,
+    "great length": -0.37,
+    "lengths around": 1.67,
+    "shorter at turns": -1.01,
+    "bow": -0.86,
+    "bow with turns": 1.20,
+    "gradual turns": 0.78,
+    "most abrupt turn": 1.93,
+    "square turns": 1.26,
+    "squarest turn": -0.88,
+    "junctions": 1.34,
+    "junctions around": -1.68,
+    "length to junctions": -0.98,
 }
-PERSUASION = (2.36, 2.40)  # the most that one run tells another: within an arc, and at a junction
+PERSUASION = (2.39, 2.28)  # the most that one run tells another: within an arc, and at a junction
 # In log odds and in bands. More keeps more ponds round, and loses more small buildings.
 _SURE_ODDS, _SURE_LENGTH = 3.0, 8.0
 _HEARSAY = 4  # runs over which odds are passed on

@@ -1,6 +1,7 @@
 """A traced layer's outlines with each wall as one edge, and each corner where its walls meet."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,30 +13,25 @@ from nig_gis.core.arrays import (
     ends_of,
     least_of,
     norm,
-    offset_from,
     sizes_of,
-    stretched,
-    times,
 )
 from nig_gis.core.kernels import kernel
+from nig_gis.core.neighbours import first_equal
 from nig_gis.curves.graph.areas import Areas, ground_weight, swept
 from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.graph.shifts import shifts
 from nig_gis.curves.graph.topology import Topology, Watch
 from nig_gis.curves.input.paths import SMOOTH
-from nig_gis.curves.input.ruler import Scales
 from nig_gis.curves.shape.cells import Cells
+from nig_gis.curves.shape.corner_places import corner_places
 from nig_gis.curves.shape.outlines import Outlines
 from nig_gis.curves.shape.runs import Runs
 
-# In tolerances from the input. The warp and the export need the rest.
-_FARTHEST, _FARTHEST_CORNER = 0.96, 0.93
-_LEASHES = np.array([np.inf, 0.5, 0.0])  # of a corner from its vertex, by the faults beside it
-# In bands of wall. More holds shallow corners from sliding, but blunts the sharp ones.
-_PULL_OF_VERTEX = 0.1
-_SHORTEST_WALL = 0.15  # of its staircase: where borders cross, a short one must stay between them
-_NEARBY_EDGES = 4
+_FARTHEST = 0.97  # tolerances from the input; the warp and the export need the rest
+# In tolerances: how far a corner may leave its vertex, by the faults of the arcs that end there.
+_LEASHES = np.array([np.inf, 0.5, 0.0])
 _BALANCINGS = 12  # the export makes up, with a vertex in a wall, for any area that these leave
+_HARDEST_PUSH = 0.5  # tolerances
 
 
 def straightened(
@@ -55,22 +51,37 @@ def straightened(
     if not cornered.any():
         return outlines
     walls, watch = _Walls.of(outlines, borders, cells, cornered), Watch(topology, outlines.points)
-    paths = np.logical_or.reduceat(cornered[borders.use_arc], borders.use_bounds[:-1])
     index, bounds = borders.chained(outlines.bounds)
     given, most = (outlines.points[index], bounds), len(_LEASHES) - 1
     faults = np.logical_or.reduceat(spared, outlines.bounds[:-1]) * most
+    drawn, push, faulty = outlines, np.zeros(len(faults)), faults > 0
     while True:
-        drawn = walls.drawn(faults, areas)
+        earlier, drawn = drawn, walls.drawn(faults, areas, push)
+        changed = faulty | (_ends(drawn) != _ends(earlier)).any(axis=1)
+        changed |= sizes_of(drawn.bounds) != sizes_of(earlier.bounds)
+        paths = np.logical_or.reduceat(changed[borders.use_arc], borders.use_bounds[:-1])
         index, bounds = borders.chained(drawn.bounds)
         far = shifts(given, (drawn.points[index], bounds), paths, cells.ruler, _FARTHEST)[1]
-        broken = watch.conflicts(drawn.points, drawn.bounds, cells.size) | np.isin(
-            drawn.points, far
-        )
+        broken = watch.conflicts(drawn.points, drawn.bounds, cells.size)
         faulty = np.logical_or.reduceat(broken, drawn.bounds[:-1])
-        faulty |= np.logical_or.reduceat(np.isin(outlines.points, far), outlines.bounds[:-1])
+        for each in (outlines, drawn) if len(far) else ():
+            faulty |= np.logical_or.reduceat(_among(each.points, far), each.bounds[:-1])
         if not (faulty & (faults < most)).any():
             return outlines if broken.any() else drawn
         faults = np.minimum(faults + faulty, most)
+
+
+def bare_walls(outlines: Outlines, borders: Borders) -> Flags:
+    """The arcs that are one edge from corner to corner, with nothing to smooth."""
+    return (sizes_of(outlines.bounds) == 2) & borders.sharp[borders.junction].all(axis=1)
+
+
+def _ends(outlines: Outlines) -> Points:
+    return outlines.points[ends_of(outlines.bounds)]
+
+
+def _among(points: Points, others: Points) -> Flags:
+    return first_equal(np.append(others, points))[len(others) :] < len(others)
 
 
 @dataclass(frozen=True)
@@ -100,9 +111,12 @@ class _Walls:
         arcs = chosen.nonzero()[0][straight]
         return cls(outlines, borders, cells, arcs, normals[straight], offsets, weights)
 
-    def drawn(self, faults: Ints, areas: Areas | None) -> Outlines:
-        """The outlines, with walls moved sideways to keep the areas that curves cannot."""
-        outlines, borders = self.outlines, self.borders
+    def drawn(self, faults: Ints, areas: Areas | None, push: Floats) -> Outlines:
+        """The outlines, with walls moved sideways for their share in keeping the areas.
+
+        `push`, by arc, is the first guess of that move, and is updated.
+        """
+        outlines, borders, ruler = self.outlines, self.borders, self.cells.ruler
         standing = _LEASHES[faults[self.arcs]] > 0
         arcs, sizes = self.arcs[standing], sizes_of(outlines.bounds)
         is_wall, worst = np.zeros(len(sizes), np.bool_), np.zeros(len(borders.fixed), np.int64)
@@ -114,20 +128,23 @@ class _Walls:
         keep[ends_of(outlines.bounds)] = True
         kept = keep.nonzero()[0]
         points, bounds = outlines.points[kept], kept.searchsorted(outlines.bounds)
-        ends, homes = ends_of(bounds), self.cells.ruler.to_working(borders.homes)
-        lines = (arcs, self.normals[standing], self.offsets[standing], self.weights[standing])
+        ends, homes = ends_of(bounds), ruler.to_working(borders.homes)
+        normals, offsets = self.normals[standing], self.offsets[standing]
         given = (outlines.points, outlines.bounds, borders.junction, homes)
-        scales, push = self.cells.ruler.scales(homes), np.zeros(len(sizes))
-        gain = _gains(*given[:2], outlines.source, is_wall, self.cells.ruler.globe)
-        gain *= borders.role == SMOOTH
-        for _ in range(_BALANCINGS):
-            points[ends] = _corners(*given, scales, leashes, *lines, push)[borders.junction]
-            if areas is None:
+        corners = partial(corner_places, *given, ruler.scales(homes), leashes, arcs, normals)
+        gain = _gains(*given[:2], outlines.source, is_wall, ruler.globe) * (borders.role == SMOOTH)
+        for left in reversed(range(_BALANCINGS)):
+            places = corners(offsets + push[arcs, None], self.weights[standing])
+            points[ends] = places[borders.junction]
+            if areas is None or not left:
                 break
+            # A curve is pushed later, when it is fitted.
             shares = swept(points, bounds, areas.homes, areas.globe) + push * gain * ~is_wall
-            if not (step := areas.pushes(areas.lacking(shares), gain)).any():
+            lacking = areas.lacking(shares)
+            lacking[np.abs(lacking) < 0.4 * areas.allowed] = 0
+            if not (step := areas.pushes(lacking, gain)).any():
                 break
-            push = (push + step).clip(-0.5, 0.5)
+            np.clip(push + step, -_HARDEST_PUSH, _HARDEST_PUSH, out=push)
         return Outlines(points, bounds, outlines.source[kept])
 
 
@@ -166,56 +183,3 @@ def _gains(points: Points, bounds: Ints, source: Floats, is_wall: Flags, globe: 
         length = norm(points[last] - points[first]) if is_wall[arc] else source[last]
         gain[arc] = length * ground_weight(points[first], globe)
     return gain
-
-
-@kernel
-def _corners(
-    points: Points,
-    bounds: Ints,
-    junction: Ints,
-    homes: Points,
-    scales: Scales,
-    leashes: Floats,
-    arcs: Ints,
-    normals: Points,
-    offsets: Floats,
-    weights: Floats,
-    push: Floats,
-) -> Points:
-    """Place each junction nearest to the lines of its walls, but within reach of their stairs."""
-    size, skew = np.zeros(len(homes)), np.zeros(len(homes), np.complex128)
-    moves, gaps = np.zeros(len(homes), np.complex128), np.zeros(len(homes), np.complex128)
-    for wall in range(len(arcs)):
-        for end in range(2):
-            at, normal = junction[arcs[wall], end], normals[wall]
-            size[at] += weights[wall] / 2
-            skew[at] += times(normal * normal, weights[wall] / 2)
-            moves[at] += times(normal, weights[wall] * (offsets[wall, end] + push[arcs[wall]]))
-    for at in range(len(homes)):  # solve size·move + skew·conj(move) = pull
-        total, pull = size[at] + _PULL_OF_VERTEX, moves[at]
-        move = times(pull, total) - skew[at] * pull.conjugate()
-        move = times(move, 1 / (total * total - norm(skew[at]) ** 2))
-        reach = norm(stretched(move, scales[at]))
-        moves[at] = gaps[at] = times(move, leashes[at] / reach) if reach > leashes[at] else move
-    for arc in arcs:
-        for end in range(2):
-            at, step = junction[arc, end], 1 - 2 * end
-            tip = bounds[arc + end] - end
-            for edge in range(min(_NEARBY_EDGES, bounds[arc + 1] - bounds[arc] - 1)):
-                a, b = points[tip + step * edge], points[tip + step * (edge + 1)]
-                gap = offset_from(moves[at], a - homes[at], b - homes[at])
-                gaps[at] = gap if norm(gap) < norm(gaps[at]) else gaps[at]
-    for at in range(len(homes)):
-        reach = norm(stretched(gaps[at], scales[at]))
-        if reach > _FARTHEST_CORNER:
-            moves[at] -= times(gaps[at], 1 - _FARTHEST_CORNER / reach)
-    for arc in arcs:
-        first, last = junction[arc, 0], junction[arc, 1]
-        chord = homes[last] - homes[first]
-        lacking = _SHORTEST_WALL - 1 - ((moves[last] - moves[first]) / chord).real
-        free_first, free_last = leashes[first] > 0, leashes[last] > 0
-        if lacking > 0 and (free_first or free_last):
-            apart = times(chord, lacking / (free_first + free_last))
-            moves[first] -= times(apart, free_first)
-            moves[last] += times(apart, free_last)
-    return homes + moves
