@@ -188,6 +188,12 @@ def cover(rng, size=160):
 KINDS = (buildings, ornate, polygons, fields, apses, shores, lakes, ponds, seas, cover)
 
 
+def segmented(scene, rng):
+    """The probabilities that a network might give for the scene's shapes: blurred, and noisy."""
+    size, inside = len(scene.codes), (scene.codes > 0).astype(float)
+    return (ndimage.gaussian_filter(inside, 1) + 0.08 * _noise(rng, 1.5, size)).clip(0, 1)
+
+
 def real_scenes(data):
     """Real layers, turned and rasterised at several cell sizes."""
     rng = np.random.default_rng(0)

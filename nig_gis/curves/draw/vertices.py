@@ -11,6 +11,7 @@ from nig_gis.core.arrays import (
     cross,
     dot,
     norm,
+    sizes_of,
     stretched,
     times,
 )
@@ -44,9 +45,9 @@ def vertices(
     # A long edge between fixed corners is better left straight.
     borders, first, last = network.borders, samples.bounds[:-1], samples.bounds[1:] - 1
     straight = borders.fixed[borders.junction[arcs]].all(axis=1) & (last - first > _SHORT_ARC)
-    # So is a traced wall, whose corners have been placed to keep the areas.
-    junction = borders.junction[arcs]
-    straight |= (borders.sharp & ~borders.fixed)[junction].any(axis=1)
+    # So is a traced wall: one span, between corners that have been placed to keep the areas.
+    one_span = sizes_of(network.start.bounds)[arcs] == 2
+    straight |= borders.sharp[borders.junction[arcs]].all(axis=1) & one_span
     keep[
         ((first + last) // 2)[
             (borders.role[arcs] == SMOOTH) & ~borders.lone_loops[arcs] & ~straight

@@ -26,6 +26,8 @@ from nig_gis.curves.input.frames import Frame, chosen_frame
 from nig_gis.curves.input.paths import Paths
 from nig_gis.curves.input.ruler import Ruler, ground_scales, scaled
 
+LONG_RUN = 2.45  # tolerances: shorter straight runs are detail, whose corners are not kept
+
 _MOST_EDGES = 12_000  # that are looked at
 _NOISE_OF_DETAIL = 0.01
 _LONGEST_CELL = 8  # widths
@@ -247,8 +249,8 @@ def _typical_edge(paths: Paths, first: Ints, lengths: Floats) -> float:
     return float(f"{max(typical, lengths.mean() / 30):.3g}")
 
 
-def surveyed_corners(edges: Points, bounds: Ints, vertex: Ints) -> Flags:
-    """Mark the vertices where two long, straight runs meet at an angle.
+def surveyed_corners(edges: Points, bounds: Ints, vertex: Ints, long: float) -> Flags:
+    """Mark the vertices where two `long`, straight runs meet at an angle.
 
     `edges` are the vectors, in tolerances, from each point to the next.
     """
@@ -270,6 +272,6 @@ def surveyed_corners(edges: Points, bounds: Ints, vertex: Ints) -> Flags:
     behind[opening], ahead[closing + 1] = run[closing] * closed, run[opening] * closed
     corners = np.zeros(len(edges), np.bool_)
     # A right angle is seldom an accident, so one of its runs may be half as long.
-    square = (np.abs(turn[at] - np.pi / 2) < np.radians(5)) & (np.maximum(ahead, behind) > 2.45)
-    corners[at] = (turn[at] > np.radians(25)) & (np.minimum(ahead, behind) > 2.45 / (1 + square))
+    square = (np.abs(turn[at] - np.pi / 2) < np.radians(5)) & (np.maximum(ahead, behind) > long)
+    corners[at] = (turn[at] > np.radians(25)) & (np.minimum(ahead, behind) > long / (1 + square))
     return corners

@@ -16,7 +16,7 @@ from nig_gis.core.arrays import (
     sizes_of,
 )
 from nig_gis.core.distances import degrees_per_unit, in_degrees
-from nig_gis.curves.graph.borders import Borders, cut_into_arcs
+from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.graph.bundles import bundled
 from nig_gis.curves.graph.gaps import Gaps, landmasses
 from nig_gis.curves.graph.graph import Graph
@@ -25,10 +25,10 @@ from nig_gis.curves.graph.noding import EXACT, Noded, Noding, node
 from nig_gis.curves.graph.subject import Subject
 from nig_gis.curves.input.frames import Frame, world_edges
 from nig_gis.curves.input.paths import LOCK
-from nig_gis.curves.input.survey import Grid, Survey, surveyed_corners
+from nig_gis.curves.input.survey import LONG_RUN, Grid, Survey, surveyed_corners
 from nig_gis.curves.run.restraint import Restraint
 from nig_gis.curves.shape.cells import Cells
-from nig_gis.curves.shape.traced_corners import CORNER, EXACT_CORNER, WALL_END, traced_corners
+from nig_gis.curves.shape.traced_corners import cut_at_corners
 
 # In tolerances, and as a share of an arc's shortest ring, so that small rings keep their shape.
 SPAN, SPAN_OF_RING = 0.7, 1 / 7.6
@@ -110,22 +110,17 @@ class Problem:
             working = ruler.to_working(noded.points)
             edges = ruler.measured(edges_of(working, bounds), working)
             unsmoothed = np.add.reduceat(np.abs(edges) * forced, bounds[:-1])
-            if self.keep_corners and not self.traced_cells:
-                corners = surveyed_corners(edges, bounds, noded.vertex) & subject.is_smoothed[path]
+            if self.keep_corners:
+                long = self.traced_cells.long_edge if self.traced_cells else LONG_RUN
+                corners = surveyed_corners(edges, bounds, noded.vertex, long)
+                corners &= subject.is_smoothed[path]
         has_ordinates = subject.paths.has_ordinates
         # M runs from the start of a closed line.
         cuts[bounds[:-1][subject.paths.dimension == 1]] = has_ordinates
         roles = np.where(locked | forced, LOCK, subject.roles[path])
-        borders, starts, index = cut_into_arcs(
-            noded, roles, cuts=cuts, ends=ends, fixed=corners, sharp=corners
+        borders, starts, index = cut_at_corners(
+            noded, roles, self.traced_cells, cuts=cuts, ends=ends, surveyed=corners
         )
-        if self.traced_cells and (found := traced_corners(borders, self.traced_cells)).any():
-            kind = np.zeros(len(path), np.int8)
-            np.maximum.at(kind, index, found)
-            cuts, fixed, sharp = cuts | (kind >= WALL_END), kind == EXACT_CORNER, kind >= CORNER
-            borders, starts, index = cut_into_arcs(
-                noded, roles, cuts=cuts, ends=ends, fixed=fixed, sharp=sharp
-            )
         path_starts: Floats = np.empty(0)
         if has_ordinates:
             lengths = np.abs(edges_of(ruler.to_working(noded.points), bounds))

@@ -6,10 +6,12 @@ import numpy as np
 
 from nig_gis.core.arrays import Ints, Offsets, Points, as_points, as_xy, edges_of
 from nig_gis.curves.input.ruler import Ruler, scaled
-from nig_gis.curves.input.survey import Grid
+from nig_gis.curves.input.survey import LONG_RUN, Grid
 
 # Of the tolerance beyond one cell. More straightens rougher walls, but blunts shorter ones.
 _ROUGHNESS = 0.6
+_WIDEST_BAND = 2.5  # cells. Tracing is no rougher, and wider bands are slower to search
+_LONG_EDGE = 11.9  # cells
 _OFF_GRID = 0.05  # of an edge's length: rounded or reprojected cell edges are off by less
 
 
@@ -22,7 +24,17 @@ class Cells:
     @property
     def band(self) -> float:
         """The width, in cells, within which a wall's staircase stays."""
-        return 0.999 + _ROUGHNESS * max(1 / self.size - 1.03, 0)
+        return min(0.999 + _ROUGHNESS * max(1 / self.size - 1.03, 0), _WIDEST_BAND)
+
+    @property
+    def tolerance(self) -> float:
+        """In bands."""
+        return 1 / (self.size * self.band)
+
+    @property
+    def long_edge(self) -> float:
+        """In tolerances: an edge too long to be mere detail, or a step of a curve."""
+        return max(LONG_RUN, _LONG_EDGE * self.size)
 
     def steps(self, points: Points, bounds: Ints) -> Points:
         """The edges of working polylines, in cells: whole numbers where they follow the grid."""

@@ -31,18 +31,18 @@ def corner_places(
     junction: Ints,
     homes: Points,
     scales: Scales,
-    leashes: Floats,
+    free: Flags,
     arcs: Ints,
     normals: Points,
     offsets: Floats,
     weights: Floats,
 ) -> Points:
-    """Place each junction. Its lines pull it no farther from its home than its leash.
+    """Place the `free` junctions, and leave the others at their homes.
 
     The `arcs` are walls, whose lines lie `offsets` along their `normals` from their two ends.
     """
-    places, free = _crossings(junction, homes, scales, leashes, arcs, normals, offsets, weights)
-    _draw_in_tips(points, bounds, junction, homes, scales, arcs, places)
+    places = _crossings(junction, homes, free, arcs, normals, offsets, weights)
+    _draw_in_tips(points, bounds, junction, scales, free, places)
     _tether(points, bounds, junction, homes, scales, arcs, free, places)
     for arc in arcs:
         first, last = junction[arc, 0], junction[arc, 1]
@@ -56,25 +56,24 @@ def corner_places(
 
 
 @helper
-def _beyond(vector: complex, scale: complex, limit: float) -> complex:
-    """The part of a working vector that is over `limit` tolerances long."""
+def _beyond(vector: complex, scale: complex) -> complex:
+    """The part of a working vector that is out of reach."""
     length = norm(stretched(vector, scale))
-    return times(vector, 1 - limit / length) if length > limit else 0j
+    return times(vector, 1 - _REACH / length) if length > _REACH else 0j
 
 
 @helper
 def _crossings(
     junction: Ints,
     homes: Points,
-    scales: Scales,
-    leashes: Floats,
+    free: Flags,
     arcs: Ints,
     normals: Points,
     offsets: Floats,
     weights: Floats,
-) -> tuple[Points, Flags]:
-    """The places of least squares, and the junctions that may move."""
-    size, free = np.zeros(len(homes)), np.zeros(len(homes), np.bool_)
+) -> Points:
+    """The places of least squares."""
+    size = np.zeros(len(homes))
     skew, places = np.zeros(len(homes), np.complex128), np.zeros(len(homes), np.complex128)
     for arc in range(len(junction)):
         size[junction[arc, 0]] += _PULL_OF_CURVE
@@ -88,33 +87,31 @@ def _crossings(
     for at in range(len(homes)):  # solve size·move + skew·conj(move) = pull
         total, pull = size[at] + _PULL_OF_VERTEX, places[at]
         move = times(pull, total) - skew[at] * pull.conjugate()
-        move = times(move, 1 / (total * total - norm(skew[at]) ** 2))
-        places[at] = homes[at] + (move - _beyond(move, scales[at], leashes[at]))
-        free[at] = leashes[at] > 0
-    return places, free
+        places[at] = homes[at] + times(move, free[at] / (total * total - norm(skew[at]) ** 2))
+    return places
 
 
 @helper
 def _draw_in_tips(
-    points: Points,
-    bounds: Ints,
-    junction: Ints,
-    homes: Points,
-    scales: Scales,
-    arcs: Ints,
-    places: Points,
+    points: Points, bounds: Ints, junction: Ints, scales: Scales, free: Flags, places: Points
 ) -> None:
-    """Bring each corner within reach of a staircase, which an acute one lies far beyond."""
-    gaps = places - homes
-    for arc in arcs:
+    """Bring each corner within reach of all its staircases but one, and so of every ring there."""
+    gaps = np.zeros((len(places), 2), np.complex128)  # the widest, and the next
+    for arc in range(len(junction)):
         for end in range(2):
             at, tip, step = junction[arc, end], bounds[arc + end] - end, 1 - 2 * end
+            least = places[at] - points[tip]
+            if not free[at] or norm(stretched(least, scales[at])) <= _REACH:
+                continue
             for edge in range(min(_NEARBY_EDGES, bounds[arc + 1] - bounds[arc] - 1)):
                 start = tip + step * edge
                 gap = offset_from(places[at], points[start], points[start + step])
-                gaps[at] = gap if norm(gap) < norm(gaps[at]) else gaps[at]
-    for at in range(len(homes)):
-        places[at] -= _beyond(gaps[at], scales[at], _REACH)
+                least = gap if norm(gap) < norm(least) else least
+            for rank in range(2):
+                if norm(least) > norm(gaps[at, rank]):
+                    least, gaps[at, rank] = gaps[at, rank], least
+    for at in range(len(places)):
+        places[at] -= _beyond(gaps[at, 1], scales[at])
 
 
 @helper
@@ -144,7 +141,7 @@ def _tether(
             if start < at < stop and not 0 < share < 1:  # it lies beside the next wall
                 continue
             gap = points[at] - places[first] - times(places[last] - places[first], share)
-            pull = _beyond(gap, scales[first], _REACH)
+            pull = _beyond(gap, scales[first])
             one, other = (1 - share) * free[first], share * free[last]
             leverage = one * one + other * other
             if pull and leverage > 0.2:

@@ -28,7 +28,6 @@ from nig_gis.core.arrays import (
 from nig_gis.core.kernels import helper, kernel, over_groups, over_ranges
 
 _MOST_EDGES = 512  # of a run: longer ones save a vertex, but their cost grows as the square
-_ANY_HEADING = 8.0
 # In runs, for each band of root-sum-square misfit. More breaks runs nearer to the true corners,
 # but cuts a wall that is just off an axis into its steps.
 _COST_OF_MISFIT = 0.25
@@ -120,15 +119,16 @@ class Runs:
 
 
 @helper
-def _headings(vector: complex, band: float) -> tuple[float, float]:
-    """The range of headings that lead to within a band of the vector's end."""
+def _headings(vector: complex, band: float, near: float) -> tuple[float, float]:
+    """The range of headings, on the lap of `near`, that lead to within a band of a vector's end."""
     x, y, quarter = vector.real, vector.imag, 0.0
     if abs(y) > abs(x):
         x, y, quarter = y, -x, 1.0
     if x < 0:
         x, y, quarter = -x, -y, quarter + 2
     if x <= band:
-        return -_ANY_HEADING, _ANY_HEADING
+        return -np.inf, np.inf
+    quarter += 4 * np.rint((near - quarter) / 4)
     low, high = y - band, y + band
     return (
         quarter + low / (x + np.copysign(band, low) + abs(low)),
@@ -137,9 +137,8 @@ def _headings(vector: complex, band: float) -> tuple[float, float]:
 
 
 @helper
-def _common(one: tuple[float, float], other: tuple[float, float]) -> tuple[float, float]:
-    turns = 4 * np.rint((one[0] + one[1] - other[0] - other[1]) / 8)
-    return max(one[0], other[0] + turns), min(one[1], other[1] + turns)
+def _heading(vector: complex) -> float:
+    return _headings(vector, 0.0, 0.0)[0] if vector else 0.0
 
 
 @helper
@@ -173,21 +172,24 @@ def _link(points: Points, first: int, last: int, band: float, before: Ints) -> N
     low, high, cost, length, size = 0, 1, 2, 3, 4
     table[0, cost] = table[0, length] = table[0, size] = 0.0
     sums[0, 0] = sums[0, 1] = 0
-    origin, earliest = points[first], 0
+    origin, earliest, heading = points[first], 0, _heading(points[first + 1] - points[first])
     for stop in range(1, count):
         edge = _moments(points[first + stop - 1] - origin, points[first + stop] - origin)
         table[stop, length] = table[stop - 1, length] + edge[0]
         sums[stop, 0], sums[stop, 1] = sums[stop - 1, 0] + edge[1], sums[stop - 1, 1] + edge[2]
         table[stop, size] = table[stop - 1, size] + edge[3]
-        table[stop - 1, low], table[stop - 1, high] = -_ANY_HEADING, _ANY_HEADING
-        earliest, fitting = max(earliest, stop - _MOST_EDGES), (-_ANY_HEADING, _ANY_HEADING)
+        table[stop - 1, low], table[stop - 1, high] = -np.inf, np.inf
+        earliest, right, left = max(earliest, stop - _MOST_EDGES), -np.inf, np.inf
         for start in range(stop - 1, earliest - 1, -1):
-            pair = _headings(points[first + stop] - points[first + start], band)
-            fitting = _common(fitting, _common((table[start, low], table[start, high]), pair))
-            table[start, low], table[start, high] = fitting
-            if fitting[0] > fitting[1]:
+            pair = _headings(points[first + stop] - points[first + start], band, heading)
+            right = max(right, max(table[start, low], pair[0]))
+            left = min(left, min(table[start, high], pair[1]))
+            if right > left:
                 earliest = start + 1
                 break
+            table[start, low], table[start, high] = right, left
+        if table[earliest, high] < np.inf:
+            heading = (table[earliest, low] + table[earliest, high]) / 2
         best = np.inf
         for start in range(earliest, stop):
             if table[start, cost] < best:
@@ -256,23 +258,24 @@ def _aim(
 ) -> None:
     """Take the direction of least squares, but from the middle half of those that fit."""
     for run in range(start, stop):
-        origin, fitting = points[first[run]], (-_ANY_HEADING, _ANY_HEADING)
+        origin, low, high = points[first[run]], -np.inf, np.inf
         length, total, square, size = 0.0, 0j, 0j, 0.0
         chord = points[last[run]] - origin
-        direction[run] = unit(chord) if chord else 1
+        direction[run], heading = unit(chord) if chord else 1, _heading(chord)
+        if not chord or last[run] - first[run] > _MOST_EDGES:
+            continue
         for at in range(first[run] + 1, last[run] + 1):
             for earlier in range(first[run], at):
-                fitting = _common(fitting, _headings(points[at] - points[earlier], band))
-            if fitting[0] > fitting[1] or at > first[run] + _MOST_EDGES:
-                fitting = (1.0, 0.0)
+                pair = _headings(points[at] - points[earlier], band, heading)
+                low, high = max(low, pair[0]), min(high, pair[1])
+            if low > high:
                 break
             edge = _moments(points[at - 1] - origin, points[at] - origin)
             length, total = length + edge[0], total + edge[1]
             square, size = square + edge[2], size + edge[3]
-        low, high = fitting
-        if low > high or not chord:
+        if low > high:
             continue
-        if high == _ANY_HEADING:
+        if high == np.inf:
             limits[run, 0], limits[run, 1] = chord * (1 - 1j), chord * (1 + 1j)
             continue
         limits[run, 0], limits[run, 1] = _direction(low), _direction(high)

@@ -6,18 +6,20 @@ while walls meet abruptly and often squarely. Runs that meet tend to be of one k
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from nig_gis.core.arrays import Flags, Floats, Ints, Points, groups_of, running
-from nig_gis.curves.graph.borders import Borders
+from nig_gis.core.arrays import Flags, Floats, Ints, Points, ends_of, groups_of, running
+from nig_gis.curves.graph.borders import Borders, cut_into_arcs
+from nig_gis.curves.graph.noding import Noded
 from nig_gis.curves.input.paths import SMOOTH
+from nig_gis.curves.input.survey import LONG_RUN
 from nig_gis.curves.shape.cells import Cells
 from nig_gis.curves.shape.runs import Runs, straight_runs, with_stops
 
 # Where a wall runs into a curve; a corner near the vertex; and one that is the vertex itself.
-WALL_END, CORNER, EXACT_CORNER = 1, 2, 3
+_WALL_END, _CORNER, _EXACT_CORNER = 1, 2, 3
 
 # The log odds of a wall for each unit of a clue, as `python -m benchmarks.corners fit` prints them.
 WEIGHTS = {
@@ -148,11 +150,14 @@ class Joints:
             heard = (self.total(told) - told).clip(-most, most)
         return own + _both(heard)
 
-    def walls(self) -> Flags:
-        """The runs that are likely walls, and that such runs link to a sure one nearby."""
+    def walls(self, shortest: float) -> Flags:
+        """The runs that are likely walls, and that such runs link to a sure one nearby.
+
+        A sure one is longer than `shortest` bands.
+        """
         own = np.sum([WEIGHTS[name] * clue for name, clue in self.clues().items()], axis=0)
         odds = self.odds(own, PERSUASION)
-        walls = (odds > _SURE_ODDS) & (self.runs.lengths > _SURE_LENGTH)
+        walls = (odds > _SURE_ODDS) & (self.runs.lengths > shortest)
         for _ in range(_HEARSAY):
             walls = (odds > 0) & (_both(self.total(walls)) > 0)
         return walls
@@ -162,18 +167,38 @@ def _both(by_end: Floats | Flags) -> Floats:
     return np.add(*by_end.T, dtype=np.float64)
 
 
-def traced_corners(borders: Borders, cells: Cells) -> Ints:
-    """By point of the borders: WALL_END, CORNER, EXACT_CORNER, or else zero."""
+def cut_at_corners(
+    noded: Noded, roles: Ints, cells: Cells | None, *, cuts: Flags, ends: Flags, surveyed: Flags
+) -> tuple[Borders, Ints, Ints]:
+    """`cut_into_arcs`, with `surveyed` corners kept in place unless they join traced walls."""
+    cut = partial(cut_into_arcs, noded, roles, ends=ends)
+    if cells is None:
+        return cut(cuts=cuts, fixed=surveyed, sharp=surveyed)
+    unmarked = np.zeros_like(surveyed)
+    borders, starts, index = cut(cuts=cuts, fixed=unmarked, sharp=unmarked)
+    held = index[ends_of(borders.bounds)[borders.fixed[borders.junction]]]
+    surveyed = surveyed & ~np.isin(noded.vertex, noded.vertex[held], kind="table")
+    found, kinds = _traced_corners(borders, cells), np.zeros(len(surveyed), np.int8)
+    if not (found.any() or surveyed.any()):
+        return borders, starts, index
+    np.maximum.at(kinds, noded.vertex[index[found > 0]], found[found > 0])
+    kinds[surveyed & (kinds[noded.vertex] < _CORNER)] = _EXACT_CORNER
+    return cut(cuts=cuts | (kinds > 0), fixed=kinds == _EXACT_CORNER, sharp=kinds >= _CORNER)
+
+
+def _traced_corners(borders: Borders, cells: Cells) -> Ints:
+    """By point of the borders: _WALL_END, _CORNER, _EXACT_CORNER, or else zero."""
     kinds = np.zeros(len(borders.points), np.int8)
     if not (borders.role == SMOOTH).any():
         return kinds
     joints = Joints.of(borders, cells)
-    walls, (turns, shorter) = joints.walls(), joints.turns
+    walls = joints.walls(max(_SURE_LENGTH, LONG_RUN * cells.tolerance))
+    turns, shorter = joints.turns
     abrupt = (np.abs(turns) > _LEAST_TURN) & (np.abs(turns) * shorter > _CURVE_TURN)
     fixed = np.append(borders.fixed, np.zeros(len(walls) + 1, np.bool_))[joints.node]
     sharp = walls[:, None] & ((joints.total(walls) > 1) | abrupt | fixed)
     along_cells = np.abs(joints.lines[0]).max(axis=1) < 1e-6
     exact = sharp & (joints.total(~(walls & along_cells)) == 0)
-    kinds[joints.inset[sharp[:, ::-1] & ~sharp & joints.inner]] = WALL_END
-    kinds[joints.point[sharp]], kinds[joints.point[exact]] = CORNER, EXACT_CORNER
+    kinds[joints.inset[sharp[:, ::-1] & ~sharp & joints.inner]] = _WALL_END
+    kinds[joints.point[sharp]], kinds[joints.point[exact]] = _CORNER, _EXACT_CORNER
     return kinds

@@ -28,8 +28,10 @@ from nig_gis.curves.shape.outlines import Outlines
 from nig_gis.curves.shape.runs import Runs
 
 _FARTHEST = 0.97  # tolerances from the input; the warp and the export need the rest
-# In tolerances: how far a corner may leave its vertex, by the faults of the arcs that end there.
-_LEASHES = np.array([np.inf, 0.5, 0.0])
+# By its faults, an arc is left as a staircase, and then its ends stay at home. One is forgiven a
+# long wall, since a short one beside it is the likelier cause.
+_UNSTRAIGHTENED, _PINNED = 2, 3
+_SHORT_WALL, _SHORT_RING = 3.5, 11.0  # cells: the walls of such a ring could not hold its area
 _BALANCINGS = 12  # the export makes up, with a vertex in a wall, for any area that these leave
 _HARDEST_PUSH = 0.5  # tolerances
 
@@ -52,9 +54,12 @@ def straightened(
         return outlines
     walls, watch = _Walls.of(outlines, borders, cells, cornered), Watch(topology, outlines.points)
     index, bounds = borders.chained(outlines.bounds)
-    given, most = (outlines.points[index], bounds), len(_LEASHES) - 1
-    faults = np.logical_or.reduceat(spared, outlines.bounds[:-1]) * most
-    drawn, push, faulty = outlines, np.zeros(len(faults)), faults > 0
+    given, lengths = (outlines.points[index], bounds), outlines.source[outlines.bounds[1:] - 1]
+    rings = borders.least_by_arc(np.add.reduceat(lengths[borders.use_arc], borders.use_bounds[:-1]))
+    faults = (lengths < _SHORT_WALL * cells.size).astype(np.int64)
+    faults[rings < _SHORT_RING * cells.size] = _UNSTRAIGHTENED
+    faults[np.logical_or.reduceat(spared, outlines.bounds[:-1])] = _PINNED
+    drawn, push, faulty = outlines, np.zeros(len(faults)), np.zeros_like(cornered)
     while True:
         earlier, drawn = drawn, walls.drawn(faults, areas, push)
         changed = faulty | (_ends(drawn) != _ends(earlier)).any(axis=1)
@@ -66,9 +71,9 @@ def straightened(
         faulty = np.logical_or.reduceat(broken, drawn.bounds[:-1])
         for each in (outlines, drawn) if len(far) else ():
             faulty |= np.logical_or.reduceat(_among(each.points, far), each.bounds[:-1])
-        if not (faulty & (faults < most)).any():
+        if not (faulty & (faults < _PINNED)).any():
             return outlines if broken.any() else drawn
-        faults = np.minimum(faults + faulty, most)
+        faults += faulty
 
 
 def bare_walls(outlines: Outlines, borders: Borders) -> Flags:
@@ -117,12 +122,10 @@ class _Walls:
         `push`, by arc, is the first guess of that move, and is updated.
         """
         outlines, borders, ruler = self.outlines, self.borders, self.cells.ruler
-        standing = _LEASHES[faults[self.arcs]] > 0
+        standing = faults[self.arcs] < _UNSTRAIGHTENED
         arcs, sizes = self.arcs[standing], sizes_of(outlines.bounds)
-        is_wall, worst = np.zeros(len(sizes), np.bool_), np.zeros(len(borders.fixed), np.int64)
-        is_wall[arcs] = True
-        np.maximum.at(worst, borders.junction.ravel(), faults.repeat(2))
-        leashes = np.where(borders.fixed, 0, _LEASHES[worst])
+        is_wall, free = np.zeros(len(sizes), np.bool_), ~borders.fixed
+        is_wall[arcs], free[borders.junction[faults >= _PINNED]] = True, False
 
         keep = ~is_wall.repeat(sizes)
         keep[ends_of(outlines.bounds)] = True
@@ -131,7 +134,7 @@ class _Walls:
         ends, homes = ends_of(bounds), ruler.to_working(borders.homes)
         normals, offsets = self.normals[standing], self.offsets[standing]
         given = (outlines.points, outlines.bounds, borders.junction, homes)
-        corners = partial(corner_places, *given, ruler.scales(homes), leashes, arcs, normals)
+        corners = partial(corner_places, *given, ruler.scales(homes), free, arcs, normals)
         gain = _gains(*given[:2], outlines.source, is_wall, ruler.globe) * (borders.role == SMOOTH)
         for left in reversed(range(_BALANCINGS)):
             places = corners(offsets + push[arcs, None], self.weights[standing])
@@ -142,7 +145,8 @@ class _Walls:
             shares = swept(points, bounds, areas.homes, areas.globe) + push * gain * ~is_wall
             lacking = areas.lacking(shares)
             lacking[np.abs(lacking) < 0.4 * areas.allowed] = 0
-            if not (step := areas.pushes(lacking, gain)).any():
+            step = areas.pushes(lacking, gain * (np.abs(push) < _HARDEST_PUSH))
+            if not step.any():
                 break
             np.clip(push + step, -_HARDEST_PUSH, _HARDEST_PUSH, out=push)
         return Outlines(points, bounds, outlines.source[kept])
