@@ -1,7 +1,7 @@
 """Try or test nig-gis with nothing but Python 3.11 or later. The set-up goes into .venv here.
 
 python run.py demo             run both jobs on sample_data/; results and pictures go to results/
-python run.py test [ARGS...]   run the tests; ARGS go to pytest
+python run.py test [ARGS...]   run the tests, and with --slow the slow ones; ARGS go to pytest
 python run.py lint             run ruff and mypy
 python run.py plugin [--help]  build the QGIS plugin, dist/nig_gis_qgis.zip
 """

@@ -9,6 +9,27 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="run the tests marked slow as well")
+
+
+@pytest.hookimpl(tryfirst=True)  # so that `-m slow` sees the marks made here
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if "real_data" in item.fixturenames or item.path.is_relative_to(ROOT / "tests" / "plugin"):
+            item.add_marker("slow")
+    if not config.getoption("slow"):
+        slow = [item for item in items if item.get_closest_marker("slow")]
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+        config.hook.pytest_deselected(items=slow)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    left_out = terminalreporter.stats.get("deselected", [])
+    if not config.getoption("slow") and any(item.get_closest_marker("slow") for item in left_out):
+        terminalreporter.write_line("The slow tests were left out: add --slow to run them too.")
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of real layers, which belong to other people and so lie outside the project."""

@@ -15,6 +15,8 @@ import rasterio
 ROOT = Path(__file__).resolve().parents[1]
 COMPILING = "Compiling kernels"
 
+pytestmark = pytest.mark.slow
+
 
 class Install:
     """A new environment with nothing but nig-gis and what it requires."""
