@@ -60,14 +60,7 @@ def _read(
 ) -> Layer:
     source, driver, layer = formats.format_of(path), "", None
     if formats.json_format_of(path):
-        from nig_gis.files.geojson import documents as geojson
-
-        try:
-            layer = geojson.read(path, name)
-        except geojson.OtherJSONError as other:
-            if path == STREAM:
-                raise
-            driver = other.driver
+        layer, driver = _read_json(path, name)
     elif formats.is_partitioned(path):
         from nig_gis.files.parquet import parts
 
@@ -89,6 +82,23 @@ def _read(
     from nig_gis.files.filters import filtered
 
     return filtered(layer, where, with_neighbours=with_neighbours)
+
+
+def _read_json(path: Path, name: str | None) -> tuple[Layer | None, str]:
+    """The layer, or else the GDAL driver for this kind of JSON."""
+    from nig_gis.files.geojson import reading as geojson
+    from nig_gis.files.geojson.texts import is_topology, read_texts
+
+    if is_topology(texts := read_texts(path)):
+        from nig_gis.files.topojson import reading as topojson
+
+        return topojson.read(texts[0], path, name), ""
+    try:
+        return geojson.read(texts, path), ""
+    except geojson.OtherJSONError as other:
+        if path == STREAM:
+            raise
+        return None, other.driver
 
 
 def check_output(
@@ -176,7 +186,7 @@ def _write(
 
         layer = with_fresh_boxes(layer)
     if target in JSON_FORMATS:
-        from nig_gis.files.geojson import documents as geojson
+        from nig_gis.files.geojson import writing as geojson
 
         if not isinstance(layer.attributes, Features):
             from nig_gis.files.geojson.properties import as_features

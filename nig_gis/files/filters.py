@@ -1,6 +1,7 @@
 """Row filters for the formats that GDAL does not read for us, in a GeoPackage's SQL dialect."""
 
 import sqlite3
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -47,7 +48,7 @@ def matching_rows(table: pa.Table, count: int, where: str) -> list[int]:
     names = [name for name in table.column_names if _escaped(name).lower() in where.lower()]
     position = unused_name("position_in_file", names)
     declared = [f'"{_escaped(name)}" {_affinity(table[name].type)}' for name in names]
-    values = [map(_sql_value, table[name].to_pylist()) for name in names]
+    values = [_sql_values(table[name]) for name in names]
     with closing(sqlite3.connect(":memory:")) as database:
         try:
             database.execute(f"CREATE TABLE layer ({', '.join([position, *declared])})")
@@ -67,6 +68,12 @@ def _escaped(name: str) -> str:
 def _affinity(kind: pa.DataType) -> str:
     is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
     return "NUMERIC" if is_number or pa.types.is_boolean(kind) else "TEXT"
+
+
+def _sql_values(column: pa.ChunkedArray) -> Iterable[Any]:
+    kind, values = column.type, column.to_pylist()
+    is_native = kind in (pa.string(), pa.float64()) or pa.types.is_signed_integer(kind)
+    return values if is_native else map(_sql_value, values)
 
 
 def _sql_value(value: Any) -> Any:

@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nig_gis.core.errors import InputError
-from nig_gis.files.formats import NotALayerError
+from nig_gis.files.formats import Format, NotALayerError
+from nig_gis.files.sources import Source
 
 if TYPE_CHECKING:
     from pyproj import CRS
-
-    from nig_gis.files.formats import Format
-    from nig_gis.files.sources import Source
 
 
 @dataclass
@@ -51,13 +49,13 @@ class Layer:
     crs: "CRS | None"
     attributes: Any
     labels: Sequence[int]
-    source: "Format | None" = None
+    source: Format | None = None
     name: str | None = None
     id_column: str | None = None
     geometry_name: str | None = None
     geometry_position: int | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
-    origin: "Source | None" = None
+    origin: Source | None = None
     neighbours: NDArray[np.object_] | None = None
 
 

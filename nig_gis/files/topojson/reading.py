@@ -12,7 +12,8 @@ from msgspec.json import decode
 from nig_gis.core.errors import InputError
 from nig_gis.files.formats import TOPOJSON, note
 from nig_gis.files.geojson import shapes
-from nig_gis.files.geojson.documents import Members, encode, named_crs
+from nig_gis.files.geojson.crs_member import named_crs
+from nig_gis.files.geojson.texts import Members, encode
 from nig_gis.files.layer import Features, Layer, choose_layer
 from nig_gis.files.sources import Source
 from nig_gis.files.topojson.transform import Transform

@@ -14,7 +14,8 @@ from nig_gis.core.errors import InputError, name_rows
 from nig_gis.core.geometries import Geometries, single_parts
 from nig_gis.files.formats import STREAM, TOPOJSON, note, split_name
 from nig_gis.files.geojson.boxes import refresh_box
-from nig_gis.files.geojson.documents import Members, crs_member, encode, write_text
+from nig_gis.files.geojson.crs_member import crs_member
+from nig_gis.files.geojson.texts import Members, encode, write_text
 from nig_gis.files.layer import Layer
 from nig_gis.files.topojson.arcs import Arcs
 from nig_gis.files.topojson.quantising import chosen_transform
