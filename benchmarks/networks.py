@@ -17,7 +17,8 @@ import shapely
 
 from benchmarks.measure import print_table
 from nig_gis import fit_ring
-from nig_gis.rings.fit import NETWORKS, TORCH_NETWORKS, fit_rings
+from nig_gis.rings.fit import fit_rings
+from nig_gis.rings.names import NETWORKS, TORCH_NETWORKS
 
 if HAS_TORCH := find_spec("torch") is not None:
     import torch

@@ -11,7 +11,7 @@ from nig_gis.nn.parameters import factor, per_ring, require_above, within
 
 # Shrunk by this much, a unit curve still has ten significant digits in float64.
 MOST_STRETCH = 1e6
-_MOST_SHIFT = 2.0
+_MOST_SHIFT = 2.0  # Of a layer. More moves a curve further, and costs digits of its detail.
 # Activations act along the axes, so each layer starts turned to a direction not yet used.
 _TURN = math.pi / 2 * (math.sqrt(5) - 1) / 2
 

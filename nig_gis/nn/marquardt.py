@@ -9,10 +9,11 @@ from torch.func import functional_call, vmap
 
 Goals = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
-_FIRST_DAMPING = 0.03
-_MOST_DAMPING = 1e3
-_TRIES = 6
+_FIRST_DAMPING = 0.03  # Less takes bolder first steps, more of which are rejected.
+_MOST_DAMPING = 1e3  # A ring is given up past this. More spends steps on tiny gains.
+_TRIES = 6  # Dampings tried for each Jacobian. More waste fewer Jacobians, and more solves.
 # Rings are taken in groups whose Jacobians hold about this many numbers.
+# More make fewer calls into torch, and need more memory.
 _GROUP_ENTRIES = 2_000_000
 
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from nig_gis.core.errors import InputError
 from nig_gis.nn.parameters import per_ring, require_above, within
 
-_MOST_WEIGHT = 100.0
+_MOST_WEIGHT = 100.0  # More allows sharper detail, and slopes too steep to sample.
 
 
 class MLP(nn.Module):

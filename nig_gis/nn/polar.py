@@ -7,6 +7,7 @@ from nig_gis.nn.mlp import MLP, value_per_direction
 from nig_gis.nn.parameters import within
 
 # The pole lies at (−_POLE, 0), outside the shape, because θ cannot wind round it.
+# Farther leaves more room, and makes the map less polar.
 _POLE = 4.0
 # The part of that distance that h(θ) supplies at the start. h stays in [0, 2·_LIFT].
 _LIFT = 1.5

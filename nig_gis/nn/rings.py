@@ -16,12 +16,15 @@ from nig_gis.nn.training import MOST_POINTS, Placed, fit
 
 # Rings are batched by their number of points, and a ring of few points gets a small network.
 # Most points: (depth alone, depth after a pre-auxiliary network, pieces, MLP width).
+# Larger networks follow more detail, and each step takes longer.
 _SIZES = {
     64: (6, 3, 6, 12),
     128: (8, 4, 8, 20),
     224: (10, 6, 8, 24),
     MOST_POINTS: (12, 8, 10, 32),
 }
+# Trained at once, and below evaluated at once. More make fewer calls into torch, and need more
+# memory.
 _BATCH_POINTS = 16_000
 _EVALUATION_POINTS = 20_000
 

@@ -17,6 +17,7 @@ _LOSSES = {
     "pointwise": (losses.pointwise_loss, losses.pointwise_goals),
     "chamfer": (losses.chamfer_loss, losses.chamfer_goals),
 }
+# More steps fit more closely, in proportionally more time.
 _DEFAULT_STEPS = {"levenberg-marquardt": 50, "l-bfgs": 500}
 
 

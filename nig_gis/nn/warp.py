@@ -14,11 +14,12 @@ from nig_gis.nn.parameters import per_ring, require_above, within
 from nig_gis.warp import spline_grid
 
 # Under spline_grid.INJECTIVE_BOUND, so that the Jacobian determinant stays above 0.15.
+# More moves further in a layer, and squeezes harder.
 _BOUND = 0.4
-_MOST_NODES = 2048
+_MOST_NODES = 2048  # A side. Memory grows with its square.
 # Zero nodes round the grid bring the displacement smoothly to nothing.
 _MARGIN = 4
-_INVERSE_STEPS = 400
+_INVERSE_STEPS = 400  # At most. Only the most squeezed places need many.
 
 
 class Warp(nn.Module):

@@ -14,13 +14,15 @@ from nig_gis.warp.layer import WarpLayer, fit_layer, through
 # (layers per halving of the grid, blur, swelling), with the last two in cells of the grid.
 # The first serves most rings; a long, winding river needs a later one.
 _EFFORTS = ((4, 0.5, 0.2), (16, 1.0, 0.3), (16, 1.5, 0.05))
-_FIRST_CELL = 0.4  # of the ring's extent
-_LAST_CELL = 0.8  # of the distance between points
+_FIRST_CELL = 0.4  # Of the ring's extent. More bends the whole ring more easily, with more layers.
+# Of the distance between points. Less meets them more closely, and wavers between them.
+_LAST_CELL = 0.8
+# Of a cell, and under the one-to-one bound. More moves further in a layer, and squeezes harder.
 _BOUND = 0.45
 # Solver steps from the Chebyshev roots on [0.04, 1]: enough to tell two close banks apart.
 _STEPS = np.append(1.0, 1 / (0.52 + 0.48 * np.cos(np.pi * (np.arange(7) + 0.5) / 7)))
-_POINTS_PER_CELL = 6
-_CHECK_DENSITY = 8
+_POINTS_PER_CELL = 6  # That a layer is fitted to. Fewer are quicker, and miss detail.
+_CHECK_DENSITY = 8  # Samples for each chord. More find thinner spikes, and take longer.
 # Shifts each layer's grid to a new place, and puts the ring in the middle of one of its tiles.
 _GRID_SHIFT = (0.7548776662, 0.5698402910)
 _GRID_MIDDLE = 64

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from nig_gis.core.arrays import Floats
 from nig_gis.core.errors import InputError, require_choice, require_extra
 from nig_gis.core.progress import task
+from nig_gis.rings.names import NETWORKS, TORCH_NETWORKS
 
-TORCH_NETWORKS = ("injective", "pre-aux", "post-aux")
-NETWORKS = ("outline", "circle", *TORCH_NETWORKS)
 # By default, a fit stops once its error is this share of the distance between points.
+# Less fits more closely, with more layers or steps.
 _PRECISION = 1e-3
 
 

@@ -8,7 +8,8 @@ import shapely
 
 from benchmarks.networks import PUBLISHED
 from nig_gis import InputError, LimitError, fit_ring
-from nig_gis.rings.fit import NETWORKS, TORCH_NETWORKS, fit_rings
+from nig_gis.rings.fit import fit_rings
+from nig_gis.rings.names import NETWORKS, TORCH_NETWORKS
 
 T = np.linspace(0, 1, 1000)
 

@@ -15,8 +15,7 @@ from nig_gis.cli.options import (
     option_group,
     read_options,
 )
-
-_NETWORKS = ("outline", "circle", "injective", "pre-aux", "post-aux")
+from nig_gis.rings.names import NETWORKS
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ _fitting_options = option_group(
     _distance("--tolerance", "The farthest a boundary may move.  [default: from the data]"),
     click.option(
         "--network",
-        type=click.Choice(_NETWORKS),
+        type=click.Choice(NETWORKS),
         default="outline",
         show_default=True,
         help="The kind of curve. The last three need torch.",
