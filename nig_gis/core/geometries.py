@@ -47,6 +47,12 @@ def repaired(
     return geometries, notes
 
 
+def made_valid(polygons: Any) -> Any:
+    """One polygon or an array of them, valid and with nothing but their area."""
+    # Unlike the even-odd rule, "structure" keeps ground that a ring or two parts cover twice.
+    return shapely.make_valid(polygons, method="structure", keep_collapsed=False)
+
+
 def single_parts(geometries: Geometries) -> tuple[Geometries, NDArray[np.intp]]:
     """The non-empty points, lines and polygons inside the geometries, and the row of each."""
     parts, row = geometries, np.arange(len(geometries))
@@ -63,8 +69,7 @@ def _mended(geometry: shapely.Geometry) -> shapely.Geometry | None:
     if isinstance(geometry, shapely.GeometryCollection):
         members = [g if is_valid(g) else _mended(g) or g for g in geometry.geoms]
         return shapely.GeometryCollection(members)
-    # Unlike the even-odd rule, "structure" keeps ground that a ring or two parts cover twice.
-    mended = shapely.make_valid(geometry, method="structure", keep_collapsed=False)
+    mended = made_valid(geometry)
     if mended.area == 0:
         return None
     was_multi = isinstance(geometry, shapely.MultiPolygon)

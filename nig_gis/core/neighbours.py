@@ -3,6 +3,7 @@
 import numpy as np
 
 from nig_gis.core.arrays import Flags, Floats, Ints, Points, cross, dot, offset_from
+from nig_gis.core.box_tree import box_tree, hilbert_key
 from nig_gis.core.kernels import helper, kernel, over_ranges
 
 _LEAF = 8
@@ -140,7 +141,8 @@ def near_pairs(
     wanted = np.ones(len(order), np.bool_)
     if new is not None and len(order):
         wanted = np.logical_or.reduceat(new, runs[:, 0])[order]
-    arrays, found = (points, reach, runs, order, _tree(boxes, order), wanted, not wanted.all()), [0]
+    arrays = (points, reach, runs, order, box_tree(boxes, order), wanted, not wanted.all())
+    found = [0]
 
     def search(start: int, stop: int) -> Ints:
         pairs = _pairs(start, stop, *arrays, float(most - sum(found)))
@@ -213,35 +215,8 @@ def _leaves(points: Points, items: Ints, reach: Floats) -> tuple[Ints, Floats, I
     for leaf in range(count):
         x = min(int((0.5 * (boxes[leaf, 0] + boxes[leaf, 2]) - low_x) * scale), 0xFFFFF)
         y = min(int((0.5 * (boxes[leaf, 1] + boxes[leaf, 3]) - low_y) * scale), 0xFFFFF)
-        x, y, key = max(x, 0), max(y, 0), 0
-        for bit in range(19, -1, -1):
-            east, north = x >> bit & 1, y >> bit & 1
-            key = key << 2 | (3 * east ^ north)
-            swap, flip = (x ^ y) & (north - 1), -east & (north - 1)
-            x, y = x ^ swap ^ flip, y ^ swap ^ flip
-        keys[leaf] = key
+        keys[leaf] = hilbert_key(max(x, 0), max(y, 0), 20)
     return runs[:count], boxes[:count], keys
-
-
-@kernel
-def _tree(boxes: Floats, order: Ints) -> Floats:
-    """Boxes of a complete four-way tree in heap order, with the leaves as its last level."""
-    width = 1
-    while width < len(order):
-        width *= 4
-    inner = (width - 1) // 3
-    tree = np.empty((inner + width, 4))
-    for node in range(len(tree) - 1, -1, -1):
-        for side in range(4):
-            sign = 1.0 if side < 2 else -1.0
-            least = np.inf
-            if node < inner:
-                for child in range(4 * node + 1, 4 * node + 5):
-                    least = min(least, sign * tree[child, side])
-            elif node - inner < len(order):
-                least = sign * boxes[order[node - inner], side]
-            tree[node, side] = sign * least
-    return tree
 
 
 @kernel

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import geopandas as gpd
-import numpy as np
 from numpy.typing import ArrayLike
 from pyproj import CRS
 
-from nig_gis.core.errors import InputError, require_choice
+from nig_gis.core.errors import require_choice
 from nig_gis.zones.faces.build import Recipe
 from nig_gis.zones.faces.classes import Classes
 from nig_gis.zones.faces.inputs import LOG_ODDS
@@ -20,16 +19,16 @@ from nig_gis.zones.kernel.scene import Floats
 from nig_gis.zones.query.points import classify
 from nig_gis.zones.query.probabilities import Selection, log_probabilities, probabilities
 from nig_gis.zones.query.statistics import zonal_stats
-from nig_gis.zones.raster.coverage import count_without_cells
 from nig_gis.zones.raster.grid import MOST_IN_MEMORY, MOST_STREAMED, Bounds, Grid, check_size
 from nig_gis.zones.raster.painter import plan_raster
+from nig_gis.zones.summary import summary_of
 from nig_gis.zones.walls.model import Walls
 from nig_gis.zones.walls.streets import Streets
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from nig_gis.zones.locate.gazetteer import Gazetteer
+    from nig_gis.zones.locate.language.gazetteer import Gazetteer
     from nig_gis.zones.locate.location import Location
 
 Length = float | str | None
@@ -292,7 +291,10 @@ class Zones:
 
         Examples
         --------
-        >>> zones.polygons(side="south", within="20m")  # doctest: +SKIP
+        >>> import nig_gis, shapely
+        >>> zones = nig_gis.softmax_zones(shapely.box(0, 0, 30, 10))
+        >>> zones.polygons(side="south", within=20)["label"].tolist()
+        ['S']
         """
         from nig_gis.zones.query.polygons import zone_polygons
 
@@ -373,7 +375,7 @@ class Zones:
 
     @cached_property
     def _gazetteer(self) -> "Gazetteer":
-        from nig_gis.zones.locate.gazetteer import Gazetteer
+        from nig_gis.zones.locate.language.gazetteer import Gazetteer
 
         return Gazetteer.of(self._walls)
 
@@ -383,23 +385,14 @@ class Zones:
         There is a class for the interior and for each face, even where faces share a name.
         Coordinates are in `crs`.
         """
-        classes = self._classes
-        if not classes.faces.convex:
-            raise InputError(
-                "Only one convex polygon with straight faces has a linear softmax: take one row"
-                ' or its convex hull, and for a round shape use faces="edges".'
-            )
-        local = classes.linear
-        biases = local.biases - local.weights @ classes.plane.centre
-        labels = [classes.titles[zone] for zone in classes.zone]
-        return LinearSoftmax(local.weights, biases, labels, self.crs)
+        return self._classes.linear_in_plane()
 
     def plot(self, ax: Any = None, *, bounds: Bounds | None = None, by: str = "auto") -> Any:
         """Draw the zones in `crs`, paler where they are less sure; return the matplotlib Axes.
 
         `by` is "zone", "wall", or "auto", which is "wall" where `bands="auto"` is "walls".
         """
-        from nig_gis.zones.raster.plotting import plot_zones
+        from nig_gis.zones.pictures.plotting import plot_zones
 
         return plot_zones(self._walls, self._by_wall(by), ax, bounds)
 
@@ -425,7 +418,7 @@ class Zones:
         tiles : str, optional
             The background of a new map, as folium takes it.
         """
-        from nig_gis.zones.raster.explore import check_explorable, web_map
+        from nig_gis.zones.pictures.web_map import check_explorable, web_map
         from nig_gis.zones.raster.legend import legend_of
 
         legend = legend_of(self._walls, self._by_wall(by))
@@ -434,22 +427,7 @@ class Zones:
 
     def summary(self, grid: Grid | None = None) -> str:
         """One line on the features, the zones and the width, and on a raster's grid if given."""
-        classes = self._classes
-        plane, count = classes.plane, len(classes.faces.size)
-        widths = LOG_ODDS / classes.feature_steepness
-        width = " to ".join(
-            plane.describe(value) for value in np.unique([min(widths), max(widths)])
-        )
-        line = f"{count:,} feature{'s' * (count > 1)}"
-        if classes.features.skipped:
-            line += f" ({classes.features.skipped:,} more with no area)"
-        line += f", {classes.count:,} zones; width {width}"
-        if grid is not None:
-            line += f"; {grid.shape[1]:,} × {grid.shape[0]:,} cells"
-            line += f" at resolution {plane.describe(grid.cell)}" * (grid.crs == plane.crs)
-            if lost := count_without_cells(classes, grid):
-                line += f"; {lost:,} feature{'s have' if lost > 1 else ' has'} no cell"
-        return line + "."
+        return summary_of(self._classes, grid)
 
     def __repr__(self) -> str:
         return f"<Zones: {self.summary()}>"

@@ -20,7 +20,7 @@ from nig_gis.zones.query.places import as_points
 from nig_gis.zones.query.points import check_options, with_columns
 from nig_gis.zones.walls.model import take_or_null
 
-_MOST_PANELS = 16
+_MOST_PANELS = 16  # More would be too small to read.
 
 
 class FeatureZones(Mapping[Any, Zones]):

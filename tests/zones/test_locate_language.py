@@ -7,7 +7,8 @@ import shapely
 
 from benchmarks.locate import calibration, described
 from nig_gis import InputError, LimitError, softmax_zones
-from nig_gis.zones.locate.measures import as_points, nearest
+from nig_gis.core.arrays import as_points
+from nig_gis.zones.locate.measures import nearest
 from tests.zones.shapes import ORIGIN, block, placed, town, utm
 
 

@@ -120,6 +120,18 @@ class Classes:
         weights, biases = k * np.r_[[[0, 0]], normals], k * np.r_[0, offsets]
         return LinearSoftmax(weights, biases, self.zone.tolist())
 
+    def linear_in_plane(self) -> LinearSoftmax:
+        """`linear` as a function of the plane's own coordinates, labelled by titles."""
+        if not self.faces.convex:
+            raise InputError(
+                "Only one convex polygon with straight faces has a linear softmax: take one row"
+                ' or its convex hull, and for a round shape use faces="edges".'
+            )
+        local = self.linear
+        biases = local.biases - local.weights @ self.plane.centre
+        labels = [self.titles[zone] for zone in self.zone]
+        return LinearSoftmax(local.weights, biases, labels, self.plane.crs)
+
     @cached_property
     def table(self) -> gpd.GeoDataFrame:
         interiors = len(self.faces.size)

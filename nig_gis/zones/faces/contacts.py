@@ -8,6 +8,7 @@ from nig_gis.core.kernels import kernel, over_ranges
 from nig_gis.zones.kernel.index import STACK, Index, gather, index_edges, nearest
 from nig_gis.zones.kernel.scene import AX, AY, BX, BY, UX, UY, Floats, Indices, Ints, frame
 
+# Edges that face each other across a sliver. A smaller angle closes wedges too, and real notches.
 _FACING = math.cos(math.radians(160))
 
 

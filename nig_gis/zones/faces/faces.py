@@ -38,8 +38,10 @@ from nig_gis.zones.kernel.scene import (
     frame,
 )
 
+# Sharper corners are blunted. More keeps more mitres exact, and lets each claim a longer ray.
 _MITRE_LIMIT = np.radians(150)
-_LEAST_PATCH = 1e-3  # As a share of the feature's size.
+# Of the feature's size. More guards each edge's ground better, and bends borders further out.
+_LEAST_PATCH = 1e-3
 _STRAIGHT = 1e-7  # A turn this small is rounding error.
 
 

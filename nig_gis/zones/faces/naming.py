@@ -18,7 +18,7 @@ from nig_gis.zones.faces.compass import POINTS, read_point
 from nig_gis.zones.faces.inputs import column_of, name_column_of
 from nig_gis.zones.kernel.linear import as_coordinates
 
-_SAMPLES_PER_LINE = 256
+_SAMPLES_PER_LINE = 256  # More find shorter faces along a line, and take longer.
 
 
 @dataclass(frozen=True)

@@ -20,10 +20,11 @@ from nig_gis.core.distances import (
     plain_lonlat,
 )
 from nig_gis.core.errors import InputError
-from nig_gis.core.geometries import Geometries, is_valid
+from nig_gis.core.geometries import Geometries, is_valid, made_valid
 from nig_gis.zones.kernel.scene import Floats
 
 # Degrees of arc from the centre. At the first, a stereographic plane's scale is 1% too large.
+# Wider ones accept more layers without a crs, and distort their distances more.
 WIDEST_LAYER, WIDEST_FEATURE = 11.4, 120.0
 
 
@@ -136,8 +137,7 @@ def choose_plane(
         if not np.isfinite([west, south, east, north]).all():
             raise InputError(f"The layer reaches outside {crs.name}: choose another crs.")
         broken = ~is_valid(projected)
-        mended = shapely.make_valid(projected[broken], method="structure", keep_collapsed=False)
-        projected[broken] = mended
+        projected[broken] = made_valid(projected[broken])
     return Plane(layer_crs, crs, np.array([west + east, south + north]) / 2), projected
 
 

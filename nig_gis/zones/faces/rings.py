@@ -8,6 +8,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from nig_gis.core.arrays import dot, offset_from
 from nig_gis.core.kernels import helper, kernel
 from nig_gis.zones.kernel.scene import AX, AY, Floats, Ints, larger, smaller
 
@@ -16,17 +17,23 @@ Marks = NDArray[np.int8]
 # What a vertex is. Each kind is also all of those before it, apart from DROPPED.
 DROPPED, BEND, BREAK, PINNED, NEW_OWNER = range(5)
 
+# The least turn that starts a face. More would miss a 45° chamfer, and less splits bays and bends.
 CORNER = math.radians(42)
 
 # Lengths, as shares of the feature's size.
-_TOLERANCE = 0.03
-_SHORTEST_FACE = 1 / 8
-_SHORTEST_OWNER = 0.01
+_TOLERANCE = 0.03  # Of a wall from the outline. More ignores more noise, and loses real steps.
+_SHORTEST_FACE = 1 / 8  # More gives fewer faces, and takes those of porches and short returns.
+_SHORTEST_OWNER = 0.01  # More hides larger specks of a neighbour, and then real bits of its wall.
+# A straight side, or one edge of it. Less takes a curve's chords for sides; more misses short ones.
 _LONG_WALL, _LONG_EDGE = 0.5, 0.28
 
 _RIGHT_ANGLE = math.pi / 2
+# A convex ring keeps every side up to these. Looser ones give a round tank a face for each edge.
 _PLAIN_CORNER, _PLAIN_SIDES = math.radians(5), 12
+# A corner turns by the first at one drawn vertex, or by the second between walls. Less of either
+# finds blunter corners, and breaks curves.
 _SHARP, _TIGHT = math.radians(35), math.radians(70)
+# Faces merge within the first, and split past the second. More gives fewer, with vaguer bearings.
 _IN_LINE, _WIDEST_FACE = math.radians(30), math.radians(95)
 
 
@@ -87,13 +94,11 @@ def _drawn_turn(xy: Floats, i: int) -> float:
 @helper
 def _deviation(xy: Floats, a: int, b: int) -> float:
     """The farthest that the outline between two vertices strays from the segment joining them."""
-    dx, dy = xy[b, AX] - xy[a, AX], xy[b, AY] - xy[a, AY]
+    start, end = complex(xy[a, AX], xy[a, AY]), complex(xy[b, AX], xy[b, AY])
     worst, i = 0.0, _after(a, len(xy))
     while i != b:
-        x, y = xy[i, AX] - xy[a, AX], xy[i, AY] - xy[a, AY]
-        share = smaller(larger((x * dx + y * dy) / (dx * dx + dy * dy), 0.0), 1.0)
-        x, y = x - share * dx, y - share * dy
-        worst, i = larger(worst, x * x + y * y), _after(i, len(xy))
+        offset = offset_from(complex(xy[i, AX], xy[i, AY]), start, end)
+        worst, i = larger(worst, dot(offset, offset)), _after(i, len(xy))
     return math.sqrt(worst)
 
 

@@ -13,7 +13,7 @@ from nig_gis.zones.kernel.field import Window, aligned
 from nig_gis.zones.kernel.scene import ONE, ZERO, Floats, Singles, larger
 from nig_gis.zones.kernel.sweep import Results
 
-_LONGEST_RUN = 512
+_LONGEST_RUN = 512  # Cells that share one exponential. More overflow the processor's cache.
 # A logit changes by at most _SWING from a run's middle, where the largest is made _LIFT. That
 # keeps every weight that matters, and their sum, within float32's range of e^±87.
 _SWING, _LIFT = 35.0, 40.0

@@ -28,9 +28,11 @@ from nig_gis.zones.kernel.tile import CHANCE, PICK, ROW, Tile
 
 Window = tuple[int, int, int, int]
 
+# Members whose logit is this far below the winner are dropped. Each 2.3 more cuts that error
+# tenfold, and keeps more members in every tile.
 CUTOFF = 12.0
 STEEPEST = 1e30  # Within float32, and already a step at any distance that it can tell.
-_POINTS_PER_TASK = 1 << 17
+_POINTS_PER_TASK = 1 << 17  # More share the culling better, and the threads less evenly.
 _NO_POINTS = np.empty((0, 3))
 
 

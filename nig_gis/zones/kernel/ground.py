@@ -12,7 +12,7 @@ from nig_gis.zones.kernel.scene import NO_ZONE, Floats, Indices, Ints, Singles
 from nig_gis.zones.kernel.sweep import Results
 from nig_gis.zones.kernel.yards import Yards, sweep_yards
 
-_GRAIN = 1 << 15
+_GRAIN = 1 << 15  # Points in a task. More share the culling better, and the threads less evenly.
 _BLOCK = 128
 # The row and column of each cell of a block, in Z order, so that a run of cells is compact.
 _Z_ORDER = np.array(

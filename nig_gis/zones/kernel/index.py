@@ -1,10 +1,10 @@
 """A tree of boxes over edges, which kernels search for what is near a box, a point or a ray."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from nig_gis.core.box_tree import box_tree, hilbert_key
 from nig_gis.core.kernels import helper, kernel, over_ranges
 from nig_gis.zones.kernel.scene import (
     AX,
@@ -22,8 +22,8 @@ from nig_gis.zones.kernel.scene import (
 
 STACK = 128  # Room for the nodes that a search has yet to visit.
 
-_FAN = 4  # Children of a node, and edges in a leaf.
-_BITS = 22
+_FAN = 4  # Children of a node in `box_tree`, and edges in a leaf.
+_BITS = 22  # Of a Hilbert key, by axis. More tell closer points apart, and take longer.
 
 
 class Index(NamedTuple):
@@ -31,17 +31,16 @@ class Index(NamedTuple):
 
     edges: Floats
     row: Indices  # Where each was among the edges given.
-    boxes: Floats  # West, south, east and north of a complete tree's nodes, in heap order.
+    boxes: Floats  # See `box_tree`.
 
 
 def index_edges(edges: Floats) -> Index:
     """Index rows of AX, AY, BX, BY, UX, UY."""
     row = nearby_order(edges[:, :BX] + edges[:, BX:UX])
     edges = np.ascontiguousarray(edges[row, : UY + 1])
-    leaves = _FAN ** math.ceil(math.log(max(len(edges) / _FAN, _FAN), _FAN) - 1e-12)
-    boxes = np.empty(((_FAN * leaves - 1) // (_FAN - 1), 4))
-    _bound(edges, boxes)
-    return Index(edges, row, boxes)
+    a, b, first = edges[:, :BX], edges[:, BX:UX], np.arange(0, len(edges), _FAN)
+    low, high = (side.reduceat(side(a, b), first) for side in (np.minimum, np.maximum))
+    return Index(edges, row, box_tree(np.hstack([low, high]), np.arange(len(first))))
 
 
 def nearby_order(xy: Floats) -> Indices:
@@ -152,22 +151,6 @@ def _squared_gap(boxes: Floats, node: int, x: float, y: float) -> float:
 
 
 @kernel(_nrt=False)
-def _bound(edges: Floats, boxes: Floats) -> None:
-    inner = (len(boxes) - 1) // _FAN
-    for node in range(len(boxes) - 1, -1, -1):
-        for axis in range(2):
-            low, high = math.inf, -math.inf
-            for i in range(_FAN):
-                child, edge = _FAN * node + 1 + i, _FAN * (node - inner) + i
-                if node < inner:
-                    low, high = min(low, boxes[child, axis]), max(high, boxes[child, 2 + axis])
-                elif edge < len(edges):
-                    a, b = edges[edge, AX + axis], edges[edge, BX + axis]
-                    low, high = min(low, a, b), max(high, a, b)
-            boxes[node, axis], boxes[node, 2 + axis] = low, high
-
-
-@kernel(_nrt=False)
 def _curve(
     start: int, stop: int, xy: Floats, west: float, south: float, side: float, keys: Indices
 ) -> None:
@@ -175,13 +158,7 @@ def _curve(
     for i in range(start, stop):
         x = int(smaller(larger((xy[i, 0] - west) / side * last, 0.0), last))
         y = int(smaller(larger((xy[i, 1] - south) / side * last, 0.0), last))
-        key = 0
-        for bit in range(_BITS - 1, -1, -1):
-            east, north = x >> bit & 1, y >> bit & 1
-            key = key << 2 | (3 * east ^ north)
-            swap, flip = (x ^ y) & (north - 1), -east & (north - 1)
-            x, y = x ^ swap ^ flip, y ^ swap ^ flip
-        keys[i] = key
+        keys[i] = hilbert_key(x, y, _BITS)
 
 
 @kernel

@@ -24,7 +24,8 @@ OUTLINE = np.int64(0)  # Its place among the shapes; a plain 0 would compile eac
 NO_ZONE = -1
 ZERO, ONE = np.float32(0), np.float32(1)
 
-# How fast a patch's score falls behind a nearer edge, and past its radius.
+# How fast a patch's score falls behind a nearer edge, and past its radius. Faster leaves the walls'
+# zones more nearly as they were, and makes the probabilities less smooth.
 PATCH_LAG, PATCH_FADE = np.float32(2), np.float32(8)
 
 _LOG2_E, _LN_2 = np.float32(1.4426950408889634), np.float32(0.6931471805599453)

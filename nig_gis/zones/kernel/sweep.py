@@ -40,13 +40,15 @@ from nig_gis.zones.kernel.tile import (
     weigh,
 )
 
-MAX_DEPTH = 56
-POINTS_PER_TILE = 256
-BISECTIONS = 9
+MAX_DEPTH = 56  # Halvings. The lists for each are set aside beforehand, so more cost memory.
+POINTS_PER_TILE = 256  # More cull less often, and weigh more members at each point.
+BISECTIONS = 9  # Each halves the error of a traced border's place, for one more evaluation.
 
 # Discs sit slightly off centre, because the side of an edge is undefined on the edge itself,
 # and edges often pass through round coordinates.
 _NUDGE_X, _NUDGE_Y, _PADDING = 0.00414213562, 0.00732050807, 1.02
+# A tile is halved unless it has so few points, or so few rows of edges and walls. Less spends more
+# on culling, and more on weighing.
 _FEW_POINTS = 32
 _CROWDED = 48
 

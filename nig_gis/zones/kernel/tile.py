@@ -53,6 +53,7 @@ TERMS = SIGNED, MITRED, BEST_FACE, BEST_FEATURE, SCALE
 _FAR = np.float32(1e36)
 _NAN = np.float32(np.nan)
 # Collinear walls can score alike; the label then goes to the one that the point is alongside.
+# More would move real borders, and less is lost in float32.
 _TIE_BREAK = np.float32(2e-5)
 
 f32 = np.float32

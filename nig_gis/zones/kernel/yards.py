@@ -35,7 +35,7 @@ from nig_gis.zones.kernel.scene import (
 # wall ends there, else 0; and the tangent of half the turn, which is positive where convex.
 STOPS_A, STOPS_B, ENDS_A, ENDS_B, LEAN_A, LEAN_B = range(UY + 1, UY + 7)
 
-_TILE = 128
+_TILE = 128  # Points that share a list of edges. More cull less often, and keep more edges.
 _RUNS = 64 * 4 * _TILE, 8 * 4 * _TILE, 4 * _TILE, _TILE  # The edges are culled for each in turn.
 
 

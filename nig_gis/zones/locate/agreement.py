@@ -5,13 +5,15 @@ import itertools
 import numpy as np
 import shapely
 
+from nig_gis.core.arrays import Points, as_points
 from nig_gis.core.errors import InputError
 from nig_gis.zones.locate.meanings import NO_SLACK, Meaning
-from nig_gis.zones.locate.measures import Points, as_points
 from nig_gis.zones.locate.search import search
 from nig_gis.zones.raster.grid import Bounds
 
-_UNFIT = 0.01  # A statement that is less likely than this of the answer has been outvoted.
+# A statement that is less likely than this of the answer has been outvoted. More flags more
+# mistakes, and statements that are only loose.
+_UNFIT = 0.01
 
 
 def refuse_contradictions(meanings: list[Meaning], layer: Bounds) -> None:

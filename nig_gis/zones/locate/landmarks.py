@@ -9,18 +9,21 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from nig_gis.core.arrays import Points, as_points, as_xy
 from nig_gis.core.distances import Distance, known_crs
 from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries
 from nig_gis.core.notes import note
 from nig_gis.zones.faces.inputs import LOG_ODDS
 from nig_gis.zones.kernel.scene import Floats, Indices
-from nig_gis.zones.locate.measures import Points, as_points, nearest
+from nig_gis.zones.locate.measures import nearest
 from nig_gis.zones.raster.grid import Bounds, extent
 from nig_gis.zones.walls.model import Walls
 
 _USUAL_SIZE = 25  # Metres. With no CRS, the median feature is taken for a building this large.
-_WIDEST_JUNCTION = 30  # Metres by which centre lines that meet may miss each other.
+# Metres by which centre lines that meet may miss each other. More warns less at wide junctions, and
+# of streets that never meet.
+_WIDEST_JUNCTION = 30
 
 
 @dataclass(frozen=True)
@@ -240,4 +243,4 @@ def courtyards(landmark: Landmark) -> Landmark:
 
 
 def _spot(whole: Place, points: Points) -> Place:
-    return Place(whole.name, shapely.multipoints(np.c_[points.real, points.imag]), whole.setting)
+    return Place(whole.name, shapely.multipoints(as_xy(points)), whole.setting)

@@ -115,7 +115,7 @@ class Location:
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the probabilities, the region and the point, and return the matplotlib Axes."""
-        from nig_gis.zones.raster.plotting import plot_location
+        from nig_gis.zones.pictures.plotting import plot_location
 
         return plot_location(self, self._walls, self._grid, ax)
 

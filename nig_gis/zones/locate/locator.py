@@ -9,6 +9,7 @@ import numpy as np
 from affine import Affine
 
 from nig_gis.core import progress
+from nig_gis.core.arrays import as_points
 from nig_gis.core.errors import InputError, LimitError
 from nig_gis.core.notes import note
 from nig_gis.zones.faces.classes import Classes
@@ -19,20 +20,19 @@ from nig_gis.zones.locate.agreement import (
     refuse_contradictions,
     refuse_off_grid,
 )
-from nig_gis.zones.locate.gazetteer import Gazetteer
-from nig_gis.zones.locate.grammar import parse
+from nig_gis.zones.locate.language.gazetteer import Gazetteer
+from nig_gis.zones.locate.language.grammar import parse
+from nig_gis.zones.locate.language.phrases import EXAMPLES
 from nig_gis.zones.locate.location import Location
 from nig_gis.zones.locate.meanings import NO_SLACK, Meaning, log_chance, meaning_of
-from nig_gis.zones.locate.measures import as_points
-from nig_gis.zones.locate.phrases import EXAMPLES
 from nig_gis.zones.locate.prior import MOST_CELLS, is_raster, read_prior
 from nig_gis.zones.locate.search import search
 from nig_gis.zones.raster.grid import Bounds, Grid, check_size, choose_grid
 
 MOST_STATEMENTS = 200
 
-_CELLS = 160**2  # Of the default grid.
-_CELLS_AT_ONCE = 1 << 18
+_CELLS = 160**2  # Of the default grid. More place the point more finely, and slow every row.
+_CELLS_AT_ONCE = 1 << 18  # More need more memory, and report progress less often.
 
 
 @dataclass(frozen=True)

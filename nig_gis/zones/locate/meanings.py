@@ -13,14 +13,15 @@ from itertools import product
 import numpy as np
 import shapely
 
+from nig_gis.core.arrays import Points, as_xy
 from nig_gis.core.errors import InputError
 from nig_gis.core.notes import note
 from nig_gis.zones.faces.inputs import LOG_ODDS
 from nig_gis.zones.kernel.scene import Floats
-from nig_gis.zones.locate.grammar import Clause, Statement
 from nig_gis.zones.locate.landmarks import Facade, Place
-from nig_gis.zones.locate.measures import HALF_AT, Points, as_xy, bell, turn
-from nig_gis.zones.locate.phrases import Relation
+from nig_gis.zones.locate.language.grammar import Clause, Statement
+from nig_gis.zones.locate.language.phrases import Relation
+from nig_gis.zones.locate.measures import HALF_AT, bell, turn
 from nig_gis.zones.walls.streets import BACK, FRONT
 
 Chance = Callable[[Points, Floats], Floats]
@@ -28,6 +29,8 @@ Chance = Callable[[Points, Floats], Floats]
 NO_SLACK = np.zeros(1)
 
 # How far a relation is as likely as not: from a small landmark, and as a share of a large one.
+# These and the spreads below are chosen, not fitted. Larger ones make the region hold the true
+# place more often, and make it larger.
 _REACH = {
     "at": (15, 0.1),
     "along": (15, 0.0),
@@ -317,7 +320,9 @@ class _Sense:
             return there * bell(turn(offset, _normals(self.place)[edge], 2 * slack) - 1.4, 0.3)
         classes = self.place.setting.walls.classes
         field = replace(classes.field, group=classes.bands_for(list(self.place.zones)), shared=True)
-        share = np.nan_to_num(field.at_points(as_xy(points), bands=1).bands[0, 0])
+        share = np.nan_to_num(
+            field.at_points(np.asarray(as_xy(points), float), bands=1).bands[0, 0]
+        )
         return there * np.maximum(share, _WRONG_SIDE)
 
     def between(self, other: Place) -> Chance:

@@ -3,24 +3,16 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
+from nig_gis.core.arrays import Points, dot, offset_from
 from nig_gis.core.kernels import helper, kernel
 from nig_gis.zones.kernel.scene import Floats, Indices
 
-Points = NDArray[np.complex128]
-
 HALF_AT = 1.21  # Where `bell` is one half.
 
-_RUN = 16  # Points in a row lie close together, so few edges can be the nearest to any of them.
-
-
-def as_points(xy: Floats) -> Points:
-    return np.ascontiguousarray(xy, float).view(complex)[:, 0]
-
-
-def as_xy(points: Points) -> Floats:
-    return np.column_stack([points.real, points.imag])
+# Points in a row lie close together, so few edges can be the nearest to any of them. A longer run
+# culls less often, and keeps more edges.
+_RUN = 16
 
 
 @kernel
@@ -33,11 +25,7 @@ def nearest(
     """
     distance, offset = np.empty(len(points)), np.empty(len(points), np.complex128)
     edge, kept = np.empty(len(points), np.intp), np.empty(len(starts), np.intp)
-    inverse, away = np.empty(len(starts)), np.empty(len(starts))
-    level = np.empty(len(starts), np.intp)
-    for e in range(len(starts)):
-        squared = _square(stops[e] - starts[e])
-        inverse[e] = 1 / squared if squared > 0 else 0.0
+    away, level = np.empty(len(starts)), np.empty(len(starts), np.intp)
     for first in range(0, len(points), _RUN):
         last = min(first + _RUN, len(points))
         middle, spread, low, high = (points[first] + points[last - 1]) / 2, 0.0, np.inf, -np.inf
@@ -46,7 +34,7 @@ def nearest(
             low, high = min(low, points[p].imag), max(high, points[p].imag)
         least = np.inf
         for e in range(len(starts)):
-            away[e] = _square(_offset(middle, starts[e], stops[e], inverse[e]))
+            away[e] = _square(offset_from(middle, starts[e], stops[e]))
             least = min(least, away[e])
         reach, count, levels = (math.sqrt(least) + 2 * math.sqrt(spread)) ** 2 * (1 + 1e-9), 0, 0
         for e in range(len(starts)):
@@ -61,7 +49,7 @@ def nearest(
             point, least, best, inside = points[p], np.inf, 0, False
             for k in range(count):
                 e = kept[k]
-                squared = _square(_offset(point, starts[e], stops[e], inverse[e]))
+                squared = _square(offset_from(point, starts[e], stops[e]))
                 if squared < least:
                     least, best = squared, e
             for k in range(levels):
@@ -69,7 +57,7 @@ def nearest(
                 if (one.imag > 0) != (other.imag > 0):
                     inside ^= (one.real * other.imag > other.real * one.imag) == (other.imag > 0)
             distance[p] = -math.sqrt(least) if inside else math.sqrt(least)
-            offset[p], edge[p] = _offset(point, starts[best], stops[best], inverse[best]), best
+            offset[p], edge[p] = offset_from(point, starts[best], stops[best]), best
     return distance, offset, edge
 
 
@@ -84,8 +72,7 @@ def turn(vectors: Points, ways: Points, slack: Floats) -> Floats:
     for i in range(len(vectors)):
         vector, way = vectors[i], ways[min(i, len(ways) - 1)]
         length = math.sqrt(_square(vector)) + 1e-100
-        along = vector.real * way.real + vector.imag * way.imag
-        cosine = along / (length * math.sqrt(_square(way)) + 1e-200)
+        cosine = dot(vector, way) / (length * math.sqrt(_square(way)) + 1e-200)
         chord[i] = math.sqrt(max(2 - 2 * cosine, 0.0)) - slack[min(i, len(slack) - 1)] / length
     return chord
 
@@ -107,11 +94,4 @@ def bell(miss: Floats, spread: float) -> Floats:
 
 @helper
 def _square(vector: complex) -> float:
-    return vector.real * vector.real + vector.imag * vector.imag
-
-
-@helper
-def _offset(point: complex, start: complex, stop: complex, inverse: float) -> complex:
-    way, step = point - start, stop - start
-    share = min(max((way.real * step.real + way.imag * step.imag) * inverse, 0.0), 1.0)
-    return complex(way.real - share * step.real, way.imag - share * step.imag)
+    return dot(vector, vector)

@@ -4,15 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nig_gis.core.arrays import Points
 from nig_gis.zones.kernel.scene import Floats
 from nig_gis.zones.locate.meanings import Meaning, enclosing, log_chance
-from nig_gis.zones.locate.measures import Points
 from nig_gis.zones.raster.grid import Bounds
 
-_HEAVY = 0.004  # A square that may hold more of the probability than this is split.
-_MOST_ROUNDS = 12
-_MARGIN = 0.1  # Around a window, so that a map shows the probability die away.
-_SLACK = 0.5  # Of a square's side.
+# A square that may hold more of the probability than this is split. Less finds a tighter window,
+# and takes longer.
+_HEAVY = 0.004
+_MOST_ROUNDS = 12  # Each finds detail a quarter as wide, and takes one more evaluation.
+# Around a window, so that a map shows the probability die away. More coarsens its cells.
+_MARGIN = 0.1
+_SLACK = 0.5  # Of a square's side. Less is quicker, and can miss a narrow peak.
 
 
 def _lattice(count: int) -> Points:

@@ -17,7 +17,9 @@ from nig_gis.zones.kernel.index import nearest_edges
 from nig_gis.zones.kernel.linear import as_coordinates
 from nig_gis.zones.kernel.scene import BX, UX, UY, Floats, frame
 
-_BLUR = 0.003  # Metres: a wall that is straight in one CRS can bow this much in another.
+# Metres: a wall that is straight in one CRS can bow this much in another. More gives a face to
+# points that are truly indoors.
+_BLUR = 0.003
 
 
 def as_points(points: Any, crs: Any, name: str = "points") -> gpd.GeoDataFrame:

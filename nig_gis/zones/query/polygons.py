@@ -8,7 +8,7 @@ import pandas as pd
 import shapely
 
 from nig_gis.core.errors import InputError, require_choice
-from nig_gis.core.geometries import single_parts
+from nig_gis.core.geometries import made_valid, single_parts
 from nig_gis.zones.faces.classes import Classes
 from nig_gis.zones.faces.compass import POINTS, compass_points, read_point, sector
 from nig_gis.zones.faces.outline import unite
@@ -40,7 +40,7 @@ def zone_polygons(
     step = None if resolution is None else plane.length(resolution, "resolution")
     keys, geometry = polygons_of(trace_area(walls, by == "wall", area, reach, step), key)
     if plane.crs != plane.layer_crs:
-        geometry = mended(plane.unproject(geometry), "structure")
+        geometry = mended(plane.unproject(geometry), made_valid)
     return gpd.GeoDataFrame(table.iloc[keys], geometry=geometry, crs=plane.layer_crs)
 
 

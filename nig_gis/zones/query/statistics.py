@@ -31,7 +31,7 @@ def zonal_stats(
     reach = np.inf if within is None else classes.plane.length(within, "within")
     model = (classes.field if to == "zones" else walls.ground).limited(reach)
     if is_raster(values):
-        from nig_gis.zones.raster.tally import tally_raster  # It loads GDAL.
+        from nig_gis.zones.query.tally import tally_raster  # It loads GDAL.
 
         if column is not None:
             raise InputError("column picks the values of points: for a raster, give band.")

@@ -10,9 +10,11 @@ from nig_gis.zones.faces.plane import reproject_xy
 from nig_gis.zones.kernel.scene import BX, UX
 from nig_gis.zones.raster.grid import Grid
 
-WRITTEN_VALUES = 1_200_000_000  # Cells × bands, past which no default grid grows.
+# Cells × bands, past which no default grid grows. More gives smaller features a cell, in a larger
+# file.
+WRITTEN_VALUES = 1_200_000_000
 
-_FEW = 0.01
+_FEW = 0.01  # The share of features that may go without a cell. Less makes the grid finer.
 
 
 def cell_for_features(classes: Classes, grid: Grid, bands: int) -> float:

@@ -3,12 +3,10 @@
 import errno
 import os
 import warnings
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +15,7 @@ import rasterio
 
 from nig_gis.core import progress
 from nig_gis.core.errors import InputError, LimitError, require_choice
+from nig_gis.core.futures import in_order
 from nig_gis.core.kernels import thread_count
 from nig_gis.zones.faces.classes import Classes
 from nig_gis.zones.kernel.field import Window
@@ -30,9 +29,9 @@ from nig_gis.zones.walls.model import Walls
 MOST_BANDS = 4096
 LABEL_BANDS = ("probability", "inside")
 
-_TILE = 256
-_VALUES_PER_WINDOW = 3 << 20
-_MOST_WINDOWS_HELD = 16
+_TILE = 256  # GDAL's default, which every reader handles well.
+_VALUES_PER_WINDOW = 3 << 20  # More share the culling better, and need more memory.
+_MOST_WINDOWS_HELD = 16  # More keep more threads busy, and need more memory.
 _UINT16_NODATA = 65535
 _NODATA = {"float32": np.nan, "uint16": _UINT16_NODATA, "int32": NO_ZONE}
 # Differencing neighbours, where that shrinks the file at no cost in time.
@@ -170,16 +169,6 @@ def _painted(painter: Painter, windows: list[Window], dtype: str, client: Any) -
         ahead = min(thread_count() + 1, _MOST_WINDOWS_HELD)
         with ThreadPoolExecutor(thread_count()) as pool:
             yield from in_order(lambda w: pool.submit(_encode, painter, w, dtype), windows, ahead)
-
-
-def in_order(submit: Callable[[Any], Any], tasks: list[Any], ahead: int) -> Iterator[Any]:
-    """Yield the results of the tasks' futures, with only a few of them submitted at a time."""
-    waiting = map(submit, tasks)
-    running = deque(islice(waiting, ahead))
-    while running:
-        result = running.popleft().result()
-        running.extend(islice(waiting, 1))
-        yield result
 
 
 def _same(painter: Painter) -> Painter:

@@ -20,7 +20,7 @@ from nig_gis.zones.kernel.scene import BX, Floats
 
 Bounds = tuple[float, float, float, float]
 
-DEFAULT_CELLS = 16_000_000
+DEFAULT_CELLS = 16_000_000  # More resolve the width on larger layers, for more time and memory.
 # Cells × bands.
 MOST_IN_MEMORY, MOST_STREAMED = 1_000_000_000, 20_000_000_000
 _LONGEST_SIDE = 10_000_000

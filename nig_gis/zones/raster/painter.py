@@ -24,10 +24,10 @@ from nig_gis.zones.raster.grid import Bounds, Grid, choose_grid
 from nig_gis.zones.walls.model import Walls
 
 BANDS = ("auto", "faces", "labels", "compass", "walls")
-MOST_AUTO_BANDS = 32
+MOST_AUTO_BANDS = 32  # More keeps every probability for larger layers, at a band for each zone.
 
-_BLOCK = 256
-_CELLS_PER_REPORT = 1 << 25
+_BLOCK = 256  # Rows in a task. More share the culling better, and the threads less evenly.
+_CELLS_PER_REPORT = 1 << 25  # More report progress less often, and leave threads idle less.
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,13 @@ from nig_gis.zones.kernel.scene import Floats, Indices, Ints
 from nig_gis.zones.tracing.quadtree import LEAF, Nodes, Quadtree, Squares
 
 _NONE = -1
-_STRAIGHT = 1 / 150  # Of a leaf's side: a crossing this near to a straight line is left out.
-_LONGEST_RUN = 64  # Crossings in one straight segment.
-_RIM = 0.01  # Of a leaf's side: hubs keep this far inside.
+# Of a leaf's side: a crossing this near to a straight line is left out. More gives fewer vertices,
+# and rougher curves.
+_STRAIGHT = 1 / 150
+# Crossings in one straight segment. More saves few vertices, and the time grows with its square.
+_LONGEST_RUN = 64
+# Of a leaf's side: hubs keep this far inside. Less places them better, and leaves slivers.
+_RIM = 0.01
 
 
 class Borders(NamedTuple):

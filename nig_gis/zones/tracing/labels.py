@@ -15,7 +15,8 @@ from nig_gis.zones.kernel.scene import Floats, Indices, Ints
 from nig_gis.zones.kernel.sweep import BISECTIONS
 from nig_gis.zones.kernel.yards import Yards
 
-_GROWTH = 1 / 8  # Of the spacing, with the distance from the walls.
+# Of the spacing, with the distance from the walls. More is quicker, and coarser far out.
+_GROWTH = 1 / 8
 
 
 class Spacing(NamedTuple):

@@ -17,6 +17,7 @@ EAST, NORTH, WEST, SOUTH = range(4)
 LEAF = -1
 
 # Sizes as multiples of the spacing: of a square with one label, and of one with three or more.
+# Smaller ones find thinner zones and truer junctions, for more samples.
 _PLAIN, _JUNCTION = 4.0, 0.5
 _SETTLED, _WAITING, _SPLIT = range(3)
 

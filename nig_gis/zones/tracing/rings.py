@@ -1,5 +1,6 @@
 """From a labelled plane graph to a polygon for each label. They share their vertices exactly."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -68,16 +69,17 @@ def polygons_of(graph: Graph, key: Indices) -> tuple[Indices, Geometries]:
     keys, first, row, counts = np.unique(rings.label[order[shells]], True, True, True)
     ground, several = parts[first], counts[row] > 1
     shapely.multipolygons(parts[several], indices=row[several], out=ground)
-    return keys, mended(ground, "linework")
+    # Unlike `made_valid`, the even-odd rule also moves each hole to the part that it lies in.
+    return keys, mended(ground, shapely.make_valid)
 
 
-def mended(polygons: Geometries, method: str) -> Geometries:
-    """The polygons made valid. "linework" also moves each hole to the part that it lies in."""
+def mended(polygons: Geometries, repair: Callable[[Geometries], Geometries]) -> Geometries:
+    """The polygons, with the invalid ones repaired in threads."""
 
     def mend(start: int, stop: int) -> None:
         some = polygons[start:stop].copy()  # shapely locks an array against other threads.
         for row in np.flatnonzero(~is_valid(some)):
-            parts = single_parts(shapely.make_valid(some[row : row + 1], method=method))[0]
+            parts = single_parts(repair(some[row : row + 1]))[0]
             parts = parts[shapely.get_dimensions(parts) == 2]
             result[start + row] = parts[0] if len(parts) == 1 else shapely.MultiPolygon(list(parts))
 

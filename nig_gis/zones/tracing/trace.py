@@ -26,8 +26,9 @@ from nig_gis.zones.walls.model import Walls
 MOST_STEPS = 2_000_000  # Of a given resolution, along all the walls.
 
 # By default: steps across a feature, along a wall at most, and across the whole area at least.
+# More follow curved borders more closely, for more time and vertices.
 _STEPS_IN_SIZE, _MOST_ALONG, _FEWEST_ACROSS = 7, 100, 300
-_WALLS_IN_A_PART = 3000
+_WALLS_IN_A_PART = 3000  # More leaves fewer seams to join, and needs more memory.
 
 
 @dataclass(frozen=True)

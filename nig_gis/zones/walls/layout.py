@@ -13,7 +13,9 @@ from nig_gis.zones.kernel.yards import Yards
 from nig_gis.zones.walls.pieces import NONE, Pieces, cut_edges
 from nig_gis.zones.walls.shared import join_pieces
 
-_IN_LINE = 0.01  # Radians. Rounding leaves turns this small where a straight side is split.
+# Radians. Rounding leaves turns this small where a straight side is split. More would take a
+# feature with a real dent for a convex one.
+_IN_LINE = 0.01
 
 
 @dataclass(frozen=True)

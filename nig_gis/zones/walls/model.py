@@ -18,6 +18,7 @@ from nig_gis.zones.walls.pieces import NONE
 from nig_gis.zones.walls.streets import Fronts, Streets, courtyards, find_fronts
 
 # Past this share of features with no exposed face, zones say little and walls are the default.
+# Less would switch for a block of terraces, and more would leave parcels without any zones.
 _MOST_ENCLOSED = 0.1
 
 

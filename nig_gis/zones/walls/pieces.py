@@ -16,8 +16,10 @@ from nig_gis.zones.kernel.scene import AX, AY, BX, BY, UX, UY, Floats, Indices, 
 
 NONE = -1
 
-_PARALLEL = 0.9  # The cosine between edges that run together.
-# Lengths, as shares of the widest sliver that the outline closes.
+# The cosine between edges that run together. Less pairs rougher borders, and mere corners too.
+_PARALLEL = 0.9
+# Lengths, as shares of the widest sliver that the outline closes. Larger ones forgive rougher
+# digitising, and lose short walls or pair the wrong ones.
 _SAME_POINT, _ON_OUTLINE, _ACROSS_SLIVER, _SPECK = 1e-4, 0.05, 1.5, 2.0
 
 

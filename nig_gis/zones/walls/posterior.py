@@ -18,9 +18,14 @@ from nig_gis.zones.walls.pieces import NONE
 
 MOST_PAIRS = 2_000_000_000  # Of a point and an edge within its reach.
 
-_SIGMAS = 4.5  # Past this, an edge weighs under 1/25,000 of the nearest.
-_CONCENTRATION = 1 / math.radians(20) ** 2  # Of a phone's compass, and of where one looks.
-_ASTRAY = 0.002  # The likelihood of a heading that has nothing to do with the wall, beside 1.
+# Past this, an edge weighs under 1/25,000 of the nearest. The work grows with its square.
+_SIGMAS = 4.5
+# Of a phone's compass, and of where one looks. A smaller angle tells walls apart better, and is
+# more often sure of the wrong one.
+_CONCENTRATION = 1 / math.radians(20) ** 2
+# The likelihood of a heading that has nothing to do with the wall, beside 1. More forgives wrong
+# headings, and learns less from right ones.
+_ASTRAY = 0.002
 
 
 class Candidates(NamedTuple):

@@ -12,9 +12,13 @@ from nig_gis.zones.kernel.scene import AX, AY, BX, BY, UX, UY, Floats, Indices, 
 # Columns of the result. SHARE is that of the wall's rays which reach the street.
 STREET, SETBACK, SHARE = range(3)
 
-_FEWEST_RAYS, _MOST_RAYS = 3, 64
-_ALONGSIDE = math.cos(math.radians(45))  # A street that runs away from a wall is not before it.
-_FORWARD = 0.2  # The cosine below which an edge is a step in its wall, and looks along it.
+_FEWEST_RAYS, _MOST_RAYS = 3, 64  # More rays measure frontage more finely, and take longer.
+# A street that runs away from a wall is not before it. A wider angle finds the fronts on bends, and
+# takes more side walls for fronts.
+_ALONGSIDE = math.cos(math.radians(45))
+# The cosine below which an edge is a step in its wall, and casts no rays. More skips curved parts
+# of the wall too.
+_FORWARD = 0.2
 
 
 class Scenery(NamedTuple):

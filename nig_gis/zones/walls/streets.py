@@ -26,11 +26,16 @@ from nig_gis.zones.walls.sight import SETBACK, SHARE, STREET, Scenery, look_out,
 
 SIDES = FRONT, SIDE, BACK = "front", "side", "back"
 
-_REACH = 8  # How far a wall looks, in sizes of its feature or of a usual one.
-_LEAST_SHARE = (
-    0.25  # Of a wall that must see the street, unless that much is a usual feature's size.
-)
-_RUN_ON = 2  # How far a street is taken to go past a dead end, in the same sizes.
+# How far a wall looks, in sizes of its feature or of a usual one. More finds the fronts of deep
+# plots, and gives fronts to buildings on no street.
+_REACH = 8
+# Of a wall that must see the street, unless that much is a usual feature's size. Less finds half-
+# hidden fronts, and takes a glimpse between buildings for one.
+_LEAST_SHARE = 0.25
+# How far a street goes past a dead end, in usual sizes. More bridges wider gaps, and invents
+# streets across open ground.
+_RUN_ON = 2
+# A back looks at least this far away from the front. Less makes backs of slanting sides.
 _OPPOSITE = np.cos(np.radians(125))
 # A street runs for nearly half the perimeter of its own parcel, and a passage for under a quarter
 # of a building's. Where the features leave no gaps, streets have nowhere else to run.
@@ -131,9 +136,8 @@ def _extended(edges: Floats, line: Indices, solids: Index, size: float) -> tuple
     ends = np.r_[np.c_[edges[first, :BX], -edges[first, UX:]], edges[last, BX:]]
     length = run_on(ends, index_edges(edges), solids, size / 50, _RUN_ON * size)
     further = np.c_[ends[:, :2], ends[:, :2] + length[:, None] * ends[:, 2:], ends[:, 2:]]
-    return np.r_[edges, further[length > 0]], np.r_[
-        line, np.r_[line[first], line[last]][length > 0]
-    ]
+    own, goes_on = np.r_[line[first], line[last]], length > 0
+    return np.r_[edges, further[goes_on]], np.r_[line, own[goes_on]]
 
 
 def _roads(faces: Faces, edges: Floats, size: float, least: float) -> tuple[np.ndarray, np.ndarray]:

@@ -18,9 +18,9 @@ from nig_gis.zones.raster.legend import Legend, legend_of, touching
 from nig_gis.zones.raster.painter import Painter
 from nig_gis.zones.walls.model import Walls
 
-_CELLS, _FEWEST_ACROSS = 4_000_000, 900
-_MOST_TITLES = 60
-_POINTS_PER_LETTER = 4
+_CELLS, _FEWEST_ACROSS = 4_000_000, 900  # More draw sharper borders, and take longer.
+_MOST_TITLES = 60  # More would hide the map.
+_POINTS_PER_LETTER = 4  # The room that a title needs. Less names more zones, and overlaps.
 
 
 def plot_zones(walls: Walls, by_wall: bool, ax: Any, bounds: Bounds | None) -> Any:

@@ -11,7 +11,7 @@ from pyproj import CRS
 
 from nig_gis.core.distances import parse_distance
 from nig_gis.core.errors import InputError
-from nig_gis.zones.locate.words import NUMBER, read_number
+from nig_gis.zones.locate.language.words import NUMBER, read_number
 
 EXAMPLES = (
     '"near A", "in front of A", "between A and B", "200 m north of A", "within 20m of A" or'

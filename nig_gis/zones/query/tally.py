@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import rasterio
 from affine import Affine
-from rasterio.enums import MaskFlags
 
 from nig_gis.core import progress
 from nig_gis.core.arrays import as_points
 from nig_gis.core.errors import InputError, LimitError
+from nig_gis.core.futures import in_order
 from nig_gis.core.kernels import thread_count
 from nig_gis.core.notes import note
 from nig_gis.zones.faces.classes import Classes
@@ -25,15 +25,16 @@ from nig_gis.zones.faces.plane import reproject_xy
 from nig_gis.zones.kernel.field import Field, Window, blank_results
 from nig_gis.zones.kernel.ground import Ground
 from nig_gis.zones.kernel.scene import Floats, Singles
-from nig_gis.zones.raster.geotiff import in_order
+from nig_gis.zones.query.bands import band_reader
 from nig_gis.zones.raster.grid import MOST_STREAMED, Grid, extent, grid_of, open_raster
 
-Reader = Callable[[Window], Singles]  # A window's values, with NaN for nodata.
-
-_ROWS, _COLUMNS = 256, 4096  # Of samples in a window.
-_MOST_WINDOWS_HELD = 12
-_MOST_SAMPLES = 64_000_000  # Into which coarse cells are split.
-_FEWEST_FLAT = 64 * 64  # Samples that are worth a transform of their own.
+# Of samples in a window. Larger ones share more culling, and need more memory.
+_ROWS, _COLUMNS = 256, 4096
+_MOST_WINDOWS_HELD = 12  # More keep more threads busy, and need more memory.
+# Into which coarse cells are split. More share them out more truly, and take longer.
+_MOST_SAMPLES = 64_000_000
+# Samples that are worth a transform of their own. Fewer are quicker to project one by one.
+_FEWEST_FLAT = 64 * 64
 
 
 def tally_raster(
@@ -48,7 +49,7 @@ def tally_raster(
         grid = grid_of(raster, classes.plane, "values")
         if grid.crs is not None and classes.plane.crs is None:
             raise InputError("values has a CRS and the polygons have none: set theirs.")
-        read = (_array_reader if hasattr(raster, "coords") else _file_reader)(raster, band)
+        read = band_reader(raster, band)
         sampler = _Sampler(
             model, grid, classes.plane.crs, LOG_ODDS / classes.feature_steepness.max()
         )
@@ -187,59 +188,3 @@ def _split(window: Window, parts: int) -> Iterator[tuple[Window, int]]:
         for column in range(left - left % across, right, across):
             rows = max(row, top), min(row + down, bottom)
             yield (*rows, max(column, left), min(column + across, right)), parts
-
-
-def _band_index(count: int, band: int | None) -> int:
-    if band is None and count > 1:
-        raise InputError(f"values has {count} bands: choose one with band (--band), from 1.")
-    if band is not None and not (isinstance(band, int | np.integer) and 1 <= band <= count):
-        raise InputError(f"band must be a whole number from 1 to {count}, not {band!r}.")
-    return (band or 1) - 1
-
-
-def _file_reader(dataset: Any, band: int | None) -> Reader:
-    index = _band_index(dataset.count, band)
-    flags, nodata = dataset.mask_flag_enums[index], dataset.nodatavals[index]
-    scale, offset = dataset.scales[index], dataset.offsets[index]
-
-    def read(window: Window) -> Singles:
-        try:
-            stored = dataset.read(index + 1, window=(window[:2], window[2:]))
-            values = _decoded(stored, nodata, scale, offset)
-            if MaskFlags.per_dataset in flags:
-                values[dataset.read_masks(index + 1, window=(window[:2], window[2:])) == 0] = np.nan
-        except rasterio.errors.RasterioIOError:
-            raise InputError(f"{dataset.name} cannot be read in full: it is damaged.") from None
-        return values
-
-    return read
-
-
-def _array_reader(array: Any, band: int | None) -> Reader:
-    if hasattr(array, "data_vars"):
-        if len(array.data_vars) != 1:
-            raise InputError(f"values has the variables {list(array.data_vars)}: take one.")
-        (array,) = array.data_vars.values()
-    nodata, attrs = array.rio.nodata, array.attrs
-    array = array.transpose(..., array.rio.y_dim, array.rio.x_dim).variable
-    others = array.shape[:-2]
-    array = (
-        array[np.unravel_index(_band_index(math.prod(others), band), others)] if others else array
-    )
-    scale, offset = attrs.get("scale_factor", 1), attrs.get("add_offset", 0)
-    return lambda w: _decoded(array[w[0] : w[1], w[2] : w[3]].values, nodata, scale, offset)
-
-
-def _decoded(stored: np.ndarray, nodata: float | None, scale: float, offset: float) -> Singles:
-    if stored.dtype.kind not in "biuf":
-        raise InputError(f"values must be real numbers, not {stored.dtype}.")
-    # Nodata is often the type's most negative number, which float32 cannot hold.
-    with np.errstate(over="ignore"):
-        values = (stored if (scale, offset) == (1, 0) else stored * scale + offset).astype(
-            np.float32
-        )
-        if nodata is not None:
-            values[
-                stored == (stored.dtype.type(nodata) if stored.dtype.kind == "f" else nodata)
-            ] = np.nan
-    return values

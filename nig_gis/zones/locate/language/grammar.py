@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from nig_gis.core.errors import InputError, LimitError
-from nig_gis.zones.locate.gazetteer import Gazetteer
 from nig_gis.zones.locate.landmarks import (
     Landmark,
     corners,
@@ -18,7 +17,8 @@ from nig_gis.zones.locate.landmarks import (
     extremes,
     middles,
 )
-from nig_gis.zones.locate.phrases import (
+from nig_gis.zones.locate.language.gazetteer import Gazetteer
+from nig_gis.zones.locate.language.phrases import (
     BEARING,
     EXAMPLES,
     Relation,
@@ -27,11 +27,11 @@ from nig_gis.zones.locate.phrases import (
     skip_doubt,
     with_afterthought,
 )
-from nig_gis.zones.locate.words import composed, split
+from nig_gis.zones.locate.language.words import composed, split
 
 MOST_CHARACTERS = 2_000
 
-_LONGEST_NAME = 30  # Words.
+_LONGEST_NAME = 30  # Words. More find longer names, with more look-ups at each word.
 _JOINT = re.compile(r"(?:(?P<any>and or|or)|and|but|nor|then) ")
 _PAIRING = re.compile(r"(?:and|with|at|x) ")
 _CROSSING = re.compile(
@@ -46,7 +46,7 @@ _ENTRANCE = re.compile(r"(?:the )?(?:main |front )?(?:entrance|doors?|steps) (?:
 _JUNCTION = re.compile(r"(?:corner|junction|intersection|crossing) ")
 _QUANTIFIER = re.compile(r"(?:both|either) ")
 _PRONOUN = re.compile(r"(?:it|there) ")
-_LONGEST_AFTERTHOUGHT = 8
+_LONGEST_AFTERTHOUGHT = 8  # Likewise, of the words after a name that refine its relation.
 
 
 @dataclass(frozen=True)

@@ -19,11 +19,12 @@ from nig_gis.core.layers import as_frame, checked_geometries
 from nig_gis.zones.faces.compass import read_point
 from nig_gis.zones.faces.inputs import name_column_of
 from nig_gis.zones.locate.landmarks import Landmark, Place, Setting, joined
-from nig_gis.zones.locate.words import composed, key_of
+from nig_gis.zones.locate.language.words import composed, key_of
 from nig_gis.zones.walls.model import Walls
 
-_MOST_APART = 8  # More places of one name than this are measured as one.
-_MOST_COMPARED = 200  # Names that a misspelt one is compared with.
+# More places of one name than this are measured as one, which is quicker but has no fronts.
+_MOST_APART = 8
+_MOST_COMPARED = 200  # Names that a misspelt one is compared with. More advise better, and slower.
 _COMMON = re.compile(r"the|and|from|near|not|north|south|east|west|side|.?.|.*\d.*")
 _KIND_OF_THING = re.compile(r" (building|street|road|facade|statue|monument|memorial)$")
 # The dimension that a relation suggests, for a name that a street and a tram stop share.

@@ -1,0 +1,1 @@
+"""From English to statements: its words, phrases, names and grammar."""

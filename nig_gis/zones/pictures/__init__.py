@@ -1,0 +1,1 @@
+"""Zones and locations, drawn by matplotlib or on a web map."""
