@@ -2,7 +2,7 @@
 
 python run.py demo             run both jobs on sample_data/; results and pictures go to results/
 python run.py test [ARGS...]   run the tests, and with --slow the slow ones; ARGS go to pytest
-python run.py lint             run ruff and mypy
+python run.py lint             run ruff, mypy and import-linter
 python run.py plugin [--help]  build the QGIS plugin, dist/nig_gis_qgis.zip
 """
 
@@ -80,6 +80,7 @@ def lint() -> None:
     run("ruff", "check")
     run("ruff", "format", "--check")
     run("mypy")
+    subprocess.run([PYTHON.with_name("lint-imports")], cwd=ROOT, check=True)
 
 
 def plugin(*arguments: str) -> None:

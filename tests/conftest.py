@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,14 @@ def pytest_terminal_summary(terminalreporter, config):
     left_out = terminalreporter.stats.get("deselected", [])
     if not config.getoption("slow") and any(item.get_closest_marker("slow") for item in left_out):
         terminalreporter.write_line("The slow tests were left out: add --slow to run them too.")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A background job ignores SIGINT, and so would the programs that the tests start and stop."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture(scope="session")

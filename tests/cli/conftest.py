@@ -1,5 +1,4 @@
 import shutil
-import signal
 import subprocess
 import sys
 
@@ -39,8 +38,6 @@ def run():
 def start():
     """Start the program as a process of its own, which ends with the test."""
     started = []
-    # A background job ignores SIGINT, and so would its children. They inherit no handler.
-    interrupt = signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def popen(*arguments, **options):
         command = [sys.executable, "-m", "nig_gis", *map(str, arguments)]
@@ -51,7 +48,6 @@ def start():
     for process in started:
         process.kill()
         process.wait()
-    signal.signal(signal.SIGINT, interrupt)
 
 
 @pytest.fixture
