@@ -24,7 +24,7 @@ Shapes = Callable[[np.random.Generator], list[shapely.Polygon]]
 
 
 def _patches(classes: np.ndarray, mask: np.ndarray | None = None) -> list[shapely.Polygon]:
-    grid = Affine.translation(5e5, 5e6) * Affine.scale(CELL, -CELL)
+    grid = Affine.translation(5e5, 5e6) @ Affine.scale(CELL, -CELL)
     found = features.shapes(classes.astype("uint8"), mask, transform=grid)
     return [shapely.geometry.shape(shape) for shape, _ in found]
 

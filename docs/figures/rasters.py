@@ -25,7 +25,7 @@ def probabilities():
     with rasterio.open(TERRAIN) as raster:
         scores, grid = raster.read(), raster.transform
     likeliest = (scores.argmax(axis=0), grid)
-    (left, top), (right, bottom) = grid * (60, 30), grid * (100, 70)
+    (left, top), (right, bottom) = grid @ (60, 30), grid @ (100, 70)
     draw(
         [nig_gis.vectorize(each) for each in (likeliest, TERRAIN)]
         + [nig_gis.vectorize(TERRAIN, min_area="30px")],

@@ -36,11 +36,15 @@ def run():
 
 @pytest.fixture
 def start():
-    """Start the program as a process of its own, which ends with the test."""
+    """Start the program as a process of its own, which ends with the test.
+
+    `first` is Python code to run before it.
+    """
     started = []
 
-    def popen(*arguments, **options):
-        command = [sys.executable, "-m", "nig_gis", *map(str, arguments)]
+    def popen(*arguments, first=None, **options):
+        main = ["-c", f"{first}\nimport nig_gis.cli; nig_gis.cli.main()"]
+        command = [sys.executable, *(main if first else ["-m", "nig_gis"]), *map(str, arguments)]
         started.append(subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options))
         return started[-1]
 

@@ -146,6 +146,7 @@ def test_zones_in_a_batch_that_resumes_beside_its_inputs(run, start, copies):
     assert "4 done, 1 skipped" in run("zones", "in", "-o", "in", "--skip-existing").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [2, 8])
 def test_workers_write_rasters_that_are_large_enough_for_threads(start, copies, jobs):
     copies(*(f"in/{n}.geojson" for n in range(3)))
@@ -188,6 +189,7 @@ def test_an_interrupt_that_a_kernel_turns_into_another_error_still_stops(
     assert set(statuses("r.json").values()) == {"unfinished"}
 
 
+@pytest.mark.slow
 def test_workers_start_without_fork_as_on_windows_and_macos(run, copies, monkeypatch):
     copies(*(f"in/{n}.geojson" for n in range(4)))
     monkeypatch.setattr("nig_gis.cli.workers._START_METHOD", "spawn")

@@ -110,9 +110,20 @@ def test_mixed_rows_come_back_in_order_and_the_repair_is_reported(run, cases):
     assert "row 3" in run("smooth", source, "-o", "no.gpkg", "--invalid", "error", status=1).stderr
 
 
-def test_real_invalid_rows_are_repaired_or_passed_through(run, real_data):
-    source = gpd.read_file(real_data / "buildings_geneva.gpkg")
-    source[~source.is_valid | (source.index < 50)].to_file("in.gpkg")
+@pytest.fixture(params=["invented", pytest.param("real", marks=pytest.mark.slow)])
+def partly_invalid(request):
+    if request.param == "real":
+        real = gpd.read_file(request.getfixturevalue("real_data") / "buildings_geneva.gpkg")
+        return real[~real.is_valid | (real.index < 50)]
+    bow_tie = shapely.Polygon([(20, 0), (30, 9), (30, 0), (20, 9)])
+    flat = shapely.Polygon([(40, 0), (50, 0), (45, 0)])
+    rows = shapely.multipolygons([[shapely.box(0, 0, 10, 9)], [bow_tie], [flat]])
+    return gpd.GeoSeries(rows, crs=32633)
+
+
+@pytest.mark.filterwarnings("ignore:Geometry is in a geographic CRS")
+def test_invalid_rows_are_repaired_or_passed_through(run, partly_invalid):
+    partly_invalid.to_file("in.gpkg")
     run("smooth", "in.gpkg", "-o", "out.gpkg", "--report", "r.json")
     old, new = gpd.read_file("in.gpkg"), gpd.read_file("out.gpkg")
     repairs = json.loads(Path("r.json").read_text())[0]["repairs"]

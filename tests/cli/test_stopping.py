@@ -22,6 +22,21 @@ from nig_gis.curves.input import limits
 if sys.platform != "linux":
     pytest.skip("needs Linux's signals and limits", allow_module_level=True)
 
+# These keep a run from finishing, however late a busy machine lets the test stop it.
+NEVER_PUBLISH = """
+import time
+from nig_gis.files import staging
+from nig_gis.files.geopackage import transfer
+staging._publish = staging._put_file = transfer.take_layer = lambda *_: time.sleep(3600)
+"""
+NEVER_READ_THE_LAST = """
+import sys, time
+def hold(event, arguments):
+    if event == "open" and str(arguments[0]).endswith("in/299.geojson"):
+        time.sleep(3600)
+sys.addaudithook(hold)
+"""
+
 
 def wait_until(condition, process):
     while not condition():
@@ -56,7 +71,9 @@ def test_a_run_stopped_while_writing_leaves_the_old_output(
 ):
     run("smooth", blocks, "-o", f"out/{name}")
     before = {path: path.read_bytes() for path in Path("out").iterdir()}
-    process = start("smooth", slow_to_write, "-o", f"out/{name}", "--overwrite")
+    process = start(
+        "smooth", slow_to_write, "-o", f"out/{name}", "--overwrite", first=NEVER_PUBLISH
+    )
     wait_until(lambda: staging_in("out"), process)
     process.send_signal(stop)
     said = process.communicate()[1]
@@ -70,7 +87,8 @@ def test_a_run_stopped_while_writing_leaves_the_old_output(
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_batch_leaves_whole_files_and_no_workers_and_resumes(run, start, copies, stop):
     copies(*(f"in/{n}.geojson" for n in range(300)))
-    process = start("smooth", "in", "-o", "out", "--jobs", 2, start_new_session=True)
+    arguments = "smooth", "in", "-o", "out", "--jobs", 2
+    process = start(*arguments, first=NEVER_READ_THE_LAST, start_new_session=True)
     wait_until(lambda: len(list(Path("out").glob("*.geojson"))) > 10, process)
     (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
     # The pipe closes only once every worker has ended too.
@@ -87,7 +105,8 @@ def test_machine_mode_prints_progress_and_stops_when_its_input_closes(start, blo
     said = process.stderr.read()
     assert process.wait() == 0
     assert re.search(r"^progress (0\.\d\d|1\.00)$", said, re.MULTILINE)
-    process = start("--machine", "smooth", slow_to_write, "-o", "b.shp", stdin=subprocess.PIPE)
+    arguments = "--machine", "smooth", slow_to_write, "-o", "b.shp"
+    process = start(*arguments, first=NEVER_PUBLISH, stdin=subprocess.PIPE)
     wait_until(lambda: staging_in("."), process)
     process.stdin.close()
     assert process.wait(timeout=30) == 130
@@ -120,6 +139,7 @@ def test_an_output_too_dense_is_refused(start, blocks):
     assert re.search(r"limit.*spacing", refusal(start, blocks, "--spacing", "1e-7"))
 
 
+@pytest.mark.slow
 def test_too_many_vertices_are_refused_and_too_little_memory_is_named(start):
     turn = np.linspace(0, 2 * np.pi, 100_000)
     ring = shapely.Polygon(np.column_stack([np.cos(turn), np.sin(turn)])).wkb

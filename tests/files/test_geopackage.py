@@ -47,7 +47,7 @@ def query(path, sql):
 
 
 def execute(path, script):
-    with closing(sqlite3.connect(path)) as database:
+    with closing(sqlite3.connect(path, timeout=300)) as database:
         database.executescript(script)
 
 

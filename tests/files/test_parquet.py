@@ -51,6 +51,7 @@ class GeoArrowWKB(pa.ExtensionType):
         ({"crs": CRS(2263).to_json_dict()}, 2263),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The geo metadata indicate")
 def test_parquets_own_geometry_type(tmp_path, about, crs):
     column = pa.ExtensionArray.from_storage(GeoArrowWKB(about), pa.array([TRIANGLE.wkb, None]))
     pq.write_table(

@@ -7,7 +7,7 @@ from rasterio import Affine
 from nig_gis import InputError, LimitError
 from nig_gis.files import raster, read_layer
 
-GRID = Affine.translation(5e5, 5e6) * Affine.rotation(20) * Affine.scale(10, -20)
+GRID = Affine.translation(5e5, 5e6) @ Affine.rotation(20) @ Affine.scale(10, -20)
 
 
 def saved(path, cells, **options):

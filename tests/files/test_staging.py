@@ -128,7 +128,7 @@ def test_a_geopackage_keeps_its_other_layers(tmp_path):
 def test_a_geopackage_keeps_its_raster_tiles(tmp_path):
     path = tmp_path / "tiles.gpkg"
     with rasterio.open(
-        path, "w", "GPKG", 8, 8, 1, "EPSG:4326", Affine.scale(1, -1), "uint8"
+        path, "w", "GPKG", 8, 8, 1, "EPSG:4326", Affine(1, 0, 10, 0, -1, 50), "uint8"
     ) as file:
         file.write(np.full((1, 8, 8), 9, "uint8"))
     write_layer(discs(2), path, layer="discs")

@@ -65,6 +65,9 @@ def by_mapshaper(path="out.topojson"):
     return gpd.read_file("back.geojson")
 
 
+BY_MAPSHAPER = pytest.param(by_mapshaper, marks=pytest.mark.slow)  # npm installs it first
+
+
 def same(found, expected, within=0.0):
     found, expected = (np.array(list(each), object) for each in (found, expected))
     equal = shapely.equals_exact(found, expected, within, normalize=True)
@@ -115,7 +118,7 @@ def test_arcs_are_as_long_as_can_be_and_exteriors_run_clockwise():
     assert not shapely.is_ccw(by_gdal().exterior.array).any()
 
 
-@pytest.mark.parametrize("reader", [by_gdal, by_mapshaper, read_layer])
+@pytest.mark.parametrize("reader", [by_gdal, BY_MAPSHAPER, read_layer])
 @pytest.mark.parametrize("precision", [None, 5, 100, "auto"])
 def test_a_smoothed_coverage_is_read_as_it_was_written(sample_data, reader, precision):
     smoothed = smooth(gpd.read_file(sample_data / "land_classes.gpkg"), precision=precision)
@@ -220,6 +223,7 @@ def test_what_cannot_be_held_is_told_or_refused():
     assert [path.name for path in Path().iterdir()] == ["out.topojson"]
 
 
+@pytest.mark.slow
 def test_a_topology_of_mapshapers_is_read_as_gdal_reads_it(sample_data):
     sources = [sample_data / f"{name}.geojson" for name in ("footprints", "entrances", "streets")]
     mapshaper(*sources, "combine-files", "-o", "in.topojson")
@@ -274,7 +278,7 @@ def test_rasters_batches_side_outputs_and_pipes(run, sample_data):  # noqa: F811
     assert len(piped["objects"]["layer"]["geometries"]) == 8
 
 
-@pytest.mark.parametrize("reader", [by_gdal, by_mapshaper])
+@pytest.mark.parametrize("reader", [by_gdal, BY_MAPSHAPER])
 def test_the_world_is_small_and_whole(run, real_data, reader):  # noqa: F811
     options = ["--tolerance", "20km", "--deviation", "2km", "--precision", 0.001]
     run("smooth", real_data / "countries.gpkg", "-o", "out.topojson", *options)

@@ -131,6 +131,16 @@ def test_the_pre_auxiliary_network_beats_the_published_figures(showcase, turned,
     assert np.square(fit_ring(points, network="pre-aux")(T) - points).mean() <= PUBLISHED[name]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_circle_network_follows_both_banks_of_a_winding_river(seed):
+    along = np.linspace(0, 1, 200)
+    bends = np.random.default_rng(seed).uniform(0, 2 * np.pi, (3, 1))
+    heading = 0.6 * np.sin(2 * np.pi * np.array([[2], [3], [5]]) * along + bends).sum(axis=0)
+    course = np.cumsum(15 * np.column_stack([np.cos(heading), np.sin(heading)]), axis=0)
+    curve = fit_ring(evenly(shapely.LineString(course).buffer(15).exterior, 4.5))
+    assert curve.max_error <= 9 and is_simple(curve)
+
+
 def test_the_circle_network_follows_long_shores(real_data):
     parts = shapely.get_parts(gpd.read_file(real_data / "water.gpkg").geometry)
     longest = sorted(shapely.get_rings(parts), key=lambda ring: -ring.length)[:120]

@@ -27,6 +27,7 @@ def error(curve, points):
     return np.square(sampled(curve, np.linspace(0, 1, points.shape[-2])) - points).mean((-2, -1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("closed", "depth", "shape", "published"),
     [
@@ -82,6 +83,7 @@ def test_the_chamfer_loss_agrees_with_scipy():
     assert nn.chamfer_loss(torch.tensor(a), torch.tensor(b)).item() == pytest.approx(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("optimiser", "steps"), [("levenberg-marquardt", 30), ("l-bfgs", None)])
 def test_the_chamfer_loss_fits_points_in_any_order(optimiser, steps):
     star = CIRCLE * (1 + 0.3 * np.cos(10 * np.pi * T))[:, None] + 100

@@ -7,7 +7,7 @@ from rasterio import Affine, features
 from scipy import ndimage
 
 GRID = Affine(10, 0, 500_000, 0, -10, 5_000_000)
-TURNED = Affine.translation(5e5, 5e6) * Affine.rotation(20) * Affine.scale(10, -15)
+TURNED = Affine.translation(5e5, 5e6) @ Affine.rotation(20) @ Affine.scale(10, -15)
 
 
 def fields(seed, count=4, shape=(30, 40), blur=2):
@@ -39,7 +39,7 @@ def burned(layer, shape, transform=GRID):
 def extent(shape, transform=GRID):
     height, width = shape
     return shapely.Polygon(
-        [transform * xy for xy in [(0, 0), (width, 0), (width, height), (0, height)]]
+        [transform @ xy for xy in [(0, 0), (width, 0), (width, height), (0, height)]]
     )
 
 

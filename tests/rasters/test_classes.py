@@ -38,7 +38,7 @@ def test_more_classes_than_a_byte_holds():
 
 
 @pytest.mark.parametrize("connectivity", [4, 8])
-@pytest.mark.parametrize("transform", [GRID, TURNED, GRID * Affine.shear(15), Affine.identity()])
+@pytest.mark.parametrize("transform", [GRID, TURNED, GRID @ Affine.shear(15), Affine.identity()])
 @pytest.mark.parametrize("blur", [0, 1.5])
 def test_the_map_is_whole_and_keeps_its_cells(connectivity, transform, blur):
     cells = classes(1, blur=blur)
@@ -91,7 +91,7 @@ def test_the_thinner_of_two_crossing_classes_passes():
 
 def test_the_order_of_the_rows_changes_nothing():
     cells = classes(2, count=2, blur=0.5)
-    upwards = GRID * Affine.translation(0, len(cells)) * Affine.scale(1, -1)
+    upwards = GRID @ Affine.translation(0, len(cells)) @ Affine.scale(1, -1)
     one, other = (
         vectorize(each, connectivity=8) for each in [(cells, GRID), (cells[::-1], upwards)]
     )
@@ -120,7 +120,7 @@ def lakes():
 
 def quarters(cells):
     return [
-        (cells[..., top : top + 30, left : left + 30], GRID * Affine.translation(left, top))
+        (cells[..., top : top + 30, left : left + 30], GRID @ Affine.translation(left, top))
         for top in (30, 0)
         for left in (0, 30)
     ]
@@ -134,7 +134,7 @@ def test_tiles_smoothed_one_by_one_meet_at_their_seams(tolerance):
     whole = shapely.union_all(np.concatenate([part.geometry for part in parts]))
     assert shapely.get_num_geometries(whole) == ndimage.label(lakes())[1]
     seams = shapely.MultiLineString(
-        [[GRID * (30, 0), GRID * (30, 60)], [GRID * (0, 30), GRID * (60, 30)]]
+        [[GRID @ (30, 0), GRID @ (30, 60)], [GRID @ (0, 30), GRID @ (60, 30)]]
     )
     cells = lakes()
     shore = (cells[29] != cells[30]).sum() + (cells[:, 29] != cells[:, 30]).sum()
@@ -161,7 +161,7 @@ def test_a_missing_tile_leaves_a_straight_frame(scores, chosen, connectivity):
 def test_where_tiles_overlap_the_first_with_data_wins():
     first, second = np.ones((4, 4), int), np.full((4, 4), 2)
     first[:, 3] = 0
-    layer = vectorize([(first, GRID), (second, GRID * Affine.translation(2, 0))], nodata=0)
+    layer = vectorize([(first, GRID), (second, GRID @ Affine.translation(2, 0))], nodata=0)
     assert burned(layer, (4, 6))[0].tolist() == [1, 1, 1, 2, 2, 2]
 
 
@@ -175,7 +175,7 @@ def test_where_tiles_overlap_the_first_with_data_wins():
 )
 def test_tiles_that_form_no_mosaic(move, error, words):
     with pytest.raises(error, match=words):
-        vectorize([(np.ones((4, 4)), GRID), (np.ones((4, 4)), GRID * move)])
+        vectorize([(np.ones((4, 4)), GRID), (np.ones((4, 4)), GRID @ move)])
 
 
 def test_one_class_no_class_and_one_cell():

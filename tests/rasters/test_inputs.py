@@ -166,7 +166,7 @@ def test_a_filter_picks_classes(run):  # noqa: F811
 def test_a_folder_of_tiles_is_one_map_and_none_of_them_is_replaced(run, expected):  # noqa: F811
     Path("tiles").mkdir()
     for left in (0, 20):
-        saved(f"tiles/{left}.tif", CELLS[:, left : left + 20], GRID * Affine.translation(left, 0))
+        saved(f"tiles/{left}.tif", CELLS[:, left : left + 20], GRID @ Affine.translation(left, 0))
     run("smooth", "tiles", "--mosaic", "-o", "out.gpkg", "--report", "run.json")
     assert same(gpd.read_file("out.gpkg"), expected)
     assert json.loads(Path("run.json").read_text())[0]["features"] == len(expected)

@@ -1,4 +1,4 @@
-"""The formulas of docs/zones.md in plain float64, with no culling and GEOS for the distances."""
+"""The formulas of docs/zones-model.md in plain float64, with no culling, and GEOS for distances."""
 
 import numpy as np
 import shapely

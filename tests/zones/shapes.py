@@ -39,6 +39,15 @@ def block():
     )
 
 
+def quarter():
+    """Sixteen blocks at any angle, rounded to centimetres: enough for the kernels to cull."""
+    rng, shapes = np.random.default_rng(0), []
+    for place in 150 * np.indices((4, 4)).reshape(2, -1).T:
+        turned = block().rotate(rng.uniform(0, 360), tuple(ORIGIN + 40)).translate(*place - ORIGIN)
+        shapes += list(shapely.transform(turned.array, lambda xy: xy.round(2)))
+    return placed(*shapes)
+
+
 def cells(seed=0, count=25):
     """Voronoi cells that tile a square of 100 m."""
     seeds = shapely.multipoints(np.random.default_rng(seed).uniform(0, 100, (count, 2)))

@@ -1,9 +1,9 @@
 import os
 import subprocess
 import sys
-import threading
-import time
+from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
@@ -13,6 +13,7 @@ from click.testing import CliRunner
 
 from nig_gis import softmax_zones
 from nig_gis.cli.program import program
+from nig_gis.zones.raster.painter import Painter
 from tests.zones.shapes import UTM, block
 
 
@@ -110,6 +111,7 @@ def test_failures_are_one_line_and_write_nothing(arguments, status, message):
     assert os.listdir() == ["block.gpkg"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")
 def test_a_raster_far_larger_than_memory_in_use_is_streamed():
     script = (
@@ -118,7 +120,7 @@ def test_a_raster_far_larger_than_memory_in_use_is_streamed():
         "zones.write('z.tif', bounds=(5e5, 5e6, 500100, 5000100), resolution=0.01);"
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
-    softmax_zones(block())  # So that the child compiles nothing.
+    softmax_zones(block()).write("small.tif")  # So that the child compiles nothing.
     threads = os.environ | {"NUMBA_NUM_THREADS": "2"}
     peak_kib = subprocess.check_output([sys.executable, "-c", script], env=threads)
     assert int(peak_kib) < 600_000  # The three bands come to 1,200 MB.
@@ -155,29 +157,32 @@ def client():
         yield client
 
 
+@pytest.mark.slow
 def test_a_cluster_writes_the_same_files_though_a_worker_is_killed(client):
     arguments = ["zones", "block.gpkg", "--resolution", "0.02"]
-    process_of, killed = client.run(os.getpid), []
+    killed = Path("killed").absolute()
 
-    def kill_a_busy_worker():
-        deadline = time.monotonic() + 60
-        while not killed and time.monotonic() < deadline:
-            for worker, tasks in client.processing().items():
-                if not killed and any("encode" in task for task in tasks):
-                    os.kill(process_of[worker], 9)
-                    killed.append(worker)
-            time.sleep(0.02)
+    def die_at_the_first_window():
+        paint = Painter.paint
 
-    killer = threading.Thread(target=kill_a_busy_worker)
-    killer.start()
+        def fatal(*arguments):
+            with suppress(OSError):  # Only one worker can make the folder, and only once.
+                killed.mkdir()
+                os.kill(os.getpid(), 9)
+            return paint(*arguments)
+
+        Painter.paint = fatal
+
+    client.run(die_at_the_first_window)
     run(*arguments, "-o", "far.tif", "--scheduler", client.scheduler.address)
-    killer.join()
+    client.wait_for_workers(2)  # The next test must not find one half started.
     run(*arguments, "-o", "near.tif")
-    assert killed
+    assert killed.exists()
     for ending in ".tif", "_probability.tif":
         np.testing.assert_array_equal(read(f"far{ending}"), read(f"near{ending}"))
 
 
+@pytest.mark.slow
 def test_a_cluster_takes_lazy_rasters_features_and_batches(client):
     zones, address = softmax_zones(block()), client.scheduler.address
     assert zones.raster(chunks=50).compute(scheduler=client).identical(zones.raster())

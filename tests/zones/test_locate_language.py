@@ -132,7 +132,7 @@ def test_a_dissenter_is_outvoted_and_named(locate):
     assert locate(agreed).region.contains(found.point)
 
 
-@pytest.mark.filterwarnings("ignore:Outvoted")
+@pytest.mark.filterwarnings("ignore:Outvoted", "ignore:No streets tell the back")
 def test_vague_statements_never_contradict_and_the_radius_encloses_the_region(locate):
     rng = np.random.default_rng(0)
     relations = ["near", "at", "behind", "opposite", "along", "outside", "in front of", "SW of"]

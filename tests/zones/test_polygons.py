@@ -6,7 +6,7 @@ import shapely
 
 from nig_gis import LimitError, softmax_zones
 from nig_gis.zones.tracing import trace
-from tests.zones.shapes import ORIGIN, block, cells, placed, plots
+from tests.zones.shapes import ORIGIN, block, cells, placed, plots, quarter
 
 
 def disagreement(zones, polygons, xy):
@@ -57,8 +57,15 @@ def test_real_parcels_have_no_gap_or_overlap(real_data):
     assert polygons.area.sum() == pytest.approx(shapely.box(*polygons.total_bounds).area)
 
 
-def test_real_buildings_leave_no_shards_and_strips_meet_exactly(real_data):
-    zones = softmax_zones(gpd.read_file(real_data / "buildings.gpkg"))
+@pytest.fixture(params=["invented", pytest.param("real", marks=pytest.mark.slow)])
+def buildings(request):
+    if request.param == "invented":
+        return quarter()
+    return gpd.read_file(request.getfixturevalue("real_data") / "buildings.gpkg")
+
+
+def test_buildings_leave_no_shards_and_strips_meet_exactly(buildings):
+    zones = softmax_zones(buildings)
     polygons = zones.polygons()
     assert polygons.is_valid.all() and polygons.is_valid_coverage()
     assert polygons.area.sum() == pytest.approx(shapely.box(*polygons.total_bounds).area, rel=1e-9)

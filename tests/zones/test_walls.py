@@ -184,10 +184,8 @@ def test_plots_get_fronts_sides_and_backs(road, crs):
 
 def test_a_front_must_see_its_street():
     court = shapely.box(50, 5, 90, 45) - shapely.box(60, 15, 80, 35)
-    layer = placed(
-        shapely.box(0, 5, 20, 15), shapely.box(0, 20, 20, 30), shapely.box(20.5, 20, 40, 30), court
-    )
-    layer.loc[4] = placed(shapely.box(30, 5, 45, 15)).iloc[0]
+    houses = shapely.box(0, 5, 20, 15), shapely.box(0, 20, 20, 30), shapely.box(20.5, 20, 40, 30)
+    layer = placed(*houses, court, shapely.box(30, 5, 45, 15))
     streets = placed(
         shapely.LineString([(-50, 0), (150, 0)]), shapely.LineString([(62, 25), (78, 25)])
     )

@@ -1,22 +1,40 @@
+"""What the model guarantees, on generated layers and, with --slow, on real ones."""
+
 import geopandas as gpd
 import numpy as np
 import pytest
 import shapely
 
+from benchmarks.random_layers import FAMILIES
 from nig_gis import softmax_zones
 from tests.zones.reference import unculled
-from tests.zones.shapes import centres, faces_of
+from tests.zones.shapes import centres, faces_of, placed, quarter
 
 pytestmark = pytest.mark.filterwarnings("ignore:Repaired invalid", "ignore:No area")
 
-LAYERS = "admin boroughs_feet buildings buildings_geneva coast countries landcover parcels"
-LAYERS += " precincts_feet water"
+REAL = "admin boroughs_feet buildings buildings_geneva coast countries landcover parcels"
+REAL += " precincts_feet water"
+GENERATED = "raster voronoi grid t_junctions buffers slivers spiral comb spikes touching_holes"
+LAYERS = [
+    *(
+        pytest.param((name, seed), id=f"{name}-{seed}")
+        for name in GENERATED.split()
+        for seed in range(3)
+    ),
+    "quarter",
+    *(pytest.param(name, marks=pytest.mark.slow) for name in REAL.split()),
+]
 
 
-@pytest.fixture(scope="module", params=LAYERS.split())
-def layer(request, real_data):
+@pytest.fixture(scope="module", params=LAYERS)
+def layer(request):
     """The layer, projected if it is in degrees, so that GEOS and the model share a plane."""
-    frame = gpd.read_file(real_data / f"{request.param}.gpkg")
+    if isinstance(request.param, tuple):
+        name, seed = request.param
+        return placed(*FAMILIES[name](np.random.default_rng(seed)))
+    if request.param == "quarter":
+        return quarter()
+    frame = gpd.read_file(request.getfixturevalue("real_data") / f"{request.param}.gpkg")
     if request.param in ("coast", "countries"):
         return frame.to_crs("EPSG:8857")
     return frame.to_crs("EPSG:2056") if frame.crs.is_geographic else frame
@@ -106,8 +124,21 @@ def test_probabilities_are_finite_and_sum_to_one_at_any_steepness(layer, steepne
     np.testing.assert_allclose(zones.probabilities(centres(raster)).sum(axis=1), 1)
 
 
-def test_world_layers_need_a_crs_or_a_plane_for_each_feature(real_data):
-    countries = gpd.read_file(real_data / "countries.gpkg").set_index("NAME")
+@pytest.fixture(params=["boxes", pytest.param("real", marks=pytest.mark.slow)])
+def countries(request):
+    if request.param == "real":
+        real = gpd.read_file(request.getfixturevalue("real_data") / "countries.gpkg")
+        return real.set_index("NAME")
+    boxes = {
+        "Fiji": shapely.box(177, -19, 180, -16) | shapely.box(-180, -17, -179, -16),
+        "Russia": shapely.box(30, 50, 180, 70) | shapely.box(-180, 65, -170, 69),
+        "Antarctica": shapely.box(-180, -90, 180, -70),
+        "France": shapely.box(-2, 43, 7, 50),
+    }
+    return gpd.GeoSeries(boxes, crs=4326).segmentize(1)
+
+
+def test_world_layers_need_a_crs_or_a_plane_for_each_feature(countries):
     with pytest.raises(ValueError, match=r"crs=.*per_feature=True"):
         softmax_zones(countries)
     paris = [(2.35, 48.86)]
