@@ -78,6 +78,17 @@ def test_a_batch_spares_its_lock_in_every_task(run, inputs):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows lets few users make symbolic links")
+def test_the_file_behind_a_virtual_layer_is_an_input(run, inputs):
+    source = '<SrcDataSource relativeToVRT="1">../a.fgb</SrcDataSource>'
+    layer = f'<OGRVRTDataSource><OGRVRTLayer name="a">{source}</OGRVRTLayer></OGRVRTDataSource>'
+    Path("many/a.vrt").write_text(layer)
+    before = contents()
+    assert (
+        "is an input" in run("walls", "many/a.vrt", "-o", "a.fgb", "--overwrite", status=1).stderr
+    )
+    assert contents() == before
+
+
 def test_an_input_is_known_under_any_name(run, inputs):
     os.symlink("p.gpkg", "link.gpkg")
     os.symlink(".", "here")
@@ -143,6 +154,7 @@ def test_an_edit_that_is_saved_during_a_run_in_place_is_kept(run, inputs, monkey
     assert len(gpd.read_file(name)) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("exists", [False, True])
 def test_runs_that_add_layers_to_one_geopackage_at_once_all_arrive(start, run, blocks, exists):
     run("smooth", blocks, "-o", "all.gpkg" if exists else "warm.gpkg", "--output-layer", "first")

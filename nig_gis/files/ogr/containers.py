@@ -1,7 +1,10 @@
 """The layers in a file, which may be a zip archive or compressed, as GDAL addresses them."""
 
+import os
+import re
 import zipfile
 from contextlib import suppress
+from html import unescape
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -70,3 +73,10 @@ def _dataset_of(member: PurePosixPath) -> PurePosixPath:
     """A file geodatabase is the folder of its tables."""
     in_database = member.parent.suffix.lower() == ".gdb" or member.suffix.startswith(".gdb")
     return member.parent if in_database else member
+
+
+def files_behind_vrt(path: Path) -> list[Path]:
+    """The files that a virtual layer names, whether from its own folder or from the working one."""
+    names = re.findall(r"<SrcDataSource\b[^>]*>([^<]+)<", path.read_text("utf-8", "replace"))
+    files = [folder / unescape(name.strip()) for name in names for folder in (path.parent, Path())]
+    return list(filter(os.path.isfile, files))

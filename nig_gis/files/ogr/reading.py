@@ -106,6 +106,8 @@ def _describe(layer: Layer, path: Path) -> bool:
             protect(*(Source(path, table) for table in behind or ()))
             return behind is None
         return about["driver"] == layer.source.driver
+    if path.suffix.lower() == ".vrt":
+        protect(*containers.files_behind_vrt(path))
     if layer.source is ZIPPED:
         return containers.holds_one_shapefile_only(path)
     return layer.source is SHAPEFILE
