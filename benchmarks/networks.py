@@ -16,7 +16,7 @@ import pandas as pd
 import shapely
 
 from benchmarks.measure import print_table
-from nig_gis import fit_ring
+from nig_gis import fit_curves, fit_ring
 from nig_gis.rings.fit import fit_rings
 from nig_gis.rings.names import NETWORKS, TORCH_NETWORKS
 
@@ -145,6 +145,24 @@ def optimisers(points: np.ndarray) -> Rows:
         ]
 
 
+def lakes(data: Path) -> Rows:
+    """Six lakes of 100 to 300 vertices, smoothed as one layer with each network."""
+    parts = shapely.get_parts(gpd.read_file(data / "water.gpkg").geometry)
+    vertices = shapely.get_num_coordinates(parts)
+    plain = (vertices >= 100) & (vertices <= 300) & (shapely.get_num_interior_rings(parts) == 0)
+    layer = gpd.GeoSeries(parts[plain][:6])
+    results = {}
+    for network in AVAILABLE:
+        fit_curves(layer[:1], tolerance=WATER_CELL, network=network)
+        start = time.process_time()
+        curves = fit_curves(layer, tolerance=WATER_CELL, network=network)
+        results[network] = shapes, seconds = curves.geometries(), time.process_time() - start
+        default, default_seconds = results["outline"]
+        apart = shapely.hausdorff_distance(shapes, default).max() / WATER_CELL
+        own = (curves.report["network"] == network).sum()
+        yield [network, own, f"{apart:.2f}", f"{seconds / default_seconds:.0f} ×"]
+
+
 def blobs(count: int, points: int) -> np.ndarray:
     """Rings of radius about 1 with a few random lobes."""
     rng, orders = np.random.default_rng(0), np.array([-4, -3, -2, 2, 3, 4, 5])
@@ -182,6 +200,8 @@ def main(data: Path) -> None:
         show("The circle network, worst of ten rotations:", header, circle_in_detail(shapes))
         header = ["Within one cell", "Worst", "Time"]
         show("The circle network on water.gpkg's longest rings:", header, shores(data))
+        header = ["Network", "Lakes that took it", "Tolerances from outline", "CPU time"]
+        show("Smoothing six lakes:", header, lakes(data))
         if HAS_TORCH:
             header = ["Experiment", "Published", "Worst of ten seeds", "Parameters"]
             show("The published experiments:", header, experiments(shapes))

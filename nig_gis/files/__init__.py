@@ -1,4 +1,4 @@
-"""Layers in files: exact attributes, and outputs that appear whole or not at all."""
+"""Layers in files: attributes keep their values, and outputs appear whole or not at all."""
 
 import os
 from pathlib import Path
@@ -18,7 +18,7 @@ def read_layer(
     crs: Any = None,
     encoding: str | None = None,
 ) -> "gpd.GeoDataFrame":
-    """Read a vector file, or polygonise a class raster, keeping attributes exact.
+    """Read a vector file, or polygonise a class raster, keeping its attributes' values.
 
     Parameters
     ----------
