@@ -10,6 +10,7 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from unittest import mock
@@ -188,10 +189,16 @@ def cover(rng, size=160):
 KINDS = (buildings, ornate, polygons, fields, apses, shores, lakes, ponds, seas, cover)
 
 
-def segmented(scene, rng):
-    """The probabilities that a network might give for the scene's shapes: blurred, and noisy."""
-    size, inside = len(scene.codes), (scene.codes > 0).astype(float)
-    return (ndimage.gaussian_filter(inside, 1) + 0.08 * _noise(rng, 1.5, size)).clip(0, 1)
+def segmented(scene, *, hard, tolerance, keep_corners):
+    """Vectorize what a network might make of a scene: blurred and noisy, as a mask or as scores."""
+    noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=scene.codes.shape), 1.5)
+    inside = (
+        ndimage.gaussian_filter((scene.codes > 0).astype(float), 1) + 0.08 * noise / noise.std()
+    )
+    raster = (inside > 0.5).astype(np.uint8) if hard else inside.clip(0, 1)
+    options = {"tolerance": tolerance, "keep_corners": keep_corners}
+    layer = nig_gis.vectorize(raster, transform=Affine.identity(), **options)
+    return layer.geometry[layer["class"] == 1].array
 
 
 def real_scenes(data):
@@ -240,15 +247,19 @@ def corner_errors(truth, result):
     return spatial.KDTree(corners_of(result, 0.5)).query(corners_of(truth, CLEAR))[0]
 
 
-def scores(scene, **options):
-    """The figures for one scene. Those of a curved one are for each thousand cells of border."""
-    traced, results, seconds = scene.traced(), [], []
-    for keep in (False, True):
+def scores(scene, draw=None, repeat=1):
+    """The figures for one scene. Those of a curved one are for each thousand cells of border.
+
+    `draw` takes `keep_corners`, and by default smooths the traced scene.
+    """
+    draw = draw or partial(nig_gis.smooth, scene.traced(), tolerance=1)
+    results, seconds = [], []
+    for keep in (False, True) * repeat:
         start = time.process_time()
-        results.append(np.asarray(nig_gis.smooth(traced, keep_corners=keep, **options)))
+        results.append(np.asarray(draw(keep_corners=keep)))
         seconds.append(time.process_time() - start)
-    plain, result = results
-    figures = {"time": seconds[1] / seconds[0]}
+    plain, result = results[:2]
+    figures = {"time": min(seconds[1::2]) / min(seconds[::2])}
     if not len(scene.truth):
         extra = len(kinks_of(result)) - len(kinks_of(plain))
         return figures | {"false corners": 1000 * extra / shapely.length(result).sum()}
@@ -291,33 +302,37 @@ def fit():
             )
 
     def loss(values):
-        weights, persuasion = values[:-2], values[-2:]
+        weights, persuasion = values[:-3], values[-3:]
         return 0.002 * weights @ weights + sum(
             share @ np.logaddexp(0, -sign * joints.odds(clues @ weights, persuasion))
             for joints, clues, sign, share in samples
         )
 
-    start = np.append(np.zeros(len(clues)), [2, 2])
+    start = np.append(np.zeros(len(clues)), [2, 2, 1])
     best = optimize.minimize(loss, start, method="BFGS", options={"maxiter": 80, "eps": 1e-4})
     print("WEIGHTS = {")
     for name, weight in zip(clues, best.x, strict=False):
         print(f'    "{name}": {weight:.2f},')
-    print(f"}}\nPERSUASION = ({best.x[-2]:.2f}, {best.x[-1]:.2f})")
+    print(f"}}\nPERSUASION = {tuple(best.x[-3:].round(2).tolist())}")
     print(f"Mean loss: {best.fun / len(samples):.4f}", file=sys.stderr)
 
 
+def report(name, figures):
+    means = (f"{key} {np.mean([each[key] for each in figures]):.2f}" for key in figures[0])
+    print(f"- {name}: {', '.join(means)}", flush=True)
+
+
 def main(data=None):
-    nig_gis.smooth(polygons(np.random.default_rng(0), 4).traced(), keep_corners=True)  # warms up
-    groups = {
-        kind.__name__: [kind(np.random.default_rng(seed)) for seed in UNSEEN_SEEDS]
-        for kind in KINDS
-    }
-    if data:
-        groups |= {name: [scene] for name, scene in real_scenes(Path(data))}
-    for name, scenes in groups.items():
-        figures = [scores(scene, tolerance=1) for scene in scenes]
-        means = (f"{key} {np.mean([each[key] for each in figures]):.2f}" for key in figures[0])
-        print(f"- {name}: {', '.join(means)}", flush=True)
+    unseen = {kind: [kind(np.random.default_rng(seed)) for seed in UNSEEN_SEEDS] for kind in KINDS}
+    for kind, scenes in unseen.items():
+        report(kind.__name__, [scores(scene, repeat=3) for scene in scenes])
+    for name, hard, tolerance in ("mask", True, 1), ("mask", True, 1.5), ("scores", False, 1):
+        for kind in buildings, lakes:
+            scene = unseen[kind][0]
+            draw = partial(segmented, scene, hard=hard, tolerance=tolerance)
+            report(f"{kind.__name__}, noisy {name} at {tolerance}px", [scores(scene, draw, 2)])
+    for name, scene in real_scenes(Path(data)) if data else ():
+        report(name, [scores(scene, repeat=3)])
 
 
 if __name__ == "__main__":

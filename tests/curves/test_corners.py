@@ -83,7 +83,7 @@ def test_lakes_stay_round_among_buildings(seed):
 
 @pytest.mark.parametrize("kind", [corners.lakes, corners.seas, corners.cover])
 def test_natural_borders_gain_few_corners(kind):
-    assert corners.scores(kind(np.random.default_rng(20)), tolerance=1)["false corners"] < 1.5
+    assert corners.scores(kind(np.random.default_rng(20)))["false corners"] < 1.5
 
 
 @pytest.mark.parametrize("seed", range(20, 23))
@@ -110,6 +110,13 @@ def test_vectorize_keeps_corners(transform, crs, connectivity):
     in_cells = geometries(result.affine_transform((~transform).to_shapely()))
     assert corner_errors(scene.truth, in_cells).max() < 1
     assert vertex_count(in_cells) <= 2 * 6
+
+
+def test_blurred_scores_keep_corners_at_a_tolerance_of_one_cell():
+    scene = Scene.of([ell(27)], 80)
+    result = corners.segmented(scene, hard=False, tolerance="1px", keep_corners=True)
+    assert corner_errors(scene.truth, geometries(result)).max() < 1
+    assert vertex_count(result) <= 2 * 6
 
 
 def test_start_vertices_winding_and_row_order_change_nothing():

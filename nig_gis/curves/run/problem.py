@@ -72,10 +72,9 @@ class Problem:
     @cached_property
     def traced_cells(self) -> Cells | None:
         """The raster's cells, if corners are to be kept and its staircases may be straightened."""
-        if not self.keep_corners or not self.survey.grid:
-            return None
-        size = self.survey.in_tolerances(self.subject.ruler, self.subject.paths.points)
-        return Cells(self.survey.grid, self.subject.ruler, size) if size < _LARGEST_CELL else None
+        subject = self.subject
+        cells = self.keep_corners and Cells.of(self.survey, subject.ruler, subject.paths.points)
+        return cells if cells and cells.size < _LARGEST_CELL else None
 
     def graph(self, restraint: Restraint) -> Graph:
         subject, noding = self.subject, self._noding()

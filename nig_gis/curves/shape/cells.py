@@ -1,12 +1,13 @@
 """The working plane measured in the cells of the raster that a layer was traced from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nig_gis.core.arrays import Ints, Offsets, Points, as_points, as_xy, edges_of
+from nig_gis.core.distances import in_degrees
 from nig_gis.curves.input.ruler import Ruler, scaled
-from nig_gis.curves.input.survey import LONG_RUN, Grid
+from nig_gis.curves.input.survey import LONG_RUN, Grid, Survey
 
 # Of the tolerance beyond one cell. More straightens rougher walls, but blunts shorter ones.
 _ROUGHNESS = 0.6
@@ -20,6 +21,17 @@ class Cells:
     grid: Grid
     ruler: Ruler
     size: float  # of the longer side, in tolerances
+    stairs: bool  # whether borders follow the cells' edges, as those of classes do
+
+    @classmethod
+    def of(cls, survey: Survey, ruler: Ruler, points: Points) -> "Cells | None":
+        """The cells of a traced layer with these points. Those of scores are taken as square."""
+        if survey.cell is None:
+            return None
+        side = survey.cell.side
+        grid = survey.grid or Grid(1 + 0j, (side, side), in_degrees(ruler.crs))
+        size = replace(survey, detail=side).in_tolerances(ruler, points)
+        return cls(grid, ruler, size, survey.grid is not None)
 
     @property
     def band(self) -> float:
@@ -39,6 +51,8 @@ class Cells:
     def steps(self, points: Points, bounds: Ints) -> Points:
         """The edges of working polylines, in cells: whole numbers where they follow the grid."""
         edges = edges_of(points, bounds)
+        if not self.stairs:
+            return self.counted(edges, points)
         lengths, posts = self.grid.cells(edges, points, self.ruler)
         steps, whole = self.counted(edges, points), lengths * (-2j * posts)
         return np.where(np.abs(steps - whole) <= _OFF_GRID * lengths, whole, steps)

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from nig_gis.core.arrays import Flags, Floats, Ints, Points, ends_of, groups_of, running
+from nig_gis.core.arrays import OBLIQUE, Flags, Floats, Ints, Points, ends_of, groups_of, running
 from nig_gis.curves.graph.borders import Borders, cut_into_arcs
 from nig_gis.curves.graph.noding import Noded
 from nig_gis.curves.input.paths import SMOOTH
@@ -23,27 +23,31 @@ _WALL_END, _CORNER, _EXACT_CORNER = 1, 2, 3
 
 # The log odds of a wall for each unit of a clue, as `python -m benchmarks.corners fit` prints them.
 WEIGHTS = {
-    "run": -1.65,
-    "length": 1.58,
-    "great length": -0.37,
-    "lengths around": 1.67,
-    "shorter at turns": -1.01,
-    "bow": -0.86,
-    "bow with turns": 1.20,
-    "gradual turns": 0.78,
-    "most abrupt turn": 1.93,
-    "square turns": 1.26,
-    "squarest turn": -0.88,
-    "junctions": 1.34,
-    "junctions around": -1.68,
-    "length to junctions": -0.98,
+    "run": -1.92,
+    "length": 1.45,
+    "great length": -0.82,
+    "lengths around": 1.85,
+    "shorter at turns": -0.96,
+    "bow": -0.92,
+    "bow with turns": 1.18,
+    "gradual turns": 0.73,
+    "most abrupt turn": 1.67,
+    "square turns": 1.20,
+    "squarest turn": -0.72,
+    "junctions": 1.78,
+    "passes": -0.87,
+    "bends at passes": -0.22,
+    "junctions around": -1.23,
+    "length to junctions": -1.03,
 }
-PERSUASION = (2.39, 2.28)  # the most that one run tells another: within an arc, and at a junction
+# The most that a run hears: from its partner, from others if it has none, and if it has one.
+PERSUASION = (2.37, 1.83, 1.16)
 # In log odds and in bands. More keeps more ponds round, and loses more small buildings.
 _SURE_ODDS, _SURE_LENGTH = 3.0, 8.0
 _HEARSAY = 4  # runs over which odds are passed on
 
 _CURVE_TURN = 9.0  # radians × bands: the runs of a curve seldom turn by more for their length
+_SHARPEST_PASS = np.radians(55)  # of a border through a junction
 _INSET = 5.0  # bands of a wall that go to the curve beyond it, which needs them to bend in
 _LEAST_TURN = np.radians(35)  # from a wall into a curve: less is rounded, as a tangent
 
@@ -99,13 +103,40 @@ class Joints:
         return self.runs.lines()
 
     @cached_property
+    def partner(self) -> Ints:
+        """By end: the one, numbered 2 × run + end, that its border goes on into; or else itself.
+
+        At a junction those are two that choose each other as the straightest way on.
+        """
+        ends, node = np.arange(self.node.size), self.node.ravel()
+        partner = np.where(self.inner.ravel(), self.total(ends.reshape(-1, 2)).ravel() - ends, ends)
+        partner, meeting = partner.astype(np.int64), (self.degree.ravel() > 2).nonzero()[0]
+        meeting = meeting[node[meeting].argsort(kind="stable")]
+        outward, least = self._outward.ravel()[meeting], np.full(len(meeting), _SHARPEST_PASS)
+        for step in -3, -2, -1, 1, 2, 3:  # four borders at most meet on a grid
+            other = np.roll(meeting, step)
+            turn = np.abs(np.angle(-np.roll(outward, step) * outward.conjugate()))
+            turn = (turn + 1e-4 * (np.roll(outward, step) * OBLIQUE).real).round(7)
+            better = (node[other] == node[meeting]) & (turn < least)
+            partner[meeting[better]], least[better] = other[better], turn[better]
+        return np.where(partner[partner] == ends, partner, ends).reshape(-1, 2)
+
+    @cached_property
+    def passes(self) -> Flags:
+        """By end: whether it has a partner."""
+        return self.partner != np.arange(self.node.size).reshape(-1, 2)
+
+    @cached_property
+    def _outward(self) -> Points:
+        return (self.direction / np.abs(self.direction))[:, None] * np.array([1, -1])
+
+    @cached_property
     def turns(self) -> tuple[Floats, Floats]:
-        """By end: the turn to the left and the shorter run's length, or zero at a junction."""
-        ends = np.arange(self.node.size).reshape(-1, 2)
-        other = np.where(self.inner, self.total(ends) - ends, ends).astype(np.int64)
-        outward, lengths = self.direction[:, None] * np.array([1, -1]), self.runs.lengths
-        turns = np.angle(-outward.ravel()[other] * outward.conjugate()) * np.array([-1, 1])
-        return turns * self.inner, np.minimum(lengths[:, None], lengths[other >> 1]) * self.inner
+        """By end: the turn to the left, and the length of the shorter partner; or else zeros."""
+        outward, lengths = self._outward, self.runs.lengths
+        turns = np.angle(-outward.ravel()[self.partner] * outward.conjugate()) * np.array([-1, 1])
+        shorter = np.minimum(lengths[:, None], lengths[self.partner >> 1])
+        return turns * self.passes, shorter * self.passes
 
     def clues(self) -> dict[str, Floats]:
         """By run: all that the odds of its being a wall are judged from."""
@@ -122,14 +153,16 @@ class Joints:
             "length": length,
             "great length": np.maximum(length - 2.5, 0),
             "lengths around": self._around(length),
-            "shorter at turns": _both(np.log(shorter.clip(1))),
+            "shorter at turns": _both(np.log(shorter.clip(1)) * inner),
             "bow": np.abs(bows),
-            "bow with turns": bows * _both(np.sign(turns)),
+            "bow with turns": bows * _both(np.sign(turns.round(6))),
             "gradual turns": _both(abrupt.clip(None, 0)),
             "most abrupt turn": np.maximum(*abrupt.T).clip(0, 2),
             "square turns": _both(square),
             "squarest turn": np.maximum(*square.T),
             "junctions": junctions,
+            "passes": _both(self.passes & ~inner),
+            "bends at passes": _both(np.minimum(turn / spread, 4) * ~inner),
             "junctions around": self._around(junctions),
             "length to junctions": length * junctions,
         }
@@ -144,10 +177,12 @@ class Joints:
 
     def odds(self, own: Floats, persuasion: Sequence[float]) -> Floats:
         """The log odds of each run's being a wall: its `own`, and what its neighbours pass on."""
-        heard, most = np.zeros(self.node.shape), np.where(self.inner, *persuasion)
+        heard, (onward, to_stem, from_stem) = np.zeros(self.node.shape), persuasion
+        most = np.where(self.passes, from_stem, to_stem)
         for _ in range(_HEARSAY):
-            told = (own[:, None] + heard[:, ::-1]).clip(-most, most)
-            heard = (self.total(told) - told).clip(-most, most)
+            told = (own[:, None] + heard[:, ::-1]).clip(-onward, onward)
+            heard = told.ravel()[self.partner] * self.passes
+            heard += (self.total(told) - told - heard).clip(-most, most)
         return own + _both(heard)
 
     def walls(self, shortest: float) -> Flags:
@@ -159,7 +194,8 @@ class Joints:
         odds = self.odds(own, PERSUASION)
         walls = (odds > _SURE_ODDS) & (self.runs.lengths > shortest)
         for _ in range(_HEARSAY):
-            walls = (odds > 0) & (_both(self.total(walls)) > 0)
+            beside = np.where(self.passes, walls[self.partner >> 1], self.total(walls) > 0)
+            walls |= (odds > 0) & (_both(beside) > 0)
         return walls
 
 
@@ -195,6 +231,7 @@ def _traced_corners(borders: Borders, cells: Cells) -> Ints:
     walls = joints.walls(max(_SURE_LENGTH, LONG_RUN * cells.tolerance))
     turns, shorter = joints.turns
     abrupt = (np.abs(turns) > _LEAST_TURN) & (np.abs(turns) * shorter > _CURVE_TURN)
+    abrupt &= joints.inner
     fixed = np.append(borders.fixed, np.zeros(len(walls) + 1, np.bool_))[joints.node]
     sharp = walls[:, None] & ((joints.total(walls) > 1) | abrupt | fixed)
     along_cells = np.abs(joints.lines[0]).max(axis=1) < 1e-6
