@@ -1,7 +1,7 @@
 """From a noded layer to the curves that the warp starts from, and those that it aims for."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -95,7 +95,8 @@ def plan_curves(problem: Problem, restraint: Restraint, advance: Callable[[float
     farthest = _FARTHEST_CONTROL / (
         1.0 if ruler.uniform else ruler.scales(means).view(np.float32).min()
     )
-    fit = StrokeFit(start, borders, strokes, areas, shortest * _SCALE_OF_RING, float(farthest))
+    bending = replace(borders, role=np.where(bare, LOCK, borders.role))
+    fit = StrokeFit(start, bending, strokes, areas, shortest * _SCALE_OF_RING, float(farthest))
     # A warp cannot take crossing curves to targets of their own, so they start there.
     share = np.maximum(_by_locks(fit, borders, ruler), (topology.team >= 0)[start.spans.arc])
     span = np.minimum(SPAN, shortest * SPAN_OF_RING)[start.spans.arc]

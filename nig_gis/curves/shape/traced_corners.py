@@ -5,7 +5,7 @@ while walls meet abruptly and often squarely. Runs that meet tend to be of one k
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -77,6 +77,7 @@ class Joints:
         outermost = ends == np.column_stack([bounds[arc], bounds[arc + 1] - 1])
         inner = len(borders.fixed) + np.arange(len(first))[:, None] + np.arange(2)
         runs = Runs.of(np.append(0, steps[order].cumsum()), first, last, cells.band)
+        runs = replace(runs, band=cells.unit)
         point, node = nearest[order[ends]], np.where(outermost, borders.junction[arc], inner)
         along = running(np.abs(steps[order]))
         depth = np.minimum(_INSET * cells.band, np.diff(along[ends]) / 2)
@@ -236,6 +237,6 @@ def _traced_corners(borders: Borders, cells: Cells) -> Ints:
     sharp = walls[:, None] & ((joints.total(walls) > 1) | abrupt | fixed)
     along_cells = np.abs(joints.lines[0]).max(axis=1) < 1e-6
     exact = sharp & (joints.total(~(walls & along_cells)) == 0)
-    kinds[joints.inset[sharp[:, ::-1] & ~sharp & joints.inner]] = _WALL_END
+    kinds[joints.inset[sharp[:, ::-1] & ~sharp & joints.passes]] = _WALL_END
     kinds[joints.point[sharp]], kinds[joints.point[exact]] = _CORNER, _EXACT_CORNER
     return kinds

@@ -57,7 +57,9 @@ def straightened(
     given, lengths = (outlines.points[index], bounds), outlines.source[outlines.bounds[1:] - 1]
     rings = borders.least_by_arc(np.add.reduceat(lengths[borders.use_arc], borders.use_bounds[:-1]))
     faults = (lengths < _SHORT_WALL * cells.size).astype(np.int64)
-    faults[rings < _SHORT_RING * cells.size] = _UNSTRAIGHTENED
+    # A curve that is smoothed takes its junctions along, which would bend a short wall.
+    loose = ~borders.sharp[borders.junction].all(axis=1) & (lengths < 2 * _SHORT_WALL * cells.size)
+    faults[loose], faults[rings < _SHORT_RING * cells.size] = _UNSTRAIGHTENED, _PINNED
     faults[np.logical_or.reduceat(spared, outlines.bounds[:-1])] = _PINNED
     drawn, push, faulty = outlines, np.zeros(len(faults)), np.zeros_like(cornered)
     while True:
