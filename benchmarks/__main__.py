@@ -45,6 +45,7 @@ SECTIONS = {
     "raster-speed": rasters.speed,
     "raster-memory": rasters.memory,
     "raster-truth": rasters.truth,
+    "corners": _script("corners", "Corners of traced buildings and fields, and of lakes."),
     "zones": _script("zones", "Zones beside SciPy and shapely."),
     "walls": _script("walls", "Walls, uncertain points, statistics and zone polygons."),
     "locate": _script("locate", "Calibration and speed of locating generated descriptions."),

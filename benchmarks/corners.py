@@ -24,7 +24,8 @@ from shapely import affinity
 
 import nig_gis
 from benchmarks import judge
-from nig_gis.curves.shape.traced_corners import Joints
+from nig_gis.curves.shape.joints import Joints
+from nig_gis.curves.shape.wall_odds import clues_of, odds_of
 
 FITTED_SEEDS, UNSEEN_SEEDS = range(100, 104), range(3)
 CORNER = 25  # degrees
@@ -295,7 +296,7 @@ def fit():
     for kind in KINDS:
         for seed in FITTED_SEEDS:
             joints, is_wall = labelled_runs(kind(np.random.default_rng(seed)))
-            clues, share = joints.clues(), np.sqrt(joints.runs.lengths)
+            clues, share = clues_of(joints), np.sqrt(joints.runs.lengths)
             table = np.column_stack(list(clues.values()))
             samples.append(
                 (joints, table, 2 * is_wall - 1, share / share.sum() * (2 - is_wall.any()))
@@ -304,7 +305,7 @@ def fit():
     def loss(values):
         weights, persuasion = values[:-3], values[-3:]
         return 0.002 * weights @ weights + sum(
-            share @ np.logaddexp(0, -sign * joints.odds(clues @ weights, persuasion))
+            share @ np.logaddexp(0, -sign * odds_of(joints, clues @ weights, persuasion))
             for joints, clues, sign, share in samples
         )
 

@@ -8,6 +8,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import shapely
 from PIL import Image
+from rasterio import Affine, features
+from shapely import affinity
 
 import nig_gis
 from nig_gis.curves.run import fit
@@ -70,6 +72,27 @@ def options():
     save(figure, "smoothing_options.png")
 
 
+def corners():
+    plots = [shapely.box(x, y, x + 24, y + 17) for x, y in [(0, 0), (24, 0), (10, 17), (34, 17)]]
+    house, barn = shapely.box(0, 40, 22, 56) - shapely.box(11, 48, 22, 56), shapely.box(0, 0, 17, 9)
+    barn = affinity.translate(affinity.rotate(barn, 35), 32, 44)
+    pond = affinity.scale(shapely.Point(62, 4).buffer(8), 1, 1.3)
+    shapes = [affinity.rotate(each, 17, (30, 30)) for each in (*plots, house, barn, pond)]
+    grid = Affine.translation(-12, -12)
+    cells = features.rasterize(zip(shapes, range(1, 8), strict=True), (76, 92), transform=grid)
+    traced = gpd.GeoSeries(
+        [
+            shapely.geometry.shape(each)
+            for each, _ in features.shapes(cells.astype("uint8"), cells > 0)
+        ]
+    )
+    layers = [traced, nig_gis.smooth(traced), nig_gis.smooth(traced, keep_corners=True)]
+    figure, axes = panels(["Traced", "default", "keep_corners=True"], height=3)
+    for ax, layer in zip(axes, layers, strict=True):
+        layer.boundary.plot(ax=ax, color=BLUE, linewidth=1)
+    save(figure, "smoothing_corners.png")
+
+
 def stages():
     with mock.patch.object(fit, "trained", wraps=fit.trained) as watched:
         result = nig_gis.smooth(CLASSES)
@@ -113,5 +136,6 @@ if __name__ == "__main__":
         "smoothing_tolerance.png",
     )
     options()
+    corners()
     stages()
     zones()

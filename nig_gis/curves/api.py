@@ -154,7 +154,8 @@ def fit_curves(
     preserve_area : bool
         Keep the area of every ring and feature within 0.1%.
     keep_corners : bool
-        Keep corners between long, straight edges sharp and in place.
+        Keep corners between long, straight edges sharp and in place. In a layer traced from a
+        raster, draw walls straight at any angle, with their corners where they meet.
     lock : layer, optional
         Lines, outlines and points that do not move, and that no curve crosses.
     along : list of layers

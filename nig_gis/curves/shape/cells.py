@@ -12,9 +12,10 @@ from nig_gis.curves.input.survey import LONG_RUN, Grid, Survey
 # Of the tolerance beyond one cell. More straightens rougher walls, but blunts shorter ones.
 _ROUGHNESS = 0.6
 _WIDEST_BAND = 2.5  # cells. Tracing is no rougher, and wider bands are slower to search
-_WAVINESS = 0.7  # cells, of a wall between scores. More squares off lakes, and less misses walls
-_STEPS = 0.4  # cells of a band that steps take up, and scores leave free. It trades the same
-_LONG_EDGE = 11.9  # cells
+# In cells. Scores have no steps, so a narrower band holds as much. A wider one, or a smaller share
+# for the steps, finds more walls in them, and squares off more lakes.
+_BAND_OF_SCORES, _SHARE_OF_STEPS = 0.7, 0.4
+_LONG_EDGE = 11.9  # cells: a rough shore has right angles between shorter edges
 _OFF_GRID = 0.05  # of an edge's length: rounded or reprojected cell edges are off by less
 
 
@@ -38,13 +39,13 @@ class Cells:
     @property
     def band(self) -> float:
         """The width, in cells, within which a wall's staircase stays."""
-        steps = 0.999 if self.stairs else _WAVINESS
+        steps = 0.999 if self.stairs else _BAND_OF_SCORES
         return min(steps + _ROUGHNESS * max(1 / self.size - 1.03, 0), _WIDEST_BAND)
 
     @property
     def unit(self) -> float:
         """The band in which a staircase's runs would be as long as these borders' are."""
-        return self.band if self.stairs else self.band + _STEPS
+        return self.band if self.stairs else self.band + _SHARE_OF_STEPS
 
     @property
     def tolerance(self) -> float:

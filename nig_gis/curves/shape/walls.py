@@ -31,7 +31,7 @@ _FARTHEST = 0.97  # tolerances from the input; the warp and the export need the 
 # By its faults, an arc is left as a staircase, and then its ends stay at home. One is forgiven a
 # long wall, since a short one beside it is the likelier cause.
 _UNSTRAIGHTENED, _PINNED = 2, 3
-_SHORT_WALL, _SHORT_RING = 3.5, 11.0  # cells: the walls of such a ring could not hold its area
+_SHORT_WALL, _SHORT_RING = 3.5, 11.0  # cells. The walls of a shorter ring could not hold its area
 _BALANCINGS = 12  # the export makes up, with a vertex in a wall, for any area that these leave
 _HARDEST_PUSH = 0.5  # tolerances
 
@@ -54,12 +54,7 @@ def straightened(
         return outlines
     walls, watch = _Walls.of(outlines, borders, cells, cornered), Watch(topology, outlines.points)
     index, bounds = borders.chained(outlines.bounds)
-    given, lengths = (outlines.points[index], bounds), outlines.source[outlines.bounds[1:] - 1]
-    rings = borders.least_by_arc(np.add.reduceat(lengths[borders.use_arc], borders.use_bounds[:-1]))
-    faults = (lengths < _SHORT_WALL * cells.size).astype(np.int64)
-    # A curve that is smoothed takes its junctions along, which would bend a short wall.
-    loose = ~borders.sharp[borders.junction].all(axis=1) & (lengths < 2 * _SHORT_WALL * cells.size)
-    faults[loose], faults[rings < _SHORT_RING * cells.size] = _UNSTRAIGHTENED, _PINNED
+    given, faults = (outlines.points[index], bounds), _first_faults(outlines, borders, cells)
     faults[np.logical_or.reduceat(spared, outlines.bounds[:-1])] = _PINNED
     drawn, push, faulty = outlines, np.zeros(len(faults)), np.zeros_like(cornered)
     while True:
@@ -81,6 +76,17 @@ def straightened(
 def bare_walls(outlines: Outlines, borders: Borders) -> Flags:
     """The arcs that are one edge from corner to corner, with nothing to smooth."""
     return (sizes_of(outlines.bounds) == 2) & borders.sharp[borders.junction].all(axis=1)
+
+
+def _first_faults(outlines: Outlines, borders: Borders, cells: Cells) -> Ints:
+    """By arc: the faults that it starts with, for being short."""
+    lengths = outlines.source[outlines.bounds[1:] - 1] / cells.size
+    rings = borders.least_by_arc(np.add.reduceat(lengths[borders.use_arc], borders.use_bounds[:-1]))
+    faults = (lengths < _SHORT_WALL).astype(np.int64)
+    # A curve that is smoothed takes its junctions along, which would bend a short wall.
+    loose = ~borders.sharp[borders.junction].all(axis=1) & (lengths < 2 * _SHORT_WALL)
+    faults[loose], faults[rings < _SHORT_RING] = _UNSTRAIGHTENED, _PINNED
+    return faults
 
 
 def _ends(outlines: Outlines) -> Points:
