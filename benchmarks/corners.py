@@ -129,6 +129,13 @@ def fields(rng, size=300, splits=60):
     return Scene.of([affinity.rotate(plot, angle, (size / 2, size / 2)) for plot in plots], size)
 
 
+def tiles(rng, size=130):
+    """Fields that the grid's edge cuts."""
+    plots = shapely.transform(fields(rng).truth, lambda xy: xy - (150 - size / 2))
+    plots = shapely.intersection(plots, shapely.box(0, 0, size, size))
+    return Scene.of(list(plots[shapely.area(plots) > 0]), size)
+
+
 def apses(rng, count=36):
     """Buildings with a round part."""
     shapes = []
@@ -187,7 +194,7 @@ def cover(rng, size=160):
     return Scene(np.hstack(maps).astype(np.int32) + 1, np.empty(0, object))
 
 
-KINDS = (buildings, ornate, polygons, fields, apses, shores, lakes, ponds, seas, cover)
+KINDS = (buildings, ornate, polygons, fields, tiles, apses, shores, lakes, ponds, seas, cover)
 
 
 def segmented(scene, *, hard, tolerance, keep_corners):

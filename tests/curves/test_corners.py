@@ -94,6 +94,14 @@ def test_field_borders_meet_without_hooks(seed):
     assert vertex_count(result) <= 2 * len(corners_of(scene.truth))
 
 
+@pytest.mark.parametrize("seed", range(20, 23))
+def test_fields_that_fill_the_grid_keep_its_frame_and_their_junctions(seed):
+    scene = corners.tiles(np.random.default_rng(seed))
+    result = kept(scene.traced())
+    assert shapely.union_all(result).equals(shapely.box(0, 0, *scene.codes.shape))
+    assert np.median(corner_errors(scene.truth, result)) < 0.5
+
+
 @pytest.mark.parametrize(
     ("transform", "crs"),
     [

@@ -31,7 +31,9 @@ class Joints:
     @classmethod
     def of(cls, borders: Borders, cells: Cells) -> "Joints":
         points, smooth = cells.ruler.to_working(borders.points), borders.role == SMOOTH
-        steps, bounds, nearest = with_stops(cells.steps(points, borders.bounds), borders.bounds)
+        steps, bounds, nearest = with_stops(
+            cells.steps(points, borders.bounds), borders.bounds, cells.band
+        )
         order, opens = straight_runs(steps, bounds, smooth, borders.lone_loops, cells.band)
         first = opens.nonzero()[0]
         arc = groups_of(bounds)[first]

@@ -15,27 +15,28 @@ from nig_gis.curves.shape.joints import Joints
 
 # The log odds of a wall for each unit of a clue, as `python -m benchmarks.corners fit` prints them.
 WEIGHTS = {
-    "run": -1.92,
-    "length": 1.45,
-    "great length": -0.82,
-    "lengths around": 1.85,
-    "shorter at turns": -0.96,
-    "bow": -0.92,
-    "bow with turns": 1.18,
-    "gradual turns": 0.73,
-    "most abrupt turn": 1.67,
-    "square turns": 1.20,
-    "squarest turn": -0.72,
-    "junctions": 1.78,
-    "passes": -0.87,
-    "bends at passes": -0.22,
-    "junctions around": -1.23,
+    "run": -1.29,
+    "length": 1.34,
+    "great length": -0.45,
+    "lengths around": 1.34,
+    "shorter at turns": -0.83,
+    "bow": -0.78,
+    "bow with turns": 0.99,
+    "gradual turns": 0.72,
+    "most abrupt turn": 1.68,
+    "square turns": 0.93,
+    "squarest turn": -0.47,
+    "junctions": 2.60,
+    "passes": -0.99,
+    "bends at passes": -0.31,
+    "junctions around": -2.02,
     "length to junctions": -1.03,
+    "length between junctions": 1.00,
 }
 # The most that a run hears: from its partner, from others if it has none, and if it has one.
-PERSUASION = (2.37, 1.83, 1.16)
+PERSUASION = (2.37, 2.3, 1.81)
 # In log odds and in bands. More keeps more ponds round, and loses more small buildings.
-_SURE_ODDS, _SURE_LENGTH = 3.0, 8.0
+_SURE_ODDS, _SURE_LENGTH = 2.5, 8.0
 _HEARSAY = 4  # runs over which odds are passed on
 
 CURVE_TURN = 9.0  # radians × bands: the runs of a curve seldom turn by more for their length
@@ -68,15 +69,16 @@ def clues_of(joints: Joints) -> dict[str, Floats]:
         "bends at passes": _both(np.minimum(turn / spread, 4) * ~inner),
         "junctions around": _around(joints, junctions),
         "length to junctions": length * junctions,
+        "length between junctions": np.maximum(length - 2, 0) * (junctions == 2),
     }
 
 
 def _around(joints: Joints, values: Floats) -> Floats:
-    """By run: the mean of the values of those within hearsay."""
+    """By run: the mean of the values of those within hearsay, mirrored at a dead end."""
     heard, others = np.zeros(joints.node.shape), (joints.degree - 1).clip(1)
     for _ in range(_HEARSAY):
         told = values[:, None] + heard[:, ::-1]
-        heard = (joints.total(told) - told) / others
+        heard = np.where(joints.degree > 1, (joints.total(told) - told) / others, told)
     return _both(heard) / (2 * _HEARSAY)
 
 

@@ -33,7 +33,7 @@ _FARTHEST = 0.97  # tolerances from the input; the warp and the export need the 
 _UNSTRAIGHTENED, _PINNED = 2, 3
 _SHORT_WALL, _SHORT_RING = 3.5, 11.0  # cells. The walls of a shorter ring could not hold its area
 _BALANCINGS = 12  # the export makes up, with a vertex in a wall, for any area that these leave
-_HARDEST_PUSH = 0.5  # tolerances
+_HARDEST_PUSH = 0.3  # tolerances. More needs fewer such vertices, but takes more walls too far
 
 
 def straightened(
