@@ -31,7 +31,6 @@ _MOST_EDGES = 512  # of a run: longer ones save a vertex, but their cost grows a
 # In runs, for each band of root-sum-square misfit. More breaks runs nearer to the true corners,
 # but cuts a wall that is just off an axis into its steps.
 _COST_OF_MISFIT = 0.25
-_COST_WITHIN_EDGE = 0.5  # runs: a border is cut only at vertices, so such a stop must save a run
 _SEAM = 2  # runs on each side of a ring's start, which are found again
 # A corner can lie beside the middle of an edge at which the staircase turns back, so a run may stop
 # up to this many cells from such an edge's ends. More finds flatter corners, slowly.
@@ -204,11 +203,7 @@ def _link(points: Points, first: int, last: int, band: float, before: Ints) -> N
                 total = table[start, cost] + _COST_OF_MISFIT * np.sqrt(misfit) / band
                 if total < best - 1e-4:  # rounding must not break a tie
                     best, before[first + stop] = total, first + start
-        here = first + stop
-        inside = here < last and not cross(
-            points[here] - points[here - 1], points[here + 1] - points[here]
-        )
-        table[stop, cost] = best + 1 + _COST_WITHIN_EDGE * inside
+        table[stop, cost] = best + 1
 
 
 @kernel

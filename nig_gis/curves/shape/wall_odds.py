@@ -15,26 +15,26 @@ from nig_gis.curves.shape.joints import Joints
 
 # The log odds of a wall for each unit of a clue, as `python -m benchmarks.corners fit` prints them.
 WEIGHTS = {
-    "run": -1.29,
-    "length": 1.34,
-    "great length": -0.45,
-    "lengths around": 1.34,
-    "shorter at turns": -0.83,
-    "bow": -0.78,
-    "bow with turns": 0.99,
-    "gradual turns": 0.72,
-    "most abrupt turn": 1.68,
-    "square turns": 0.93,
-    "squarest turn": -0.47,
-    "junctions": 2.60,
-    "passes": -0.99,
-    "bends at passes": -0.31,
-    "junctions around": -2.02,
-    "length to junctions": -1.03,
-    "length between junctions": 1.00,
+    "run": -2.11,
+    "length": 1.93,
+    "great length": -1.33,
+    "lengths around": 1.51,
+    "shorter at turns": -1.00,
+    "bow": -0.91,
+    "bow with turns": 1.11,
+    "gradual turns": 0.67,
+    "most abrupt turn": 1.54,
+    "square turns": 1.17,
+    "squarest turn": -0.72,
+    "junctions": 2.43,
+    "passes": -0.82,
+    "bends at passes": -0.21,
+    "junctions around": -1.70,
+    "length to junctions": -1.25,
+    "length between junctions": 0.83,
 }
 # The most that a run hears: from its partner, from others if it has none, and if it has one.
-PERSUASION = (2.37, 2.3, 1.81)
+PERSUASION = (2.52, 2.16, 1.4)
 # In log odds and in bands. More keeps more ponds round, and loses more small buildings.
 _SURE_ODDS, _SURE_LENGTH = 2.5, 8.0
 _HEARSAY = 4  # runs over which odds are passed on

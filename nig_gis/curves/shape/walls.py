@@ -153,7 +153,7 @@ class _Walls:
             shares = swept(points, bounds, areas.homes, areas.globe) + push * gain * ~is_wall
             lacking = areas.lacking(shares)
             lacking[np.abs(lacking) < 0.4 * areas.allowed] = 0
-            step = areas.pushes(lacking, gain * (np.abs(push) < _HARDEST_PUSH))
+            step = areas.pushes(lacking, gain)
             if not step.any():
                 break
             np.clip(push + step, -_HARDEST_PUSH, _HARDEST_PUSH, out=push)
