@@ -17,7 +17,7 @@ def qgis_prefix():
 
 @pytest.fixture(scope="session")
 def qgis(qgis_prefix, tmp_path_factory):
-    """QGIS with the checkout's plugin, and this Python as its engine."""
+    """QGIS with the checkout's plugin and engine."""
     return Qgis(qgis_prefix, tmp_path_factory.mktemp("qgis")).with_plugin_from_source()
 
 

@@ -2,8 +2,10 @@
 
 import json
 import os
+import site
 import subprocess
-import sys
+import sysconfig
+import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -21,10 +23,22 @@ def find_qgis():
     return prefix if (prefix / "bin" / "qgis_process").exists() else None
 
 
-class Qgis:
-    """QGIS with its settings in `home`. `engine` is the Python for NIG_GIS_PYTHON, if any."""
+def checkout_python(folder):
+    """A Python with this one's packages and this checkout's engine, whichever is installed.
 
-    def __init__(self, prefix, home, engine=sys.executable):
+    The plugin runs its engine isolated, so PYTHONPATH would not reach it.
+    """
+    venv.create(folder, symlinks=os.name != "nt")
+    paths = sysconfig.get_paths("venv", {"base": folder, "platbase": folder})
+    lines = "".join(f"{path}\n" for path in [ROOT, *site.getsitepackages()])
+    Path(paths["purelib"], "checkout.pth").write_text(lines)
+    return Path(paths["scripts"], "python.exe" if os.name == "nt" else "python")
+
+
+class Qgis:
+    """QGIS with its settings in `home` and, if `engine`, the checkout's engine."""
+
+    def __init__(self, prefix, home, engine=True):
         self.prefix, self.home = prefix, Path(home)
         self.profile = self.home / "profiles" / "default"
         self.plugins = self.profile / "python" / "plugins"
@@ -34,7 +48,7 @@ class Qgis:
             "DISPLAY": "",
             "QT_QPA_PLATFORM": "offscreen",
             **{name: value for name, value in os.environ.items() if name != "NIG_GIS_PYTHON"},
-            **({"NIG_GIS_PYTHON": str(engine)} if engine else {}),
+            **({"NIG_GIS_PYTHON": str(checkout_python(self.home / "engine"))} if engine else {}),
             "QGIS_CUSTOM_CONFIG_PATH": str(self.home),
             "QGIS_PREFIX_PATH": str(prefix),
             "PATH": os.pathsep.join([str(prefix / "bin"), os.environ["PATH"]]),

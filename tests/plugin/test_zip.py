@@ -71,7 +71,7 @@ def test_the_plugin_needs_only_qgis_and_python_3_9(path):
 
 @pytest.fixture
 def newcomer(qgis_prefix, tmp_path):
-    return Qgis(qgis_prefix, tmp_path / "Zoë's profile", engine=None)
+    return Qgis(qgis_prefix, tmp_path / "Zoë's profile", engine=False)
 
 
 @pytest.fixture
