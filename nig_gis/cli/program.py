@@ -15,7 +15,7 @@ import click
 from nig_gis import __version__
 from nig_gis.cli import messages, signals
 
-_COMMANDS = ("smooth", "zones", "walls", "classify", "stats", "locate")
+_COMMANDS = ("smooth", "zones", "walls", "classify", "stats", "locate", "compile", "frame", "serve")
 
 
 class _Program(click.Group):

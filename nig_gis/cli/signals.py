@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 
 INTERRUPTED = 130
 SECONDS_TO_CLEAN_UP = 3.0
+# Threads that are compiling ignore the interrupt, and a caller expects an end within a second.
+SECONDS_FOR_A_CALLER = 0.6
 
 _received: list[int] = []
 
@@ -54,16 +56,21 @@ def terminate_after(wait: Callable[[], object], seconds: float = SECONDS_TO_CLEA
     threading.Thread(target=watch, daemon=True).start()
 
 
-def interrupt_when_input_closes() -> None:
-    """Stop when the calling program closes our standard input, or dies."""
+def take_input() -> int:
+    """Move standard input to another descriptor, for a thread to read."""
     # On Windows, loading a library blocks while another thread reads the standard input handle.
     pipe = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    return pipe
+
+
+def interrupt_when_input_closes() -> None:
+    """Stop when the calling program closes our standard input, or dies."""
+    pipe = take_input()
 
     def wait() -> None:
         with suppress(OSError):
             while os.read(pipe, 1024):
                 pass
 
-    # Threads that are compiling ignore the interrupt, and a caller expects an end within a second.
-    terminate_after(wait, seconds=0.6)
+    terminate_after(wait, SECONDS_FOR_A_CALLER)

@@ -54,6 +54,7 @@ class Zoning:
     tracing: Tracing
     directions: int | None
     per_feature: bool
+    shade: bool
 
     def ending(self, source: Path) -> str:
         return "" if self.per_feature else ".tif"
@@ -63,14 +64,13 @@ class Zoning:
         target, polygons = self._target(task), self._polygon_path(task)
         if polygons == target:
             return [target]
-        rasters = [target / "zones.gpkg"]
-        if not self.per_feature:
-            endings = "_zones.gpkg", "_walls.gpkg", f"_probability{target.suffix}"
-            rasters = [target, *(target.with_name(target.stem + ending) for ending in endings)]
-        return rasters if polygons is None else [polygons, *rasters]
+        files = [self._table_path(task)]
+        if not self.per_feature and self.banding.bands != "none":
+            endings = "_walls.gpkg", f"_probability{target.suffix}"
+            files = [target, *files, *(target.with_name(target.stem + end) for end in endings)]
+        return files if polygons is None else [polygons, *files]
 
     def __call__(self, task: "Task") -> str:
-        from nig_gis.cli.cluster import connected
         from nig_gis.cli.plots import save_plot
         from nig_gis.files import write_layer
         from nig_gis.zones.faces.classes import storable
@@ -80,27 +80,40 @@ class Zoning:
         zones = self.modelling.build(task.source, self.reading, per_feature=self.per_feature)
         polygons = None if path is None else self._polygons(zones, path == task.target)
         summary = zones.summary()
-        if path != task.target:
-            options = asdict(self.gridding) | asdict(self.banding)
-            options.update(select=options["select"] or None, directions=self.directions or 8)
-            encoding = {name: options.pop(name) for name in ("dtype", "compress")}
-            with connected(task.scheduler) as client:
-                zones.write(
-                    self._target(task),
-                    overwrite=task.overwrite,
-                    client=client,
-                    **encoding,
-                    **options,
-                )
-            summary = (
-                summary if self.per_feature else zones.summary(zones.grid(written=True, **options))
-            )
+        if path != task.target and self.banding.bands == "none":
+            write_layer(storable(zones.table), self._table_path(task), overwrite=task.overwrite)
+        elif path != task.target:
+            summary = self._write_raster(task, zones)
         if path is not None:
             write_layer(storable(polygons), path, overwrite=task.overwrite)
         by_wall = self.banding.bands == "walls" or self.tracing.by == "wall"
         draw = partial(zones.plot, by="wall") if by_wall and not self.per_feature else zones.plot
         save_plot(draw, task.plot, task.overwrite)
         return summary
+
+    def _write_raster(self, task: "Task", zones: Any) -> str:
+        """Write the raster and its table, and return the summary."""
+        from nig_gis.cli.cluster import connected
+
+        options = asdict(self.gridding) | asdict(self.banding)
+        options.update(select=options["select"] or None, directions=self.directions or 8)
+        encoding = {name: options.pop(name) for name in ("dtype", "compress")}
+        target = self._target(task)
+        with connected(task.scheduler) as client:
+            zones.write(target, overwrite=task.overwrite, client=client, **encoding, **options)
+        if self.per_feature:
+            return zones.summary()
+        if self.shade:
+            from nig_gis.cli.shading import shade
+
+            shade(target, zones, is_limited=self.banding.max_distance is not None)
+        return zones.summary(zones.grid(written=True, **options))
+
+    def _table_path(self, task: "Task") -> Path:
+        target = self._target(task)
+        if self.per_feature:
+            return target / "zones.gpkg"
+        return target.with_name(f"{target.stem}_zones.gpkg")
 
     def _target(self, task: "Task") -> Path:
         """One input's rasters go straight into the folder named, whether or not it exists yet."""
@@ -146,9 +159,9 @@ _banding_options = option_group(
     Banding,
     choice(
         "--bands",
-        ["auto", "faces", "labels", "compass", "walls"],
+        ["auto", "faces", "labels", "compass", "walls", "none"],
         "A band per zone, the likeliest zone, a band per side, or the likeliest wall. auto is walls"
-        " for a layer without gaps, and otherwise faces up to 32 zones.",
+        " for a layer without gaps, and otherwise faces up to 32 zones. none is the table alone.",
     ),
     click.option(
         "--select",
@@ -196,6 +209,7 @@ _tracing_options = option_group(
     type=click.Choice([4, 8]),
     help="The points of the compass.  [default: 8, or 4 for a --side of N, E, S or W]",
 )
+@click.option("--shade", is_flag=True, hidden=True)  # for the QGIS plugin
 @_tracing_options
 @read_options
 def command(batch: Batch, **options: Any) -> None:

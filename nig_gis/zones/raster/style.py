@@ -29,6 +29,17 @@ _STYLE = """<!DOCTYPE qgis>
   </pipe>
 </qgis>
 """
+_SHADED_STYLE = """<!DOCTYPE qgis>
+{mark}
+<qgis version="3.34.0" styleCategories="Symbology">
+  <pipe>
+    <rasterrenderer type="paletted" band="2" opacity="0.75" alphaBand="3">
+      <colorPalette>
+{entries}      </colorPalette>
+    </rasterrenderer>
+  </pipe>
+</qgis>
+"""
 
 
 def style_path(raster: Path) -> Path:
@@ -45,6 +56,18 @@ def write_style(raster: Path, ramp: Ramp = VIRIDIS, top: float = 1.0) -> None:
     style_path(raster).write_text(_STYLE.format(mark=_MARK, top=top, items=items), "utf-8")
 
 
+def write_shaded_style(
+    raster: Path, sides: Sequence[str], colours: Sequence[Sequence[int]]
+) -> None:
+    """Colour the raster by the side in its second band, as opaque as its third says."""
+    entries = "".join(
+        f'        <paletteEntry value="{code}" label="{side}" color="#{bytes(colour).hex()}"'
+        f' alpha="{60 if side == "interior" else 255}"/>\n'
+        for code, (side, colour) in enumerate(zip(sides, colours, strict=True))
+    )
+    style_path(raster).write_text(_SHADED_STYLE.format(mark=_MARK, entries=entries), "utf-8")
+
+
 def is_default_style(path: Path) -> bool:
-    """Whether `write_style` wrote the file."""
+    """Whether this module wrote the file."""
     return path.is_file() and _MARK.encode() in path.read_bytes()

@@ -1,0 +1,1 @@
+"""What `nig-gis serve` answers: the questions of an interface whose user is still deciding."""
