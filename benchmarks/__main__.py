@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import quality, rasters, speed
+from benchmarks import preview, quality, rasters, speed
 from benchmarks.measure import Settings
 from benchmarks.peers import PEERS, ROOT
 
@@ -39,6 +39,7 @@ SECTIONS = {
     "first-run": speed.first_run,
     "scaling": speed.scaling,
     "qgis": speed.qgis,
+    "preview": preview.preview,
     "judge": quality.judge,
     "truth": quality.truth,
     "picture": quality.picture,

@@ -7,9 +7,14 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from qgis.core import QgsProcessingException, QgsProcessingFeedback, QgsSettings
+from qgis.core import (
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingMultiStepFeedback,
+    QgsSettings,
+)
 
-from . import child, installer
+from . import child, installer, packages, processes
 
 SETTING = "nig_gis/python"
 VARIABLE = "NIG_GIS_PYTHON"
@@ -28,8 +33,9 @@ def named_python() -> str:
     return os.environ.get(VARIABLE) or QgsSettings().value(SETTING, "", type=str)
 
 
-def needs_setting_up() -> bool:
-    return not named_python() and not installer.is_installed()
+def python_at_hand() -> str:
+    """The engine's interpreter, unchecked, or "" if the engine has to be set up."""
+    return named_python() or (str(installer.installed_python()) if installer.is_installed() else "")
 
 
 def python(feedback: QgsProcessingFeedback) -> str:
@@ -44,6 +50,25 @@ def python(feedback: QgsProcessingFeedback) -> str:
     return str(installer.installed_python())
 
 
+def set_up(feedback: QgsProcessingFeedback, *, torch: bool) -> None:
+    """Install the plugin's own engine, and compile it."""
+    halves = QgsProcessingMultiStepFeedback(2, feedback)
+    installer.install(halves, torch=torch)
+    halves.setCurrentStep(1)
+    compile_kernels(str(installer.installed_python()), halves)
+    size = packages.megabytes_in(installer.home()) / 1000
+    feedback.pushInfo(f"The engine takes {size:.1f} GB in {installer.home()}")
+
+
+def compile_kernels(interpreter: str, feedback: QgsProcessingFeedback) -> None:
+    """Spare later runs their pause. They work without this, so a failure is only a warning."""
+    try:
+        run(interpreter, ["compile"], feedback, str)
+    except QgsProcessingException as error:
+        child.stop_if_cancelled(feedback)
+        feedback.pushWarning(f"Each tool will compile on its first run instead: {error}")
+
+
 def check(interpreter: str, feedback: QgsProcessingFeedback) -> None:
     """Refuse an interpreter that lacks this version of the engine."""
     instead = (
@@ -53,7 +78,7 @@ def check(interpreter: str, feedback: QgsProcessingFeedback) -> None:
     )
     lines: list[str] = []
     try:
-        command = child.python_command(interpreter, "-m", "nig_gis", "--version")
+        command = processes.python_command(interpreter, "-m", "nig_gis", "--version")
         status = child.run(command, feedback, lines.append)
     except OSError as error:
         raise QgsProcessingException(
@@ -91,10 +116,10 @@ def run(
         elif word != "Error:":
             feedback.pushInfo(messages[-1])
 
-    command = child.python_command(interpreter, "-m", "nig_gis", "--machine", *arguments)
+    command = processes.python_command(interpreter, "-m", "nig_gis", "--machine", *arguments)
     try:
         # The log is where a user of QGIS finds what to report.
-        environment = {**child.clean_environment(), "NIG_GIS_TRACEBACK": "1"}
+        environment = {**processes.clean_environment(), "NIG_GIS_TRACEBACK": "1"}
         status = child.run(command, feedback, on_line, environment)
     except OSError as error:
         raise QgsProcessingException(

@@ -7,42 +7,22 @@ and an assigned CRS. The attributes stay here and are joined back, so no format 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from qgis.core import (
     QgsCoordinateTransformContext,
     QgsFeature,
     QgsFeatureRequest,
-    QgsField,
     QgsFields,
     QgsProcessingException,
     QgsProcessingFeatureSource,
     QgsProcessingFeedback,
-    QgsProcessingUtils,
     QgsVectorFileWriter,
     QgsVectorLayer,
-    QgsWkbTypes,
 )
 
 from .child import stop_if_cancelled
-
-
-@dataclass
-class Table:
-    """Features in memory, with what a sink needs to know about them."""
-
-    features: list[QgsFeature]
-    fields: QgsFields
-    wkb_type: Any
-    crs: Any
-
-
-@dataclass
-class Column:
-    field: QgsField
-    values: list[Any]
+from .tables import Column, Table
 
 
 def collect(source: QgsProcessingFeatureSource, feedback: QgsProcessingFeedback) -> Table:
@@ -109,53 +89,3 @@ def read(path: Path, where: str = "") -> Table:
         feature.deleteAttribute(0)
         feature.setFields(fields, False)
     return Table(features, fields, layer.wkbType(), layer.crs())
-
-
-def with_geometries(table: Table, moved: Table) -> Table:
-    """The rows of `table` with the geometries of `moved`."""
-    if len(moved.features) != len(table.features):
-        raise QgsProcessingException(
-            f"{len(table.features)} features went to the engine; {len(moved.features)} returned."
-        )
-    for feature, result in zip(table.features, moved.features):
-        if feature.hasGeometry():  # QGIS writes a missing geometry as an empty one
-            feature.setGeometry(result.geometry())
-    wkb_type = QgsWkbTypes.linearType(table.wkb_type)
-    # Repair can split a polygon in two.
-    if any(feature.geometry().isMultipart() for feature in table.features):
-        return as_multi(table, QgsWkbTypes.multiType(wkb_type))
-    return Table(table.features, table.fields, wkb_type, table.crs)
-
-
-def with_attributes(table: Table, found: Table) -> Table:
-    """The rows of `table`, each joined to its equal share of the rows of `found`."""
-    fields = QgsProcessingUtils.combineFields(table.fields, found.fields)
-    share = len(found.features) // len(table.features)
-    features = []
-    for row, result in enumerate(found.features):
-        feature = QgsFeature(fields)
-        feature.setGeometry(table.features[row // share].geometry())
-        feature.setAttributes(table.features[row // share].attributes() + result.attributes())
-        features.append(feature)
-    return Table(features, fields, table.wkb_type, table.crs)
-
-
-def as_multi(table: Table, wkb_type: Any) -> Table:
-    """A mix of single and multi-part geometries as one type, which every format can hold."""
-    for feature in table.features:
-        geometry = feature.geometry()
-        geometry.convertToMultiType()
-        feature.setGeometry(geometry)
-    return Table(table.features, table.fields, wkb_type, table.crs)
-
-
-def substitute_key(table: Table) -> str:
-    """An unused field name if the table has a `fid` that cannot be a key, and otherwise ""."""
-    names = [name.lower() for name in table.fields.names()]
-    if "fid" not in names:
-        return ""
-    values = [feature[names.index("fid")] for feature in table.features]
-    keys = {value for value in values if type(value) is int and value != -1}
-    if len(keys) == len(values):
-        return ""
-    return next(f"fid_{n}" for n in range(1, len(names) + 1) if f"fid_{n}" not in names)

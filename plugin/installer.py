@@ -10,6 +10,7 @@ import hashlib
 import os
 import shutil
 import sys
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import quote
@@ -23,7 +24,7 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QLockFile
 from qgis.PyQt.QtNetwork import QNetworkProxy
 
-from . import child
+from . import background, child, packages, processes
 
 _HERE = Path(__file__).resolve().parent
 _WATCHDOG = _HERE / "watchdog.py"
@@ -42,8 +43,14 @@ _PIP_INSTALL = [
     "--no-input",
     "--disable-pip-version-check",
     "--only-binary=:all:",
+    "--no-cache-dir",
+    "--no-compile",  # Python compiles the few modules that are ever imported
 ]
-_LINES_OF_A_USUAL_INSTALL = 150
+_WORKS = "import geopandas, nig_gis.cli, numba, pyarrow.compute, rioxarray, scipy.ndimage"
+_SCRATCH = ("new", "tmp", "uv")  # the folders of a set-up that is under way
+_PEAK_MEGABYTES = 1150  # the downloads, and what they unpack to
+
+COST = "downloads about 300 MB, takes about 0.8 GB of disk in your QGIS profile"
 
 
 class _StepFailed(Exception):
@@ -69,13 +76,12 @@ def is_installed() -> bool:
 
 
 def has_torch() -> bool:
-    layouts = ["Lib/site-packages/torch", "lib/*/site-packages/torch"]
-    return any(path for layout in layouts for path in (home() / "engine").glob(layout))
+    return any((path / "torch").exists() for path in packages.site_packages(home() / "engine"))
 
 
 def install(feedback: QgsProcessingFeedback, *, torch: bool) -> None:
     """Make a new environment with the engine in it."""
-    if wheel() is None:
+    if (source := wheel()) is None:
         raise QgsProcessingException(
             "This copy of the plugin does not hold the engine: install the plugin from its zip,"
             " or name a Python that has nig-gis in the tool “Set up the engine”."
@@ -87,10 +93,10 @@ def install(feedback: QgsProcessingFeedback, *, torch: bool) -> None:
         if not lock.tryLock():
             raise _StepFailed("another set-up is running, or the profile is read-only")
         try:
-            _Installation(feedback, f"{wheel()}{'[torch]' if torch else ''}").run()
+            _Installation(feedback, torch=torch).run(source)
         finally:
-            shutil.rmtree(home() / "new", ignore_errors=True)
-            shutil.rmtree(home() / "uv", ignore_errors=True)
+            for name in _SCRATCH:
+                shutil.rmtree(home() / name, ignore_errors=True)
             lock.unlock()
     except (_StepFailed, OSError) as error:
         raise QgsProcessingException(
@@ -101,40 +107,47 @@ def install(feedback: QgsProcessingFeedback, *, torch: bool) -> None:
 
 
 class _Installation:
-    def __init__(self, feedback: QgsProcessingFeedback, requirement: str) -> None:
-        self.feedback = feedback
-        self.requirement = requirement
+    def __init__(self, feedback: QgsProcessingFeedback, *, torch: bool) -> None:
+        self.feedback, self.torch = feedback, torch
         self.folder = home() / "new"
         self.python = _python_in(self.folder)
-        self.environment = {**child.clean_environment(), **_proxy_variables()}
-        self.lines_seen = 0
+        # Downloads go where they are counted and then removed, and into no cache.
+        scratch = dict.fromkeys(["TMPDIR", "TEMP", "TMP"], str(home() / "tmp"))
+        self.environment = {**processes.clean_environment(), **_proxy_variables(), **scratch}
+        self.meter = _Meter(feedback, torch=torch)
 
-    def run(self) -> None:
-        self.feedback.setProgressText("Setting up the nig-gis engine; this takes a few minutes")
+    def run(self, wheel: Path) -> None:
+        self.feedback.setProgressText("Downloading and unpacking the nig-gis engine")
+        self.feedback.pushInfo(f"Installing {wheel} into {home()}")
+        (home() / "tmp").mkdir(exist_ok=True)
+        wanted = [packages.requirements(wheel, torch=self.torch), ["--no-deps", str(wheel)]]
         failures = []
         for method in (self.with_pip, self.with_uv):
             shutil.rmtree(self.folder, ignore_errors=True)
             try:
-                method()
-                self.step(self.python, "-c", "import geopandas, nig_gis.cli, numba, rasterio")
+                method(wanted)
+                packages.trim(self.folder)
+                self.step(self.python, "-c", _WORKS)
                 return self.put_in_use()
             except _StepFailed as failure:
                 failures.append(str(failure))
         raise _StepFailed("; ".join(dict.fromkeys(failures)))
 
-    def with_pip(self) -> None:
+    def with_pip(self, wanted: list[list[str]]) -> None:
         base = next(filter(self.is_suitable, _pythons()), None)
         if base is None:
             raise _StepFailed("no Python 3.11 or later with venv is installed: install one")
         self.feedback.pushInfo(f"Making an environment with {base}")
         self.step(base, "-m", "venv", self.folder)
-        self.step(self.python, *_PIP_INSTALL, self.requirement)
+        for arguments in wanted:
+            self.step(self.python, *_PIP_INSTALL, *arguments)
 
-    def with_uv(self) -> None:
+    def with_uv(self, wanted: list[list[str]]) -> None:
         self.feedback.pushInfo("Trying with uv")
         uv = shutil.which("uv") or self.fetch_uv()
         environment = {
             **self.environment,
+            "UV_NO_CACHE": "1",
             "UV_PYTHON_INSTALL_DIR": str(home() / "python"),
             # Trust the system's certificates, for a TLS proxy. Older uv knows only the second.
             "UV_SYSTEM_CERTS": "1",
@@ -143,15 +156,15 @@ class _Installation:
         self.follow(
             [uv, "venv", "--no-project", "--python", _PYTHON_FOR_UV, self.folder], environment
         )
-        install = [uv, "pip", "install", "--compile-bytecode", "--only-binary=:all:"]
-        install += ["--python", self.python, self.requirement]
-        self.follow([self.python, _WATCHDOG, *install], environment)
+        install = [uv, "pip", "install", "--only-binary=:all:", "--python", self.python]
+        for arguments in wanted:
+            self.follow([self.python, _WATCHDOG, *install, *arguments], environment)
 
     def fetch_uv(self) -> Path:
         # QGIS's own Python may work only with QGIS's variables.
         environment = {**os.environ, **_proxy_variables()}
         environment.pop("PYTHONEXECUTABLE", None)
-        if child.macos_bundle():  # its Python cannot find the standard library by itself
+        if processes.macos_bundle():  # its Python cannot find the standard library by itself
             environment["PYTHONHOME"] = sys.prefix
         python, target = _qgis_python(), home() / "uv"
         fetch = [python, *_PIP_INSTALL, "--no-user", "--target", target, "uv"]
@@ -160,42 +173,52 @@ class _Installation:
 
     def is_suitable(self, python: str) -> bool:
         try:
-            command = child.python_command(python, "-c", _IS_SUITABLE)
+            command = processes.python_command(python, "-c", _IS_SUITABLE)
             return child.run(command, self.feedback, lambda line: None) == 0
         except OSError:
             return False
 
     def step(self, python: str | Path, *arguments: str | Path) -> None:
-        command = child.python_command(python, *arguments)
-        self.follow(child.python_command(python, _WATCHDOG, *command), self.environment)
+        command = processes.python_command(python, *arguments)
+        self.follow(processes.python_command(python, _WATCHDOG, *command), self.environment)
 
     def follow(self, command: list, environment: Mapping[str, str]) -> None:
-        """Run a command that must succeed, and show its output."""
+        """Run a command that must succeed. Its output is shown only if it does not."""
         lines: list[str] = []
-
-        def on_line(line: str) -> None:
-            lines.append(line.strip())
-            self.lines_seen += 1
-            self.feedback.pushConsoleInfo(line)
-            # Installers do not say how much is left, so the bar slows as it fills.
-            self.feedback.setProgress(
-                100 - 100 / 5 ** (self.lines_seen / _LINES_OF_A_USUAL_INSTALL)
-            )
-
-        status = child.run(list(map(str, command)), self.feedback, on_line, environment)
+        words = list(map(str, command))
+        status = child.run(words, self.feedback, lines.append, environment, self.meter.update)
         if status != 0:
-            errors = [line for line in lines if line.lower().startswith("error")]
-            raise _StepFailed((errors or lines or [f"exit status {status}"])[-1].rstrip("."))
+            self.feedback.pushConsoleInfo("\n".join(lines))
+            errors = [line for line in lines if line.lower().lstrip().startswith("error")]
+            raise _StepFailed((errors or lines or [f"exit status {status}"])[-1].strip(" ."))
 
     def put_in_use(self) -> None:
         # An environment still works after a move, as long as it is run as `python -m`.
         (self.folder / _RECEIPT).write_text(_digest())
         engine, old = home() / "engine", home() / "old"
         shutil.rmtree(old, ignore_errors=True)
+        background.stop()  # Windows cannot move the folder of a program that runs
         if engine.exists():
             engine.rename(old)
         self.folder.rename(engine)
         shutil.rmtree(old, ignore_errors=True)
+
+
+class _Meter:
+    """Progress by the bytes on the disk, since installers do not say how much is left."""
+
+    def __init__(self, feedback: QgsProcessingFeedback, *, torch: bool) -> None:
+        self.feedback, self.due = feedback, 0.0
+        self.expected = _PEAK_MEGABYTES + torch * (7000 if sys.platform == "linux" else 1000)
+
+    def update(self) -> None:
+        if (started := time.monotonic()) < self.due:
+            return
+        share = sum(packages.megabytes_in(home() / name) for name in _SCRATCH) / self.expected
+        # Should there be more than expected, the bar slows and never fills.
+        shown = share if share < 0.9 else 1 - 0.1 * (0.9 / share) ** 9
+        self.feedback.setProgress(max(100 * shown, self.feedback.progress()))
+        self.due = time.monotonic() + max(0.3, 10 * (time.monotonic() - started))
 
 
 def _digest() -> str:
@@ -212,7 +235,7 @@ def _qgis_python() -> str:
     prefix = Path(sys.prefix)
     name = f"python{sys.version_info.major}.{sys.version_info.minor}"
     places = [prefix / "python.exe", prefix / "bin" / name, Path(sys.executable).with_name(name)]
-    if bundle := child.macos_bundle():
+    if bundle := processes.macos_bundle():
         places.append(bundle / "Contents" / "MacOS" / name)
     return next((str(place) for place in places if place.is_file()), "python3")
 
@@ -221,7 +244,7 @@ def _pythons() -> Iterator[str]:
     """Interpreters to build on, best first."""
     if sys.platform == "linux":
         yield _qgis_python()
-    path = child.clean_environment()["PATH"]
+    path = processes.clean_environment()["PATH"]
     for name in _PYTHON_NAMES:
         # On macOS, this one is a stub that asks to install Apple's developer tools.
         found = shutil.which(name, path=path)

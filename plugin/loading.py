@@ -18,16 +18,24 @@ class Stack:
 
     def __init__(self) -> None:
         self.layer_ids: list[str] = []
+        self.hidden: list[int] = []  # the levels that are switched off
         self.group = ""
 
-    def add(self, details: Any, style: Style | None) -> None:
+    def add(self, details: Any, style: Style | None, hidden: bool) -> None:
         details.setPostProcessor(_Arrival(self, len(self.layer_ids), style))
+        if hidden:
+            self.hidden.append(len(self.layer_ids))
         self.layer_ids.append("")
         if self.group:
             details.groupName = self.group
 
     def arrange(self, tree: Any) -> None:
-        """Order the layers, once all have arrived. QGIS's own sort key runs backwards in 3.40."""
+        """Set the layers out, once all have arrived. QGIS's sort key runs backwards in 3.40."""
+        for level, layer_id in enumerate(self.layer_ids):
+            if (node := tree.findLayer(layer_id)) is not None:
+                node.setItemVisibilityChecked(level not in self.hidden)
+                # QGIS has folded the legend or not by the style that the layer had before.
+                node.setExpanded(level not in self.hidden and not self.group)
         arrived = [layer_id for layer_id in self.layer_ids if tree.findLayer(layer_id) is not None]
         for pair in zip(arrived, arrived[1:]):
             lower, upper = map(tree.findLayer, pair)

@@ -1,8 +1,8 @@
-"""The Processing provider, and the plugin that registers it."""
+"""The Processing provider."""
 
 from __future__ import annotations
 
-from qgis.core import QgsApplication, QgsProcessingProvider
+from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from .algorithms.base import ICONS
@@ -10,6 +10,9 @@ from .algorithms.classify import Classify
 from .algorithms.locate import Locate
 from .algorithms.setup import SetUp
 from .algorithms.smooth import Smooth
+from .algorithms.stats import Stats
+from .algorithms.vectorize import Vectorize
+from .algorithms.walls import Walls
 from .algorithms.zones import Zones
 
 
@@ -24,7 +27,7 @@ class Provider(QgsProcessingProvider):
         return QIcon(str(ICONS / "smooth.svg"))
 
     def loadAlgorithms(self) -> None:
-        for algorithm in (Smooth, Zones, Classify, Locate, SetUp):
+        for algorithm in (Smooth, Vectorize, Zones, Walls, Classify, Stats, Locate, SetUp):
             self.addAlgorithm(algorithm())
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
@@ -33,22 +36,3 @@ class Provider(QgsProcessingProvider):
     def supportedOutputRasterLayerFormatAndExtensions(self) -> list[tuple[str, str]]:
         """What QGIS 4 asks in place of the method above."""
         return [("GTiff", "tif")]
-
-
-class Plugin:
-    def __init__(self) -> None:
-        self.provider: Provider | None = None
-
-    def initProcessing(self) -> None:
-        """Register the tools. qgis_process calls this alone."""
-        if self.provider is None:
-            self.provider = Provider()
-            QgsApplication.processingRegistry().addProvider(self.provider)
-
-    def initGui(self) -> None:
-        self.initProcessing()
-
-    def unload(self) -> None:
-        if self.provider is not None:
-            QgsApplication.processingRegistry().removeProvider(self.provider)
-            self.provider = None

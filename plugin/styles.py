@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import statistics
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,18 +11,28 @@ from typing import Any
 from qgis.core import (
     Qgis,
     QgsCategorizedSymbolRenderer,
+    QgsClassificationJenks,
     QgsExpression,
+    QgsFeatureRequest,
     QgsFillSymbol,
+    QgsGradientColorRamp,
+    QgsGraduatedSymbolRenderer,
+    QgsLineSymbol,
     QgsMapLayer,
     QgsMarkerSymbol,
     QgsPalLayerSettings,
+    QgsProperty,
     QgsReadWriteContext,
     QgsRendererCategory,
+    QgsSimpleLineSymbolLayer,
     QgsSingleSymbolRenderer,
     QgsSymbol,
+    QgsSymbolLayer,
     QgsTextFormat,
+    QgsUnitTypes,
     QgsVectorLayerSimpleLabeling,
 )
+from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtXml import QDomDocument
 
@@ -28,6 +40,11 @@ from .loading import Style
 
 # The hues are those of the engine's zone rasters, so that a face matches its zone.
 _HUES = {"N": 0.6, "NE": 0.48, "E": 0.33, "SE": 0.17, "S": 0.09, "SW": 0, "W": 0.88, "NW": 0.74}
+_HUES |= {"front": 0.07, "side": 0.58, "back": 0.3}
+_OPACITY, _RASTER_OPACITY = 0.6, 0.75
+_WIDEST_LINE = 0.9  # mm
+_FEATURES_MEASURED = 2000
+_MILLIMETRES_TO_LABEL = 12  # labels show once the typical face is this long on the screen
 
 
 def copied_from(original: Any) -> Style | None:
@@ -42,41 +59,95 @@ def copied_from(original: Any) -> Style | None:
 
 
 def by_face(fields: Sequence[str], stored_as: Sequence[str] = ()) -> Style:
-    """Colour by compass label, and label by the face's name or else that label."""
+    """Colour by side of the street or else of the compass, and label by name, street or point.
+
+    `fields` are the engine's, and `stored_as` their names in the layer, if a join changed any.
+    """
     stored = dict(zip(fields, stored_as or fields))
-    texts = [QgsExpression.quotedColumnRef(stored[f]) for f in ("name", "label") if f in stored]
+    side = stored.get("side") or stored["label"]
+    labels = ("name", "face_name", "street" if "street" in stored else "label")
+    texts = ", ".join(QgsExpression.quotedColumnRef(stored[f]) for f in labels if f in stored)
 
     def style(layer: Any) -> None:
-        used = layer.uniqueValues(layer.fields().indexOf(stored["label"]))
+        used = layer.uniqueValues(layer.fields().indexOf(side))
+        length = _typical_length(layer, stored.get("face_length"))
+        values: list[Any] = [value for value in ["interior", *_HUES] if value in used]
+        if not all(isinstance(value, str) for value in used):
+            values.append(None)
         categories = [
-            QgsRendererCategory(label, _symbol(layer.geometryType(), label), label)
-            for label in ["interior", *_HUES]
-            if label in used
+            QgsRendererCategory(value, _side_symbol(layer, value, length), value or "no zone")
+            for value in values
         ]
-        categories.append(QgsRendererCategory(None, _symbol(layer.geometryType(), ""), "no zone"))
-        if all(isinstance(label, str) for label in used):
-            categories.pop()
-        layer.setRenderer(QgsCategorizedSymbolRenderer(stored["label"], categories))
-        _label(layer, f"nullif(coalesce({', '.join(texts)}), 'interior')")
+        layer.setRenderer(QgsCategorizedSymbolRenderer(side, categories))
+        _label(layer, f"nullif(coalesce({texts}), 'interior')", length)
 
     return style
 
 
-def _symbol(kind: Any, label: str) -> QgsSymbol:
-    symbol = QgsSymbol.defaultSymbol(kind)
-    is_line = kind == Qgis.GeometryType.Line
-    if label in _HUES:
-        symbol.setColor(QColor.fromHslF(_HUES[label], 0.62, 0.3 if is_line else 0.67))
+def graduated(field: str) -> Style:
+    """Colour by a number, in five classes with natural breaks."""
+
+    def style(layer: Any) -> None:
+        renderer = QgsGraduatedSymbolRenderer(field)
+        renderer.setSourceSymbol(_symbol(layer, _typical_length(layer, "face_length")))
+        renderer.setSourceColorRamp(QgsGradientColorRamp(QColor("#fdc55a"), QColor("#7a0c2e")))
+        method = QgsClassificationJenks()
+        top = layer.maximumValue(layer.fields().indexOf(field))
+        if isinstance(top, float) and top:
+            method.setLabelPrecision(max(2 - math.floor(math.log10(abs(top))), 1))
+        renderer.setClassificationMethod(method)
+        renderer.updateClasses(layer, 5)
+        layer.setRenderer(renderer)
+
+    return style
+
+
+def _typical_length(layer: Any, field: str | None) -> float:
+    """The median face, or else the median feature's breadth, in metres; 0 if there is none."""
+    crs, unit = layer.crs(), layer.crs().mapUnits()
+    features = list(layer.getFeatures(QgsFeatureRequest().setLimit(_FEATURES_MEASURED)))
+    lengths = [f[field] for f in features if field and isinstance(f[field], float)]
+    if not lengths:
+        lengths = [f.geometry().boundingBox().height() for f in features if f.hasGeometry()]
+    elif crs.isGeographic():
+        unit = Qgis.DistanceUnit.Meters
+    metres = QgsUnitTypes.fromUnitToUnitFactor(unit, Qgis.DistanceUnit.Meters)
+    return statistics.median(lengths) * metres if lengths else 0.0
+
+
+def _side_symbol(layer: Any, side: str | None, length: float) -> QgsSymbol:
+    symbol = _symbol(layer, length)
+    if side in _HUES:
+        is_line = layer.geometryType() == Qgis.GeometryType.Line
+        symbol.setColor(QColor.fromHslF(_HUES[side], *((0.8, 0.38) if is_line else (0.62, 0.67))))
     else:
-        symbol.setColor(QColor("#6b6b6b" if label else "#ffffff"))
-    if is_line:
-        symbol.setWidth(0.9)
-    elif kind == Qgis.GeometryType.Point:
-        symbol.setSize(3.2)
+        symbol.setColor(QColor("#6b6b6b" if side else "#ffffff"))
     return symbol
 
 
-def _label(layer: Any, expression: str) -> None:
+def _symbol(layer: Any, length: float) -> QgsSymbol:
+    """One that suits faces of this length at any scale, and lets the map show through."""
+    kind = layer.geometryType()
+    if kind == Qgis.GeometryType.Point:
+        return QgsMarkerSymbol.createSimple({"size": "3.2"})
+    if kind == Qgis.GeometryType.Polygon:
+        symbol = QgsFillSymbol.createSimple({"outline_color": "white", "outline_width": "0"})
+        symbol.setOpacity(_OPACITY)
+        return symbol
+    line = QgsSimpleLineSymbolLayer(width=_WIDEST_LINE)
+    line.setPenCapStyle(Qt.PenCapStyle.FlatCap)
+    # In millimetres: a twelfth of a face, so that lines thin out as the map zooms out.
+    width = f"clamp(0.15, {1000 * length / 12!r} / @map_scale, {_WIDEST_LINE})"
+    drawn = QgsSymbolLayer.Property
+    line.setDataDefinedProperty(drawn.PropertyStrokeWidth, QgsProperty.fromExpression(width))
+    if layer.fields().indexOf("neighbour") >= 0:
+        # A wall has its feature on its right. Moved there, both sides of a shared one show.
+        offset = f"if({width} > 0.3 and kind = 'shared', {width} / 2, 0)"
+        line.setDataDefinedProperty(drawn.PropertyOffset, QgsProperty.fromExpression(offset))
+    return QgsLineSymbol([line])
+
+
+def _label(layer: Any, expression: str, length: float) -> None:
     text = QgsTextFormat()
     text.setSize(9)
     text.buffer().setEnabled(True)
@@ -88,18 +159,25 @@ def _label(layer: Any, expression: str) -> None:
     placement = Qgis.LabelPlacement
     settings.placement = placement.AroundPoint if is_point else placement.Horizontal
     settings.dist = 2 if is_point else 0
-    settings.thinningSettings().setMinimumFeatureSize(5)  # mm, so a whole town is not all labels
+    settings.thinningSettings().setMinimumFeatureSize(5)  # mm
+    settings.scaleVisibility = bool(length)
+    settings.minimumScale = round(1000 * length / _MILLIMETRES_TO_LABEL)
     layer.setLabeling(QgsVectorLayerSimpleLabeling(settings))
     layer.setLabelsEnabled(True)
 
 
-def from_file(path: Path) -> Style | None:
-    """The style that the engine wrote, if any: Processing loads none by itself."""
-    if not path.exists():
-        return None
+def translucent(path: Path) -> Style:
+    """A raster over the map, in the style that the engine wrote, if any: Processing loads none."""
     document = QDomDocument()
-    document.setContent(path.read_text("utf-8"))
-    return lambda layer: layer.importNamedStyle(document)
+    if path.exists():
+        document.setContent(path.read_text("utf-8"))
+
+    def style(layer: Any) -> None:
+        if not document.isNull():
+            layer.importNamedStyle(document)
+        layer.setOpacity(min(layer.opacity(), _RASTER_OPACITY))
+
+    return style
 
 
 def region(layer: Any) -> None:

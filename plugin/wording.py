@@ -18,6 +18,10 @@ _ADVICE = {
     r", or select some zones": "",
     r"side='(\w+)' needs by=.*": r"“\1” is not a compass side: give sides such as S or NE.",
     r"use locate_each \(--table\)": "run the tool once for each",
+    r"with --layer \(band= in Python\)": "with --band",
+    r'add to="walls" \(--to walls\)': 'run it with to="walls"',
+    r"go only with --where": "go only with statements, and not with a table",
+    r"drop per_feature": "untick --per-feature",
     r"that nig-gis --traceback COMMAND prints": "in the log",
 }
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import shutil
 import tempfile
 from pathlib import Path
@@ -13,7 +12,7 @@ from qgis.core import QgsProcessingAlgorithm, QgsProcessingUtils
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QMessageBox
 
-from .. import engine, installer
+from .. import engine, installer, manual
 from ..child import on_main_thread
 from ..job import Job
 
@@ -25,6 +24,7 @@ class Tool(QgsProcessingAlgorithm):
     TITLE: str
     TAGS: str
     HELP: str
+    RESULT: str  # what the page behind the Help button says about the outputs
 
     def createInstance(self) -> Tool:
         return type(self)()
@@ -45,9 +45,10 @@ class Tool(QgsProcessingAlgorithm):
         return str(ICONS / f"{self.NAME}.svg")
 
     def shortHelpString(self) -> str:
-        # QGIS makes a paragraph of each line.
-        paragraphs = inspect.cleandoc(self.HELP).split("\n\n")
-        return "\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)
+        return "\n".join(manual.paragraphs(self.HELP))  # QGIS makes a paragraph of each line
+
+    def helpUrl(self) -> str:
+        return manual.url_of(self)
 
     def add(self, *parameters: Any) -> None:
         for parameter in parameters:
@@ -61,27 +62,28 @@ class Tool(QgsProcessingAlgorithm):
         numbers = {}
         for definition in self.parameterDefinitions():
             given, words = parameters.get(definition.name()), definition.metadata().get("words", [])
-            if isinstance(given, str) and given in words:
-                numbers[definition.name()] = words.index(given)
+            if isinstance(given, (str, int)) and str(given) in words:
+                numbers[definition.name()] = words.index(str(given))
         return {**parameters, **numbers}
 
 
 class EngineTool(Tool):
-    """A tool that runs the engine's command of the same name."""
+    """A tool that runs one of the engine's commands."""
 
+    COMMAND: str
     may_set_up = False
 
     def work(self, job: Job) -> None:
         raise NotImplementedError
 
     def prepareAlgorithm(self, parameters: dict, context: Any, feedback: Any) -> bool:
-        if engine.needs_setting_up() and qgis.utils.iface is not None and on_main_thread():
+        if not engine.python_at_hand() and qgis.utils.iface is not None and on_main_thread():
             self.may_set_up = _user_wants_set_up()
         return True
 
     def processAlgorithm(self, parameters: dict, context: Any, feedback: Any) -> dict:
         if self.may_set_up:
-            installer.install(feedback, torch=installer.has_torch())
+            engine.set_up(feedback, torch=installer.has_torch())
         python = engine.python(feedback)
         folder = Path(tempfile.mkdtemp(dir=QgsProcessingUtils.tempFolder(context)))
         try:
@@ -99,8 +101,8 @@ def _user_wants_set_up() -> bool:
     answer = QMessageBox.question(
         qgis.utils.iface.mainWindow(),
         "Set up nig-gis",
-        "nig-gis needs to set up its engine once. This downloads about 300 MB into your QGIS"
-        " profile and takes a few minutes, and then the tool runs.\n\nSet it up now?",
+        f"nig-gis needs to set up its engine once. This {installer.COST} and lasts a few"
+        " minutes, and then the tool runs.\n\nSet it up now?",
         defaultButton=QMessageBox.StandardButton.Yes,
     )
     return answer == QMessageBox.StandardButton.Yes

@@ -21,7 +21,7 @@ from .base import EngineTool
 
 
 class Locate(EngineTool):
-    NAME = "locate"
+    NAME = COMMAND = "locate"
     TITLE = "Locate from statements"
     TAGS = "locate georeference description locality statements north near probability search"
     HELP = """
@@ -36,31 +36,38 @@ class Locate(EngineTool):
         be named too, as can <b>Landmarks</b>. A vague statement that the others contradict is
         outvoted, and named in the log.
 
-        The results are each cell's probability, the likeliest point, and the smallest region that
+        For many descriptions, choose a <b>Table</b> and its field in place of the statements.
+    """
+    RESULT = """
+        Statements give each cell's probability, the likeliest point, and the smallest region that
         holds 95% of the probability. The point's <i>radius</i>, in metres, encloses that region.
+
+        A table gives only points: each row with its fields and its <i>radius</i>. A row that
+        fails has no point and a <i>message</i>, and one with an outvoted statement a <i>note</i>.
     """
 
     def initAlgorithm(self, configuration: Any = None) -> None:
         where = QgsProcessingParameterString(
-            "WHERE", "Statements, one on each line", multiLine=True
+            "WHERE", "Statements, one on each line", multiLine=True, optional=True
         )
         level = QgsProcessingParameterNumber(
             "LEVEL", "Probability in the region", QgsProcessingParameterNumber.Type.Double, 0.95
         )
         level.setMinimum(0.001)
         level.setMaximum(0.9999)
-        unset = "Without it, `name` is used."
         self.add(
             modelling.polygons(),
             p.helped(where, "Such as “north of Library”. A semicolon separates them too."),
-            modelling.feature_column(),
             p.source(
-                "STREETS",
-                "Streets",
-                [p.LINES, p.POLYGONS],
-                "They tell fronts from backs, and statements may name them.",
+                "TABLE",
+                "Table of descriptions",
+                [p.ANY_TABLE],
+                "Each row is located.",
                 optional=True,
             ),
+            p.field("COLUMN", "Field with the descriptions", "TABLE", "Statements, as above."),
+            modelling.feature_column(),
+            modelling.streets(),
             p.source(
                 "LANDMARKS",
                 "Landmarks",
@@ -69,43 +76,71 @@ class Locate(EngineTool):
                 optional=True,
             ),
             *p.advanced(
-                p.field("STREET_COLUMN", "Field that names the streets", "STREETS", unset),
-                p.field("LANDMARK_COLUMN", "Field that names the landmarks", "LANDMARKS", unset),
+                modelling.street_column(),
+                p.field(
+                    "LANDMARK_COLUMN",
+                    "Field that names the landmarks",
+                    "LANDMARKS",
+                    "Without it, `name` is used.",
+                ),
                 *modelling.face_names(),
-                p.distance("NEAR", "How far “near” is", "Automatic is 50 m, or more."),
+                p.distance(
+                    "NEAR",
+                    "How far “near” is",
+                    "Automatic is more for a large landmark.",
+                    unset="Automatic (50 m or more)",
+                ),
                 modelling.raster("PRIOR", "Prior", "Weights for the cells, before any statement."),
                 p.helped(level, "The share of all probability that the region holds."),
                 modelling.width(),
-                modelling.resolution(),
+                modelling.resolution(unset="Automatic (by statements)"),
                 *modelling.rare_model_options(),
                 *modelling.rare_grid_options(),
             ),
-            QgsProcessingParameterRasterDestination("OUTPUT", "Location probability"),
+            QgsProcessingParameterRasterDestination(
+                "OUTPUT", "Location probability", optional=True
+            ),
             p.sink("REGION", "Likely region", p.POLYGONS, optional=True),
             p.sink("POINT", "Likeliest point", p.POINTS, optional=True),
         )
 
     def work(self, job: Job) -> None:
         statements = [text for text in re.split(r"[;\n]", job.text("WHERE")) if text.strip()]
-        if not statements:
-            raise QgsProcessingException("Write a statement, such as “north of Library”.")
-        job.check_rasters("OUTPUT")
-        for statement in statements:
-            job.option("where", statement.strip())
-        polygons = modelling.pass_model(job)
-        if job.wants("STREETS"):
-            modelling.pass_named_layer(job, "STREETS", "STREET_COLUMN", needs_names=False)
+        if bool(statements) == job.wants("TABLE"):
+            raise QgsProcessingException(
+                "Write a statement, such as “north of Library”, or else choose a table of them."
+            )
         if job.wants("LANDMARKS"):
             modelling.pass_named_layer(job, "LANDMARKS", "LANDMARK_COLUMN")
         modelling.pass_grid(job)
         modelling.pass_raster(job, "PRIOR")
         job.pass_on("NEAR")
         job.option("level", self.parameterAsDouble(job.parameters, "LEVEL", job.context))
-        job.run(polygons, "-o", job.folder / "at.tif")
+        if statements:
+            self.locate_one(job, statements)
+        else:
+            self.locate_each(job)
 
+    def locate_one(self, job: Job, statements: list[str]) -> None:
+        job.check_wanted("OUTPUT", "REGION", "POINT")
+        job.check_rasters("OUTPUT")
+        for statement in statements:
+            job.option("where", statement.strip())
+        job.run(modelling.pass_model(job), "-o", job.folder / "at.tif")
         job.deliver_raster("OUTPUT", job.folder / "at.tif")
         region = handover.read(job.folder / "at_region.gpkg")
-        job.deliver(
-            "REGION", handover.as_multi(region, QgsWkbTypes.Type.MultiPolygon), styles.region
-        )
+        job.deliver("REGION", region.as_multi(QgsWkbTypes.Type.Polygon), styles.region)
         job.deliver("POINT", handover.read(job.folder / "at_point.gpkg"), styles.likeliest)
+
+    def locate_each(self, job: Job) -> None:
+        if not job.text("COLUMN"):
+            raise QgsProcessingException(f"Choose the {job.title('COLUMN')}.")
+        job.need_output("POINT")
+        rows, result = job.table("TABLE"), job.folder / "located.gpkg"
+        texts = rows.column(job.text("COLUMN"), "text")
+        job.option("table", job.export("TABLE", [texts], with_shapes=False))
+        job.option("column", "text")
+        job.run(modelling.pass_model(job), "-o", result)
+        found = handover.read(result).without(["text", "given_geometry"])
+        points = rows.beside(found).shaped_like(found).as_one_type(QgsWkbTypes.Type.Point)
+        job.deliver("POINT", points, styles.likeliest)

@@ -1,4 +1,4 @@
-"""The parameters that zones, classify and locate share, and their way to the engine."""
+"""The parameters that the tools about zones and walls share, and their way to the engine."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from typing import Any
 
 from qgis.core import (
     QgsField,
-    QgsProcessingException,
     QgsProcessingParameterCrs,
     QgsProcessingParameterExtent,
     QgsProcessingParameterRasterLayer,
@@ -15,11 +14,15 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QVariant
 
 from .. import parameters as p
-from ..handover import Column, Table
 from ..job import Job
+from ..tables import ROW, Column, Table
 
 FACES = {"auto": "as a person would name them", "edges": "one for every edge"}
 NORTH = {"true": "the pole", "grid": "the y axis of the CRS"}
+TO = {"zones": "each polygon's inside, and its faces", "walls": "each wall, from both its sides"}
+
+# The columns of pass_model, as they come back with each wall.
+_EXPORTED = (ROW, "feature_feature", "name", "width")
 
 
 def polygons() -> Any:
@@ -31,11 +34,13 @@ def width() -> Any:
         "WIDTH",
         "Width of the transition",
         "The distance across a wall over which probability goes from 10% to 90%.",
+        estimate=p.Estimate("width", unless=("WIDTH_COLUMN", "PER_FEATURE")),
     )
 
 
-def resolution() -> Any:
-    return p.distance("RESOLUTION", "Cell size", "Automatic is a quarter of the width.")
+def resolution(**options: Any) -> Any:
+    help = "Automatic is a quarter of the width, or more for a large extent."
+    return p.distance("RESOLUTION", "Cell size", help, **options)
 
 
 def max_distance() -> Any:
@@ -56,14 +61,34 @@ def face_names() -> list[Any]:
     ]
 
 
-def rare_model_options() -> list[Any]:
-    by_row = "It takes the place of the one width."
+def streets() -> Any:
+    help = "Centre lines or road areas. They tell each polygon's front from its back."
+    return p.source("STREETS", "Streets", [p.LINES, p.POLYGONS], help, optional=True)
+
+
+def street_column() -> Any:
+    help = "Without it, `name` is used."
+    return p.field("STREET_COLUMN", "Field that names the streets", "STREETS", help)
+
+
+def to(label: str) -> Any:
+    return p.choice("TO", label, TO, "Walls include those that neighbours share.", "zones")
+
+
+def rare_face_options() -> list[Any]:
     crs = QgsProcessingParameterCrs("MODEL_CRS", "Projected CRS to work in", optional=True)
     return [
         p.choice("FACES", "Faces", FACES, "Auto merges split and noisy walls.", "auto"),
-        p.field("WIDTH_COLUMN", "Field with a width per polygon", "INPUT", by_row, numeric=True),
         p.choice("NORTH", "North", NORTH, "What compass labels are measured from.", "true"),
         p.helped(crs, "Needed only for a layer in degrees that is too wide for a local one."),
+    ]
+
+
+def rare_model_options() -> list[Any]:
+    by_row = "It takes the place of the one width."
+    return [
+        p.field("WIDTH_COLUMN", "Field with a width per polygon", "INPUT", by_row, numeric=True),
+        *rare_face_options(),
     ]
 
 
@@ -86,18 +111,22 @@ def pass_model(job: Job) -> Path:
     table = job.table("INPUT")
     ids = Column(QgsField("feature", QVariant.LongLong), [f.id() for f in table.features])
     given = job.text("FEATURE_COLUMN")
-    columns = [_column(table, given, "feature") if given else ids]
+    columns = [table.row_numbers(), table.column(given, "feature") if given else ids]
     job.option("feature-column", "feature")
     if table.fields.lookupField("name") >= 0:  # statements may use it
-        columns.append(_column(table, "name", "name"))
-    if by_row := job.text("WIDTH_COLUMN"):
-        columns.append(_column(table, by_row, "width"))
-    job.option("width", "width" if by_row else job.text("WIDTH"))
+        columns.append(table.column("name", "name"))
+    if job.is_set("WIDTH_COLUMN") and (by_row := job.text("WIDTH_COLUMN")):
+        columns.append(table.column(by_row, "width"))
+        job.option("width", "width")
+    elif job.is_set("WIDTH"):
+        job.option("width", job.text("WIDTH"))
     job.pass_on("FACES", "NORTH")
     crs = job.tool.parameterAsCrs(job.parameters, "MODEL_CRS", job.context)
     job.option("model-crs", crs.toWkt(crs.WktVariant.WKT_PREFERRED) if crs.isValid() else None)
     if job.wants("NAMES"):
         pass_named_layer(job, "NAMES", "NAME_COLUMN")
+    if job.wants("STREETS"):
+        pass_named_layer(job, "STREETS", "STREET_COLUMN", needs_names=False)
     return job.export("INPUT", columns)
 
 
@@ -105,7 +134,7 @@ def pass_named_layer(job: Job, name: str, field: str, *, needs_names: bool = Tru
     """Export a layer with its names: those of the parameter `field`, or else of its field name."""
     table, given = job.table(name), job.text(field)
     is_named = needs_names or given or table.fields.lookupField("name") >= 0
-    columns = [_column(table, given or "name", "name")] if is_named else []
+    columns = [table.column(given or "name", "name")] if is_named else []
     job.option(name.lower(), job.export(name, columns))
 
 
@@ -120,23 +149,11 @@ def pass_grid(job: Job) -> None:
 
 
 def pass_raster(job: Job, name: str) -> None:
-    if not job.wants(name):
-        return
-    layer = job.tool.parameterAsRasterLayer(job.parameters, name, job.context)
-    if layer is None:
-        raise QgsProcessingException(job.tool.invalidRasterError(job.parameters, name))
-    if layer.providerType() != "gdal" or layer.crs() != layer.dataProvider().crs():
-        raise QgsProcessingException(
-            f"“{layer.name()}” is not a raster file, or has another CRS in QGIS than in its file:"
-            " save it as a GeoTIFF with Export > Save As, and choose that."
-        )
-    job.option(name.lower(), layer.source())
+    if job.wants(name):
+        job.option(name.lower(), job.raster_file(name))
 
 
-def _column(table: Table, name: str, exported_as: str) -> Column:
-    index = table.fields.lookupField(name)
-    if index < 0:
-        fields = ", ".join(table.fields.names()) or "none"
-        raise QgsProcessingException(f"There is no field “{name}”: the layer has {fields}.")
-    field = QgsField(exported_as, table.fields[index].type())
-    return Column(field, [feature[index] for feature in table.features])
+def walls_and_owners(job: Job, found: Table) -> tuple[Table, Table]:
+    """The engine's columns about walls, and for each row the feature that the wall belongs to."""
+    owners = job.table("INPUT").take([wall[ROW] for wall in found.features])
+    return found.without(_EXPORTED), owners

@@ -16,13 +16,17 @@ class SetUp(Tool):
     NAME = "setup"
     TITLE = "Set up the engine"
     TAGS = "install python repair torch"
-    HELP = """
+    HELP = f"""
         The nig-gis tools hand their work to an engine with a Python environment of its own, so
-        that nothing in QGIS is changed. This tool makes that environment in your QGIS profile.
-        It downloads about 300 MB and takes a few minutes.
+        that nothing in QGIS is changed. This tool makes that environment, and compiles the
+        engine for this computer. It {installer.COST} and lasts a few minutes.
 
         The other tools offer this on first use. Run it yourself to mend the engine, to add
         PyTorch, or to use a Python in which nig-gis is installed already.
+    """
+    RESULT = """
+        The folder nig_gis in your QGIS profile. To remove the engine, delete that folder, which
+        you find with <b>Settings &gt; User Profiles &gt; Open Active Profile Folder</b>.
     """
 
     def initAlgorithm(self, configuration: Any = None) -> None:
@@ -49,8 +53,9 @@ class SetUp(Tool):
         if named:
             named = os.path.abspath(named)  # not resolved: a venv's python is a link out of it
             engine.check(named, feedback)
+            engine.compile_kernels(named, feedback)
         else:
-            installer.install(feedback, torch=self.parameterAsBool(parameters, "TORCH", context))
+            engine.set_up(feedback, torch=self.parameterAsBool(parameters, "TORCH", context))
         settings = QgsSettings()
         settings.setValue(engine.SETTING, named)
         settings.sync()

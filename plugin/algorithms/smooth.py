@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from qgis.core import QgsProcessingFeatureSourceDefinition
 
-from .. import handover, styles
+from .. import handover, styles, tables
 from .. import parameters as p
 from ..job import Job
 from ..neighbours import Neighbours
-from .base import EngineTool
+from . import smoothing
+from .in_place import InPlaceTool
 
-NETWORKS = {
-    "outline": "any layer (recommended)",
-    "circle": "each ring grown from a circle",
-    "injective": "each ring by a small network (needs PyTorch)",
-    "pre-aux": "the same, with a learned start curve (needs PyTorch)",
-    "post-aux": "the same, with a learned finish (needs PyTorch)",
-}
 INVALID = {"repair": "repair them, and say which", "error": "stop"}
 
 
-class Smooth(EngineTool):
-    NAME = "smooth"
+class Smooth(InPlaceTool):
+    NAME = COMMAND = "smooth"
     TITLE = "Smooth boundaries"
     TAGS = "smooth generalize round pixels staircase polygonize coverage topology contours curves"
     HELP = """
@@ -32,65 +27,52 @@ class Smooth(EngineTool):
         Neighbours keep their shared borders, with no new gap or overlap. Every island and hole
         stays, every polygon keeps its area, and all attributes come along.
 
-        <b>Tolerance</b> is the farthest a boundary may move. Automatic takes the cell size of a
-        traced raster, or a value from the lengths of the edges. Raise it for a smoother result.
+        <b>Tolerance</b> is the farthest a boundary may move. Raise it for a smoother result. To
+        try values on the map first, open <b>Vector &gt; nig-gis &gt; Smoothing preview</b>.
 
         With a selection or a filter, borders shared with the other features stay where they are.
 
-        Under <b>Advanced</b> you can lock borders that must not move, and carry points or roads
-        along so that they stay on their side.
+        Under <b>Advanced</b> you can close slivers, lock borders that must not move, and carry
+        points or roads along so that they stay on their side.
+    """
+    RESULT = """
+        The input's features and fields, in its style. Only the smallest area drops features.
+
+        With <b>Edit Features In-Place</b> in the toolbox, the layer itself changes, and one Undo
+        brings it back.
     """
 
     def initAlgorithm(self, configuration: Any = None) -> None:
+        self.is_in_place = bool((configuration or {}).get("IN_PLACE"))
         self.add(
             p.source("INPUT", "Input layer", [p.POLYGONS, p.LINES], "Polygons or lines."),
-            p.distance("TOLERANCE", "Tolerance", "The farthest a boundary may move."),
-            p.switch(
-                "KEEP_CORNERS",
-                "Keep corners between long straight edges",
-                "For surveyed borders, piers and buildings.",
-            ),
-            *p.advanced(*self.rare_options()),
+            smoothing.tolerance(estimate=p.Estimate("tolerance")),
+            smoothing.keep_corners(),
+            smoothing.min_area(),
+            *p.advanced(*smoothing.rare_options("feature"), *self.rare_options()),
             p.sink("OUTPUT", "Smoothed", p.ANY_GEOMETRY),
-            p.sink("ALONG_OUTPUT", "Moved along", p.ANY_GEOMETRY, optional=True, made=False),
         )
+        if not self.is_in_place:  # QGIS then loads no second layer
+            help = "It moves with the boundaries, so that a well stays in its parcel."
+            along = p.source("ALONG", "Layer to move along", [p.ANY_GEOMETRY], help, optional=True)
+            moved = p.sink("ALONG_OUTPUT", "Moved along", p.ANY_GEOMETRY, optional=True, made=False)
+            self.add(*p.advanced(along), moved)
 
     def rare_options(self) -> list[Any]:
         return [
-            p.switch("PRESERVE_AREA", "Preserve areas", "Within 0.1%.", default=True),
+            p.distance(
+                "CLEAN",
+                "Close slivers up to this wide",
+                "Gaps and overlaps between neighbours. The log suggests a value if it finds any.",
+                unset="None",
+                cells=True,
+            ),
             p.switch(
                 "LOCK_NEIGHBOURS",
                 "Fit the features that are left out",
                 "With a selection or a filter, the layer's other features are locked geometry.",
                 default=True,
             ),
-            p.source(
-                "LOCK",
-                "Locked geometry",
-                [p.ANY_GEOMETRY],
-                "What must not move and no curve may cross, such as a state border.",
-                optional=True,
-            ),
-            p.source(
-                "ALONG",
-                "Layer to move along",
-                [p.ANY_GEOMETRY],
-                "It moves with the boundaries, so that a well stays in its parcel.",
-                optional=True,
-            ),
-            p.choice(
-                "NETWORK",
-                "Network",
-                NETWORKS,
-                "A ring that the chosen network cannot fit takes the outline network.",
-                "outline",
-            ),
-            p.distance(
-                "DEVIATION",
-                "Deviation from the curve",
-                "How far edges may lie from the curve; raise it for fewer vertices.",
-            ),
-            p.distance("SPACING", "Longest edge", "Adds vertices to longer edges.", unset="Any"),
             p.choice("INVALID", "Invalid polygons", INVALID, "Repair loses no area.", "repair"),
         ]
 
@@ -118,29 +100,34 @@ class Smooth(EngineTool):
 
     def work(self, job: Job) -> None:
         smoothed, moved = job.folder / "smoothed.gpkg", job.folder / "moved.gpkg"
-        source = job.export("INPUT")
-        job.pass_on("TOLERANCE", "KEEP_CORNERS", "PRESERVE_AREA", "NETWORK", "INVALID")
-        job.pass_on("DEVIATION", "SPACING")
-        if job.wants("LOCK"):
-            job.option("lock", job.export("LOCK"))
-        self.lock_neighbours(job)
-        outputs = [("INPUT", smoothed, "OUTPUT")]
-        if job.wants("ALONG"):
-            job.option("along", job.export("ALONG"))
+        source = job.export("INPUT", [job.table("INPUT").row_numbers()])
+        smoothing.pass_options(job)
+        job.pass_on("CLEAN", "INVALID")
+        if self.neighbours is not None:
+            _lock_neighbours(job, self.neighbours, source)
+        if carries := not self.is_in_place and job.wants("ALONG"):
+            job.option("along", job.export("ALONG", [job.table("ALONG").row_numbers()]))
             job.option("along-output", moved)
-            outputs.append(("ALONG", moved, "ALONG_OUTPUT"))
             job.need_output("ALONG_OUTPUT")
         job.run(source, "-o", smoothed)
-        for name, path, output in outputs:
-            table = handover.with_geometries(job.tables[name], handover.read(path))
-            job.deliver(output, table, self.styles[name])
+        self.deliver_edited(job, _moved(job, "INPUT", smoothed), self.styles["INPUT"])
+        if carries:
+            job.deliver("ALONG_OUTPUT", _moved(job, "ALONG", moved), self.styles["ALONG"])
 
-    def lock_neighbours(self, job: Job) -> None:
-        if self.neighbours is None:
-            return
-        left_out = self.neighbours.around(job.table("INPUT"), job.feedback)
-        if left_out.features:
-            path = job.folder / "neighbours.gpkg"
-            handover.write(left_out, path, (), job.feedback)
-            job.option("lock", path)
-            job.feedback.pushInfo("Borders with the features that are left out stay in place.")
+
+def _lock_neighbours(job: Job, neighbours: Neighbours, source: Path) -> None:
+    """Lock the features that are left out, and the frame that the input shares with them."""
+    near, rim, frame = (job.folder / f"{name}.gpkg" for name in ("near", "rim", "frame"))
+    if (left_out := neighbours.around(job.table("INPUT"), job.feedback)).features:
+        handover.write(left_out, near, (), job.feedback)
+        job.option("lock", near)
+        job.feedback.pushInfo("Borders with the features that are left out stay in place.")
+    if (left_out := neighbours.on_rim(job.table("INPUT"), job.feedback)).features:
+        handover.write(left_out, rim, (), job.feedback)
+        job.run_command("frame", source, rim, "-o", frame)
+        if frame.exists():
+            job.option("lock", frame)
+
+
+def _moved(job: Job, name: str, path: Path) -> tables.Table:
+    return tables.with_geometries(job.table(name), handover.read(path))

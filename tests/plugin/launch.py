@@ -83,22 +83,24 @@ class Qgis:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def desktop(self):
-        return Desktop(self)
+    def desktop(self, **variables):
+        return Desktop(self, variables)
 
 
 class Desktop:
     """The QGIS desktop, off screen, which calls functions of scripts on request."""
 
-    def __init__(self, qgis):
+    def __init__(self, qgis, variables):
         self.log = qgis.home / "desktop.log"
         answers, theirs = os.pipe()
         server = Path(__file__).with_name("desktop") / "server.py"
         command = [qgis.prefix / "bin" / "qgis", "--nologo", "--noversioncheck", "--lang", "en"]
+        environment = {**qgis.environment, **variables}
+        environment |= {"ANSWERS": str(theirs), "HELPERS": str(server.parent)}
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 [*command, "--profiles-path", qgis.home, "--code", server],
-                env={**qgis.environment, "ANSWERS": str(theirs), "HELPERS": str(server.parent)},
+                env=environment,
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
@@ -112,10 +114,15 @@ class Desktop:
         request = json.dumps([script, function, arguments], default=str)
         print(request, file=self.process.stdin, flush=True)
         answer = self.answers.readline()
-        assert answer, f"QGIS ended:\n{self.log.read_text()[-3000:]}"
+        assert answer, f"QGIS ended:\n{self.last_words()}"
         error, result = json.loads(answer)
         assert not error, error
         return result
+
+    def last_words(self):
+        """Python's account of a crash, which a debugger's follows, or else the end of the log."""
+        log = self.log.read_text()
+        return log[log.index("Fatal Python") :][:3000] if "Fatal Python" in log else log[-3000:]
 
     def __enter__(self):
         return self

@@ -14,7 +14,8 @@ CHECKS = [
 
 @pytest.fixture(scope="module")
 def desktop(qgis):
-    with qgis.desktop() as running:
+    # Freed Python objects are overwritten, so that reading one fails every time.
+    with qgis.desktop(PYTHONMALLOC="debug") as running:
         yield running
 
 

@@ -3,11 +3,11 @@
 import shutil
 import signal
 import subprocess
-import sys
 import time
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 import rasterio
@@ -15,7 +15,6 @@ import shapely
 
 import nig_gis
 from nig_gis.files import read_layer
-from tests.plugin.launch import ROOT
 
 
 @pytest.mark.parametrize(
@@ -60,6 +59,37 @@ def test_locate_gives_the_librarys_result(qgis, sample_data, tmp_path):
     assert gpd.read_file(outputs["POINT"]).geometry[0].equals_exact(expected, 1e-9)
 
 
+def test_vectorize_gives_the_librarys_result(qgis, sample_data, tmp_path):
+    source = shutil.copy(sample_data / "terrain_probabilities.tif", tmp_path / "-a [1].tif")
+    qgis.run("nig_gis:vectorize", INPUT=source, MIN_AREA="5ha", OUTPUT=tmp_path / "out.gpkg")
+    expected, result = (
+        nig_gis.vectorize(source, min_area="5ha"),
+        gpd.read_file(tmp_path / "out.gpkg"),
+    )
+    assert result[["class", "name"]].values.tolist() == expected[["class", "name"]].values.tolist()
+    assert shapely.equals_exact(result.geometry.array, expected.geometry.array, 1e-6).all()
+
+
+def test_walls_gives_the_librarys_result(qgis, sample_data, tmp_path):
+    source, streets = sample_data / "footprints.geojson", sample_data / "streets.geojson"
+    qgis.run("nig_gis:walls", INPUT=source, STREETS=streets, OUTPUT=tmp_path / "out.gpkg")
+    expected = nig_gis.softmax_zones(gpd.read_file(source), streets=gpd.read_file(streets)).walls
+    result = gpd.read_file(tmp_path / "out.gpkg")
+    assert list(result) == list(expected)
+    for column in ["kind", "side", "name"]:
+        assert result[column].tolist() == expected[column].tolist()
+    np.testing.assert_allclose(result.frontage, expected.frontage)
+
+
+def test_stats_gives_the_librarys_result(qgis, sample_data, tmp_path):
+    source, raster = sample_data / "land_classes.gpkg", sample_data / "terrain_probabilities.tif"
+    outputs = {"OUTPUT": tmp_path / "faces.gpkg", "INTERIORS": tmp_path / "insides.gpkg"}
+    qgis.run("nig_gis:stats", INPUT=source, VALUES=raster, BAND=2, **outputs)
+    expected = nig_gis.softmax_zones(gpd.read_file(source)).zonal_stats(raster, band=2)
+    result = pd.concat(map(gpd.read_file, outputs.values())).sort_values("zone")
+    np.testing.assert_allclose(result["sum"], expected["sum"], rtol=1e-6)
+
+
 def test_hard_attributes_come_back_exact(qgis, cases, tmp_path):
     source, target = shutil.copy(cases / "12_mixed_rows.gpkg", tmp_path), tmp_path / "out.gpkg"
     qgis.run("nig_gis:smooth", INPUT=source, OUTPUT=target)
@@ -94,13 +124,3 @@ def test_the_engine_ends_with_qgis(qgis, sample_data, tmp_path, ending):
     time.sleep(1)
     assert not engine.is_running() or engine.status() == psutil.STATUS_ZOMBIE
     assert not target.exists()
-
-
-def test_the_watchdog_stops_an_installer_when_its_input_closes(tmp_path):
-    sleeper = [sys.executable, "-uc", "import time; print(); time.sleep(60)"]
-    command = [sys.executable, ROOT / "plugin" / "watchdog.py", *sleeper]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as watchdog:
-        watchdog.stdout.readline()
-        watchdog.stdin.close()
-        assert watchdog.wait(30) != 0
-        assert watchdog.stdout.read() == b"", "the pipe closes only once the sleeper is gone too"

@@ -90,8 +90,12 @@ def test_a_newcomer_installs_the_zip_and_gets_the_librarys_result(
         desktop.call(FIRST_USE, "install_zip", plugin_zip)
         desktop.call(FIRST_USE, "decline_the_offer", source)
         desktop.call(FIRST_USE, "accept_the_offer", source, target)
+        kernels = set(newcomer.profile.rglob("*.nbc"))
+        desktop.call(FIRST_USE, "run_every_tool")
+        assert kernels and set(newcomer.profile.rglob("*.nbc")) == kernels, "a tool had to compile"
         desktop.call(FIRST_USE, "ask_for_a_torch_network", source)
         desktop.call(FIRST_USE, "fail_to_set_up_again", source)
+    assert [path.name for path in (newcomer.profile / "nig_gis").iterdir()] == ["engine"]
     expected, result = nig_gis.smooth(gpd.read_file(source)), gpd.read_file(target)
     assert shapely.equals_exact(result.geometry.array, expected.geometry.array, 1e-6).all()
     assert result.drop(columns="geometry").equals(expected.drop(columns="geometry"))

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import time
+from html import unescape
 from pathlib import Path
 from unittest.mock import patch
 
@@ -14,6 +15,7 @@ from qgis import utils
 from qgis.core import (
     QgsApplication,
     QgsProcessingContext,
+    QgsProcessingFeatureSourceDefinition,
     QgsProcessingFeedback,
     QgsProcessingModelAlgorithm,
     QgsProcessingModelChildAlgorithm,
@@ -23,7 +25,9 @@ from qgis.core import (
     QgsVectorLayer,
 )
 from qgis.core import QgsProcessingModelChildParameterSource as Source
-from qgis.PyQt.QtWidgets import QComboBox, QDoubleSpinBox
+from qgis.PyQt.QtCore import QObject, QUrl, pyqtSlot
+from qgis.PyQt.QtGui import QDesktopServices
+from qgis.PyQt.QtWidgets import QComboBox, QDialogButtonBox, QDoubleSpinBox
 
 SMOOTH = "nig_gis:smooth"
 
@@ -41,12 +45,66 @@ def engines():
 
 def check_every_tool_has_help_and_an_icon(folder):
     tools = QgsApplication.processingRegistry().providerById("nig_gis").algorithms()
-    assert {tool.name() for tool in tools} == {"smooth", "zones", "classify", "locate", "setup"}
+    jobs = {"smooth", "vectorize", "zones", "walls", "classify", "stats", "locate"}
+    assert {tool.name() for tool in tools} == {*jobs, "setup"}
     for tool in tools:
         assert len(tool.shortHelpString()) > 100 and not tool.icon().pixmap(24).isNull()
         assert all(p.help() for p in tool.parameterDefinitions() if not p.isDestination())
         with opened(tool.id()) as dialog:
             assert dialog.runButton().isEnabled()
+            page = unescape(Path(press_help(dialog).toLocalFile()).read_text("utf-8"))
+        assert all(
+            p.description() in page and p.help() in page for p in tool.parameterDefinitions()
+        )
+        assert "http" not in page
+
+
+def press_help(dialog):
+    """The address that the Help button gives to the browser."""
+
+    class Browser(QObject):
+        @pyqtSlot(QUrl)
+        def browse(self, url):
+            asked.append(QUrl(url))
+
+    asked, browser = [], Browser()
+    QDesktopServices.setUrlHandler("file", browser, "browse")
+    try:
+        dialog.buttonBox().button(QDialogButtonBox.StandardButton.Help).click()
+    finally:
+        QDesktopServices.unsetUrlHandler("file")
+    (url,) = asked
+    return url
+
+
+def automatic_of(dialog, name):
+    number, _ = distance_of(dialog, name)
+    wait_until(lambda: "(" in number.text())
+    return number.text().removeprefix("Automatic (").removesuffix(")")
+
+
+def check_automatic_is_what_the_run_takes(folder):
+    classes, houses = load("land_classes.gpkg"), load("footprints.geojson")
+    with opened(SMOOTH, INPUT=classes) as dialog:
+        assert automatic_of(dialog, "TOLERANCE") == "90 m"
+        houses.selectByExpression("name = 'Tank'")
+        for source in [houses, QgsProcessingFeatureSourceDefinition(houses.id(), True)]:
+            dialog.setParameters({"INPUT": source})
+            assert f"tolerance {automatic_of(dialog, 'TOLERANCE')}," in press_run(dialog)
+    with opened("nig_gis:zones", INPUT=houses) as dialog:
+        width, cell = automatic_of(dialog, "WIDTH"), automatic_of(dialog, "RESOLUTION")
+        log = press_run(dialog)
+        assert f"width {width};" in log and f"resolution {cell}" in log, log
+        distance_of(dialog, "WIDTH")[0].setValue(8)
+        assert automatic_of(dialog, "RESOLUTION") == "2 m"
+
+
+def check_automatic_from_a_sample_says_so(folder):
+    with (
+        patch("nig_gis_qgis.excerpts.MOST_FEATURES", 10),
+        opened(SMOOTH, INPUT=load("land_classes.gpkg")) as dialog,
+    ):
+        assert automatic_of(dialog, "TOLERANCE") == "about 90 m"
 
 
 def check_distances_show_the_layers_unit(folder):
@@ -54,7 +112,7 @@ def check_distances_show_the_layers_unit(folder):
     feet.setCrs(feet.crs().fromEpsgId(32666))
     with opened(SMOOTH, INPUT=feet) as dialog:
         number, unit = distance_of(dialog, "TOLERANCE")
-        assert number.text() == "Automatic" and unit.currentText().startswith("feet")
+        assert number.text().startswith("Automatic") and unit.currentText().startswith("feet")
         dialog.setParameters({"INPUT": degrees})
         assert unit.currentText() == "meters"
         number.setValue(2.5)
@@ -83,12 +141,11 @@ def check_cancel_stops_a_silent_engine(folder):
         wait_until(lambda: not engines())
         cancelled.append(time.monotonic())
 
-    # With an empty cache the engine compiles, and says nothing, for many seconds.
-    with (
-        patch.dict(os.environ, NUMBA_CACHE_DIR=folder),
-        opened(SMOOTH, INPUT=load("land_classes.gpkg"), OUTPUT=f"{folder}/out.gpkg") as dialog,
-    ):
-        press_run(dialog, cancel)
+    with opened(SMOOTH, INPUT=load("land_classes.gpkg"), OUTPUT=f"{folder}/out.gpkg") as dialog:
+        automatic_of(dialog, "TOLERANCE")  # so that the warm engine starts with the usual cache
+        # With an empty cache the engine compiles, and says nothing, for many seconds.
+        with patch.dict(os.environ, NUMBA_CACHE_DIR=folder):
+            press_run(dialog, cancel)
     assert cancelled[1] - cancelled[0] < 1 and not Path(folder, "out.gpkg").exists()
 
 

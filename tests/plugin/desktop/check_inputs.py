@@ -1,8 +1,20 @@
 """Every kind of input gives the right rows. Runs inside QGIS; `folder` is empty."""
 
 import shutil
+from unittest.mock import patch
 
-from driving import SAMPLES, error_of, load, loaded, log_of, memory_layer, opened, press_run, run
+from driving import (
+    SAMPLES,
+    error_of,
+    load,
+    loaded,
+    log_of,
+    memory_layer,
+    opened,
+    press_run,
+    run,
+    shapes,
+)
 from qgis.core import (
     NULL,
     QgsCoordinateReferenceSystem,
@@ -30,10 +42,6 @@ def stairs(x=0, z=""):
 
 def rows(layer):
     return [feature.attributes() for feature in layer.getFeatures()]
-
-
-def shapes(layer):
-    return [feature.geometry() for feature in layer.getFeatures()]
 
 
 def assert_smoothed(before, after):
@@ -118,6 +126,28 @@ def check_a_selection_within_a_filter_in_the_dialog(folder):
         press_run(dialog)
     before = [feature.geometry() for feature in layer.selectedFeatures()]
     assert_fits(whole, before, shapes(loaded("Smoothed")))
+
+
+def check_a_selection_keeps_the_maps_frame(folder):
+    upright = land_classes(folder)
+    moved = run("native:rotatefeatures", INPUT=upright, ANGLE=30, ANCHOR="0,0")["OUTPUT"]
+    slanted = QgsProject.instance().addMapLayer(moved)
+    for layer, most_read in [(upright, 1000), (slanted, 1000), (upright, 3)]:
+        layer.selectByExpression("code >= 3")
+        before = [feature.geometry() for feature in layer.selectedFeatures()]
+        with patch("nig_gis_qgis.neighbours.MOST_FEATURES", most_read):
+            after = shapes(run(SMOOTH, INPUT=selection_of(layer))["OUTPUT"])
+        old, new = map(QgsGeometry.unaryUnion, (before, after))
+        assert old.symDifference(new).area() < 1e-2, (layer.name(), most_read)
+        assert sum(map(QgsGeometry.length, after)) < 0.97 * sum(map(QgsGeometry.length, before))
+
+
+def check_the_outermost_of_free_shapes_is_no_frame(folder):
+    layer = memory_layer(UTM, [(stairs(),), (stairs(100),)])
+    whole = shapes(run(SMOOTH, INPUT=layer, TOLERANCE=5)["OUTPUT"])
+    layer.selectByIds([1])
+    (alone,) = shapes(run(SMOOTH, INPUT=selection_of(layer), TOLERANCE=5)["OUTPUT"])
+    assert alone.hausdorffDistance(whole[0]) < 0.2
 
 
 def check_no_curve_crosses_an_unsaved_neighbour(folder):
@@ -225,6 +255,29 @@ def check_lock_and_along(folder):
     (polygon,), (well,) = shapes(results["OUTPUT"]), shapes(results["ALONG_OUTPUT"])
     assert polygon.buffer(1e-6, 4).contains(QgsGeometry.fromWkt(south))
     assert polygon.contains(well) and rows(results["ALONG_OUTPUT"]) == [["w"]]
+
+
+def check_the_smallest_area_drops_the_right_rows(folder):
+    speck = "Polygon ((500050 5000000, 500052 5000000, 500052 5000002, 500050 5000000))"
+    rows_in = [(stairs(), "a"), (speck, "speck"), ("", "null"), (stairs(100), "b")]
+    layer = memory_layer(UTM + "&field=row:string", rows_in)
+    result = run(SMOOTH, INPUT=layer, MIN_AREA="0.001ha", TOLERANCE=3)["OUTPUT"]
+    assert rows(result) == [["a"], ["null"], ["b"]]
+    assert_smoothed(shapes(layer)[::3], shapes(result)[::2])
+    kept = run(SMOOTH, INPUT=layer, MIN_AREA=10, KEEP_ROWS=True, TOLERANCE=3)["OUTPUT"]
+    assert rows(kept) == rows(layer)
+
+
+def check_slivers_are_closed_and_coordinates_rounded(folder):
+    west = "Polygon ((0 0, 50 0, 49.2 25, 50 50, 0 60, 0 0))"
+    east = "Polygon ((50 0, 100 5, 100 50, 50 50, 50 0))"
+    layer = memory_layer(UTM, [(west,), (east,)])
+    in_the_gap = QgsGeometry.fromWkt("Point (49.7 25)")
+    for clean in [None, "1m"]:
+        result = run(SMOOTH, INPUT=layer, TOLERANCE=2, CLEAN=clean, PRECISION="0.01")["OUTPUT"]
+        assert any(shape.intersects(in_the_gap) for shape in shapes(result)) == bool(clean)
+    xs = [100 * vertex.x() for shape in shapes(result) for vertex in shape.vertices()]
+    assert len(xs) > 20 and all(abs(x - round(x)) < 1e-6 for x in xs)
 
 
 def check_errors_are_one_sentence(folder):

@@ -6,6 +6,7 @@ from pathlib import Path
 from driving import (
     SAMPLES,
     error_of,
+    legend,
     load,
     loaded,
     memory_layer,
@@ -13,6 +14,7 @@ from driving import (
     press_run,
     run,
     run_and_load,
+    values,
 )
 from qgis.core import (
     NULL,
@@ -30,14 +32,6 @@ from qgis.core import (
 from qgis.PyQt.QtWidgets import QToolButton
 
 ZONES, CLASSIFY, LOCATE = "nig_gis:zones", "nig_gis:classify", "nig_gis:locate"
-
-
-def values(layer, field):
-    return [feature[field] for feature in layer.getFeatures()]
-
-
-def legend(layer):
-    return [(c.value(), c.symbol().color().name()) for c in layer.renderer().categories()]
 
 
 def assert_on_ramp(layer, top):

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest.mock import patch
 
-from driving import error_of, load, run
+from driving import error_of, load, load_raster, run
 from qgis.core import (
     QgsProcessingFeedback,
     QgsProcessingParameters,
@@ -58,6 +58,10 @@ def run_every_tool(folder):
     assert classified["OUTPUT"].featureCount() == doors.featureCount()
     assert QgsRasterLayer(run("nig_gis:zones", INPUT=layer)["OUTPUT"]).isValid()
     assert run("nig_gis:locate", INPUT=layer, WHERE="near Tank")["POINT"].featureCount() == 1
+    assert run("nig_gis:walls", INPUT=layer)["OUTPUT"].featureCount() > 0
+    assert run("nig_gis:stats", INPUT=layer, POINTS=doors)["OUTPUT"].featureCount() > 0
+    patches = run("nig_gis:vectorize", INPUT=load_raster("land_classes.tif"))
+    assert patches["OUTPUT"].featureCount() > 0
 
 
 def check_windows_holds_open_files(folder):
@@ -113,5 +117,5 @@ def check_uv_is_fetched_by_the_python_of_a_macos_bundle(folder):
 
     in_bundle = {"executable": str(programs / "QGIS"), "prefix": str(home)}
     with patch.multiple(sys, **in_bundle), patch.object(installer, "home", lambda: Path(folder)):
-        uv = installer._Installation(QgsProcessingFeedback(), "").fetch_uv()
+        uv = installer._Installation(QgsProcessingFeedback(), torch=False).fetch_uv()
     assert subprocess.check_output([uv, "--version"], text=True).startswith("uv ")

@@ -13,6 +13,7 @@ from qgis.core import (
     QgsProcessingException,
     QgsProcessingFeedback,
     QgsProject,
+    QgsRasterLayer,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QCoreApplication, QTimer
@@ -41,6 +42,24 @@ def load(path):
 def loaded(name):
     (layer,) = QgsProject.instance().mapLayersByName(name)
     return layer
+
+
+def load_raster(path):
+    layer = QgsRasterLayer(str(SAMPLES / path), Path(path).stem)
+    assert layer.isValid(), path
+    return QgsProject.instance().addMapLayer(layer)
+
+
+def values(layer, field):
+    return [feature[field] for feature in layer.getFeatures()]
+
+
+def shapes(layer):
+    return [feature.geometry() for feature in layer.getFeatures()]
+
+
+def legend(layer):
+    return [(c.value(), c.symbol().color().name()) for c in layer.renderer().categories()]
 
 
 def memory_layer(definition, rows):

@@ -1,11 +1,23 @@
 """A newcomer's first steps with the plugin's zip. Runs inside QGIS."""
 
 import os
+import re
 from pathlib import Path
 from unittest.mock import patch
 
 import pyplugin_installer
-from driving import algorithm, answering, error_of, load, log_of, opened, press_run, run
+from driving import (
+    algorithm,
+    answering,
+    error_of,
+    load,
+    load_raster,
+    opened,
+    press_run,
+    run,
+    run_and_load,
+)
+from qgis.core import QgsProcessingFeedback
 from qgis.PyQt.QtWidgets import QMessageBox
 
 SMOOTH = "nig_gis:smooth"
@@ -30,6 +42,25 @@ def accept_the_offer(source, target):
         log = press_run(dialog)
     assert len(asked) == 1 and Path(target).exists(), log
     assert "nig_gis_qgis/nig_gis-" in log, "the engine comes from the plugin's own wheel"
+    assert "Collecting" not in log, "pip's own log is for failures"
+    offered, taken = (float(re.search(r"takes \D*([\d.]+) GB", t)[1]) for t in (asked[0], log))
+    assert abs(taken - offered) < 0.25, log
+
+
+def run_every_tool():
+    houses, doors = load("footprints.geojson"), load("entrances.geojson")
+    streets, raster = load("streets.geojson"), load_raster("terrain_probabilities.tif")
+    jobs = {
+        "smooth": {"INPUT": houses, "NETWORK": "circle"},
+        "vectorize": {"INPUT": raster, "MIN_AREA": "4px"},
+        "zones": {"INPUT": houses, "WITHIN": 5},
+        "walls": {"INPUT": houses, "STREETS": streets},
+        "classify": {"INPUT": houses, "POINTS": doors, "TO": "walls", "ACCURACY": 2},
+        "stats": {"INPUT": load("land_classes.gpkg"), "VALUES": raster, "BAND": 1},
+        "locate": {"INPUT": houses, "WHERE": "near Tank"},
+    }
+    for tool, parameters in jobs.items():
+        run_and_load(f"nig_gis:{tool}", **parameters)
 
 
 def ask_for_a_torch_network(source):
@@ -46,10 +77,14 @@ def fail_to_set_up_again(source):
 
 
 def set_up_with_no_suitable_python():
+    feedback, seen = QgsProcessingFeedback(), []
+    feedback.progressChanged.connect(seen.append)
     with (
         patch("nig_gis_qgis.installer._pythons", return_value=[]),
+        patch("nig_gis_qgis.engine.compile_kernels"),  # a minute, which the newcomer has covered
         patch.dict(os.environ, UV_PYTHON_DOWNLOADS="never"),
     ):
-        results, log = log_of("nig_gis:setup")
-    assert "Trying with uv" in log, log
+        results = run("nig_gis:setup", feedback)
+    assert "Trying with uv" in feedback.textLog(), feedback.textLog()
+    assert seen == sorted(seen) and len(seen) > 2, seen
     return results["ENGINE"]

@@ -13,12 +13,13 @@ from qgis.PyQt.QtCore import QEvent, QTimer
 from qgis.PyQt.QtWidgets import QApplication
 
 LONGEST_CALL_SECONDS = 900
+DIALOGS_THAT_ASK_NOTHING = {"QgsProcessingProgressDialogBase", "ModelerParametersDialog"}
 
 
 def close_forgotten_box(errors):
     """A modal dialog that nobody answers is a failure, not a reason to wait for ever."""
     box = QApplication.activeModalWidget()
-    if box is not None:
+    if box is not None and box.objectName() not in DIALOGS_THAT_ASK_NOTHING:
         if box.property("seen"):
             errors.append(f"An unexpected dialog: {box.windowTitle()}")
             box.done(0)
