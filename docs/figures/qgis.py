@@ -15,7 +15,7 @@ def main(folder: Path) -> None:
         tempfile.TemporaryDirectory() as home,
         Qgis(prefix, home).with_plugin_from_source().desktop() as desktop,
     ):
-        for scene in ["smooth", "zones", "classify", "locate"]:
+        for scene in ["preview", "smooth", "vectorize", "zones", "walls", "classify", "locate"]:
             desktop.call(SCENES, scene, folder / f"qgis-{scene}.png")
 
 
