@@ -62,6 +62,7 @@ def set_up(feedback: QgsProcessingFeedback, *, torch: bool) -> None:
 
 def compile_kernels(interpreter: str, feedback: QgsProcessingFeedback) -> None:
     """Spare later runs their pause. They work without this, so a failure is only a warning."""
+    feedback.setProgressText("Compiling the engine for this computer")
     try:
         run(interpreter, ["compile"], feedback, str)
     except QgsProcessingException as error:

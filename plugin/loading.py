@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from qgis.core import QgsProcessingLayerPostProcessorInterface
+from qgis.core import QgsProcessingLayerPostProcessorInterface, QgsRasterLayer
 
 Style = Callable[[Any], None]
 
@@ -34,8 +34,8 @@ class Stack:
         for level, layer_id in enumerate(self.layer_ids):
             if (node := tree.findLayer(layer_id)) is not None:
                 node.setItemVisibilityChecked(level not in self.hidden)
-                # QGIS has folded the legend or not by the style that the layer had before.
-                node.setExpanded(level not in self.hidden and not self.group)
+                if isinstance(node.layer(), QgsRasterLayer):  # its first legend was far longer
+                    node.setExpanded(level not in self.hidden and not self.group)
         arrived = [layer_id for layer_id in self.layer_ids if tree.findLayer(layer_id) is not None]
         for pair in zip(arrived, arrived[1:]):
             lower, upper = map(tree.findLayer, pair)

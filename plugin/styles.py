@@ -90,7 +90,9 @@ def graduated(field: str) -> Style:
     def style(layer: Any) -> None:
         renderer = QgsGraduatedSymbolRenderer(field)
         renderer.setSourceSymbol(_symbol(layer, _typical_length(layer, "face_length")))
-        renderer.setSourceColorRamp(QgsGradientColorRamp(QColor("#fdc55a"), QColor("#7a0c2e")))
+        is_line = layer.geometryType() == Qgis.GeometryType.Line  # which must show on polygons
+        ends = ("#fdb42f", "#8c0c2e") if is_line else ("#eef3f8", "#2b5c8f")
+        renderer.setSourceColorRamp(QgsGradientColorRamp(*map(QColor, ends)))
         method = QgsClassificationJenks()
         top = layer.maximumValue(layer.fields().indexOf(field))
         if isinstance(top, float) and top:

@@ -21,6 +21,8 @@ _ADVICE = {
     r"with --layer \(band= in Python\)": "with --band",
     r'add to="walls" \(--to walls\)': 'run it with to="walls"',
     r"go only with --where": "go only with statements, and not with a table",
+    r"more rows were invalid: .*": "more features were invalid.",
+    r"a clean of (\S+) would": r"--clean set to \1 would",
     r"drop per_feature": "untick --per-feature",
     r"that nig-gis --traceback COMMAND prints": "in the log",
 }

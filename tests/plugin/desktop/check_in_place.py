@@ -4,7 +4,8 @@ import shutil
 
 from driving import SAMPLES, algorithm, load, memory_layer, press_run, run, settle, shapes
 from processing.gui.AlgorithmDialog import AlgorithmDialog
-from qgis.core import QgsApplication, QgsGeometry
+from processing.gui.AlgorithmExecutor import execute_in_place
+from qgis.core import QgsApplication, QgsGeometry, QgsProcessingFeedback
 from qgis.utils import iface
 
 SMOOTH = "nig_gis:smooth"
@@ -67,6 +68,17 @@ def check_specks_are_deleted_and_invalid_polygons_repaired(folder):
     edit_in_place(layer, TOLERANCE="5", MIN_AREA="10")
     (feature,) = layer.getFeatures()
     assert feature.id() == 2 and feature.geometry().isGeosValid()
+    layer.rollBack()
+
+
+def check_cancel_keeps_unsaved_edits(folder):
+    layer = load(shutil.copy(SAMPLES / "land_classes.gpkg", folder))
+    layer.startEditing()
+    layer.changeAttributeValue(2, 2, "an hour's work")
+    before, feedback = contents(layer), QgsProcessingFeedback()
+    feedback.progressChanged.connect(feedback.cancel)
+    execute_in_place(algorithm(SMOOTH), {"INPUT": layer}, feedback=feedback)
+    assert feedback.isCanceled() and contents(layer) == before and layer.isEditable()
     layer.rollBack()
 
 
