@@ -57,3 +57,13 @@ def cases():
 @pytest.fixture(scope="session")
 def sample_data():
     return ROOT / "sample_data"
+
+
+@pytest.fixture
+def small_tiles(monkeypatch):
+    """Tiles of a size that test layers fill several of. Returns the module that holds it."""
+    from nig_gis.curves.tiles import tiling
+
+    monkeypatch.setattr(tiling, "CAPACITY", 6000)
+    monkeypatch.setattr(tiling, "_CELL", 48.0)
+    return tiling

@@ -8,6 +8,7 @@ from pathlib import Path
 import nig_gis
 import nig_gis.files
 import nig_gis.nn
+from nig_gis.curves.result.smoothed import Smoothed
 from nig_gis.rings.fit import RingCurve
 
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
@@ -23,8 +24,9 @@ def signature(function, *, bound=False):
 def members(kind):
     # A torch module's `forward` is what a call runs, and `opaque` only guides the optimiser.
     fields = getattr(kind, "__dataclass_fields__", {})
-    for name in dict.fromkeys([*fields, *vars(kind)]):
-        member = vars(kind).get(name)
+    own = vars(Smoothed) | vars(kind) if issubclass(kind, Smoothed) else vars(kind)
+    for name in dict.fromkeys([*fields, *own]):
+        member = own.get(name)
         if name.startswith("_") or name in ("forward", "opaque"):
             continue
         if inspect.isfunction(member):

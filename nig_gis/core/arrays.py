@@ -103,6 +103,12 @@ def running(lengths: Floats, bounds: Ints | None = None) -> Floats:
     return total if bounds is None else total - total[bounds[:-1]].repeat(sizes_of(bounds))
 
 
+def shared_out(totals: Floats, weights: Floats, bounds: Ints) -> Floats:
+    """Each group's total, shared among its items by their weights. An item of none gets none."""
+    sums = np.add.reduceat(weights, bounds[:-1]).clip(1e-300).repeat(sizes_of(bounds))
+    return np.where(weights > 0, totals.repeat(sizes_of(bounds)), 0) * (weights / sums)
+
+
 def pair_keys(pairs: Ints) -> Ints:
     """One number for each unordered pair: the lesser × 2³², plus the greater."""
     first, second = pairs.astype(np.int64, copy=False).T

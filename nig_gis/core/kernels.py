@@ -6,6 +6,7 @@ numba's own parallel loops, that compiles quickly and is safe in forked and Dask
 
 import hashlib
 import os
+import threading
 import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +24,7 @@ Result = TypeVar("Result")
 
 _WORTH_A_THREAD = 12_000  # items
 _threads: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+_this_thread = threading.local()
 _digests: dict[str, str] = {}  # by the name of each module that has compiled functions
 
 
@@ -80,9 +82,12 @@ def set_thread_count(count: int) -> None:
 
 
 def thread_map(function: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:
-    """Call `function` on each item, in threads, and return the results in order. Do not nest."""
+    """Call `function` on each item, in threads, and return the results in order.
+
+    Called from one of those threads, it keeps to that one.
+    """
     items = list(items)
-    if len(items) < 2 or _threads < 2:
+    if len(items) < 2 or _threads < 2 or hasattr(_this_thread, "is_pooled"):
         return [function(item) for item in items]
     # Libraries mute warnings for a moment, and two threads that do so can leave them muted.
     with warnings.catch_warnings():
@@ -112,4 +117,4 @@ def over_groups(function: Callable[..., Any], bounds: Any, *args: Any) -> list[A
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """One pool per process, because threads do not survive a fork."""
-    return ThreadPoolExecutor(threads, thread_name_prefix="nig-gis")
+    return ThreadPoolExecutor(threads, "nig-gis", partial(setattr, _this_thread, "is_pooled", True))

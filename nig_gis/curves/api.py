@@ -8,24 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pyproj import CRS
 
-from nig_gis.core import progress
-from nig_gis.core.arrays import Ints, as_xy, bounds_from
 from nig_gis.core.errors import EmptyLayerError, InputError
 from nig_gis.core.geometries import Geometries
-from nig_gis.curves.graph.areas import AREA_ERROR
-from nig_gis.curves.graph.subject import Subject
-from nig_gis.curves.input import limits
-from nig_gis.curves.input.inputs import Inputs, Tracing, note_repairs, with_others
-from nig_gis.curves.input.preparation import Prepared
+from nig_gis.curves.input.inputs import Tracing, note_repairs
+from nig_gis.curves.input.options import Density, Options
+from nig_gis.curves.job import Job
 from nig_gis.curves.result.model import Curves
-from nig_gis.curves.run.fit import STEPS, fit_outline
-from nig_gis.curves.run.problem import Portion, Problem
-from nig_gis.rings.fit import require_network
 
 if TYPE_CHECKING:
     import geopandas as gpd
-
-_DRAWING_OPTIONS = ("deviation", "spacing", "precision")  # those of `Curves.to_layer`
 
 
 def smooth(layer: Any, **options: Any) -> Any:
@@ -47,12 +38,12 @@ def smooth(layer: Any, **options: Any) -> Any:
     >>> round(smooth(shapely.box(0, 0, 10, 10), tolerance=1).area)
     100
     """
-    if type(layer).__module__.startswith("dask_geopandas"):
-        from nig_gis.curves.dask.partitioned import smooth_partitions
-
-        return smooth_partitions(layer, **options).frame
-    drawing = _taken(options, _DRAWING_OPTIONS)
-    return fit_curves(layer, **options).to_layer(**drawing)
+    density, settled = Density.taken_from(options), Options(**options)
+    if _is_partitioned(layer):
+        return _partitioned_curves(layer, settled).to_layer(**vars(density))
+    result = _job(layer, settled).smoothed(density)
+    note_repairs(result._inputs.labels[row] for row in result.repairs)
+    return result.to_layer()
 
 
 def vectorize(
@@ -114,14 +105,12 @@ def vectorize(
         transform=transform,
         crs=crs,
     )
-    drawing, frame = _taken(options, _DRAWING_OPTIONS), to_frame(layer)
+    density, frame = Density.taken_from(options), to_frame(layer)
     try:
-        curves = smooth_geometries(
-            layer.geometries, layer.crs, layer=frame, tracing=tracing, **options
-        )
+        job = job_of(layer.geometries, layer.crs, layer=frame, tracing=tracing, **options)
     except EmptyLayerError:  # an empty tile is no failure
         return to_frame(take_rows(layer, []))
-    return curves.to_layer(**drawing).reset_index(drop=True)
+    return job.smoothed(density).to_layer().reset_index(drop=True)
 
 
 def fit_curves(
@@ -171,91 +160,30 @@ def fit_curves(
     clean : float or str, optional
         First close the gaps and overlaps between neighbours that are up to this wide.
     """
-    from nig_gis.core.layers import as_series, snapshot
-
-    _refuse_raster(layer)
-    layer = snapshot(layer)
-    series = as_series(layer)
-    curves = smooth_geometries(
-        np.asarray(series.array),
-        series.crs,
-        labels=series.index,
-        layer=layer,
-        tolerance=tolerance,
-        network=network,
-        preserve_area=preserve_area,
-        keep_corners=keep_corners,
-        lock=lock,
-        along=along,
-        invalid=invalid,
-        min_area=min_area,
-        keep_rows=keep_rows,
-        clean=clean,
-    )
+    options = Options(**{name: value for name, value in locals().items() if name != "layer"})
+    if _is_partitioned(layer):
+        return _partitioned_curves(layer, options)
+    curves = _job(layer, options).curves()
     note_repairs(curves._inputs.labels[row] for row in curves.repairs)
     return curves
 
 
-def smooth_geometries(
+def job_of(
     geometries: Geometries,
     crs: CRS | None,
     *,
     labels: Any = None,
     layer: Any = None,
-    portion: Portion | None = None,
     tracing: Tracing | None = None,
-    tolerance: float | str | None = None,
-    network: str = "outline",
-    preserve_area: bool = True,
-    keep_corners: bool = False,
-    lock: Any = None,
-    along: Sequence[Any] = (),
-    invalid: str = "repair",
-    min_area: float | str | None = None,
-    keep_rows: bool = False,
-    clean: float | str | None = None,
-) -> Curves:
-    """`fit_curves` for an array of geometries, without importing pandas.
+    **options: Any,
+) -> Job:
+    """The job of smoothing an array of geometries, without importing pandas.
 
     `labels` names the rows in messages, and `layer` is what `to_layer` copies.
     """
-    require_network(network)
-    if keep_rows and min_area is None:
-        raise InputError("keep_rows spares rows from min_area: give that too.")
-    along = _carried_layers(along)
     labels = range(len(geometries)) if labels is None else labels
-    with progress.task("Smoothing", STEPS + 1) as advance:
-        if tracing:
-            given = Prepared.of_traced(geometries, crs, tracing, invalid, tolerance)
-        else:
-            known = (portion.survey, portion.frame) if portion else None
-            given = Prepared.of(geometries, crs, labels, invalid, tolerance, known)
-        if clean is not None:
-            given = given.cleaned(clean)
-        if min_area is not None:
-            given = given.sifted(min_area, keep_rows, tracing.kinds if tracing else None)
-        ruler = given.ruler
-        paths, roles, carried = with_others(given.paths, ruler, along, lock, given.cuts)
-        advance(1)
-        area_error = AREA_ERROR / (portion.turns if portion else 1) if preserve_area else np.inf
-        subject = Subject(
-            paths, roles, ruler, area_error, portion.is_due(paths.row) if portion else True
-        )
-        limits.check_tolerance(
-            ruler.tolerance.value,
-            ruler.unit_name,
-            subject.lengths.sum(),
-            as_xy(subject.working).max(),
-        )
-        inputs = _inputs(given, geometries if layer is None else layer, labels, along, carried)
-        problem = Problem(subject, given.survey, given.frame, portion, bool(keep_corners))
-        del given
-        fitted = fit_outline(problem, advance)
-    if network != "outline":
-        from nig_gis.curves.run.own_networks import with_own_networks
-
-        fitted = with_own_networks(fitted, network)
-    return Curves(inputs, fitted)
+    layer = geometries if layer is None else layer
+    return Job.of(geometries, crs, labels, layer, tracing, Options(**options))
 
 
 def load_curves(path: str | PathLike[str]) -> Curves:
@@ -265,34 +193,23 @@ def load_curves(path: str | PathLike[str]) -> Curves:
     return Curves(*storage.load(path))
 
 
-def _inputs(
-    given: Prepared, layer: Any, labels: Any, along: list[Any], carried: list[Geometries]
-) -> Inputs:
-    dropped = len(labels) - len(given.geometries)
-    if given.kept is not None:
-        layer, labels = _rows_of(layer, given.kept), _rows_of(labels, given.kept)
-    rows = [given.geometries, *carried]
-    bounds = bounds_from(np.array([len(each) for each in rows]))
-    return Inputs(
-        (layer, *along),
-        np.concatenate(rows),
-        bounds,
-        labels,
-        given.repairs,
-        given.survey.cell,
-        dropped,
-        given.kept,
-    )
+def _job(layer: Any, options: Options) -> Job:
+    from nig_gis.core.layers import as_series, snapshot
+
+    _refuse_raster(layer)
+    layer = snapshot(layer)
+    series = as_series(layer)
+    return Job.of(np.asarray(series.array), series.crs, series.index, layer, None, options)
 
 
-def _rows_of(rows: Any, positions: Ints) -> Any:
-    if hasattr(rows, "take"):
-        return rows.take(positions)
-    return (tuple if isinstance(rows, tuple) else list)(rows[at] for at in positions.tolist())
+def _is_partitioned(layer: Any) -> bool:
+    return type(layer).__module__.startswith("dask_geopandas")
 
 
-def _taken(options: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
-    return {name: options.pop(name) for name in names if name in options}
+def _partitioned_curves(layer: Any, options: Options) -> Any:
+    from nig_gis.curves.tiles.partitioned import PartitionedCurves
+
+    return PartitionedCurves(layer, options)
 
 
 def _refuse_raster(layer: Any) -> None:
@@ -305,13 +222,3 @@ def _refuse_raster(layer: Any) -> None:
         is_raster = format_of(Path(layer)) is RASTER or bool(raster_driver(Path(layer)))
     if is_raster:
         raise InputError("This is a raster, and no layer of shapes: use nig_gis.vectorize for it.")
-
-
-def _carried_layers(along: Any) -> list[Any]:
-    if along is None or (isinstance(along, list | tuple) and not along):
-        return []
-    from nig_gis.core.layers import snapshot
-
-    return [
-        snapshot(each, "along") for each in (along if isinstance(along, list | tuple) else [along])
-    ]

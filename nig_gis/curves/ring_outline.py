@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from nig_gis.core.arrays import Floats, Points, as_points, as_xy
 from nig_gis.core.ellipse import subdivided
 from nig_gis.core.errors import InputError
+from nig_gis.core.geometries import is_valid, made_valid
 from nig_gis.curves.api import fit_curves
 
 # Both are shares of the distance between points.
@@ -56,9 +57,9 @@ def fit_ring_outline(ring: Floats) -> DrawnRing:
 
 def _polygon(ring: Points) -> shapely.Polygon:
     polygon = shapely.Polygon(as_xy(ring))
-    if not polygon.is_valid:
+    if not is_valid(polygon):
         blunt = shapely.Polygon(as_xy(_without_spikes(ring[:-1])))
-        polygon = shapely.make_valid(blunt, method="structure", keep_collapsed=False)
+        polygon = made_valid(blunt)
     if polygon.area < _LEAST_AREA:
         raise InputError("points must enclose an area, but they run out and back along one line.")
     return _largest(polygon)

@@ -43,6 +43,11 @@ class WarpLayer:
         over_ranges(_move, len(tiles), tiles, bounds, runs, points, *grid, grain=_TILES_PER_TASK)
 
 
+def origin_near(anchor: complex, spacing: float) -> complex:
+    """An origin near zero, for precision, that gives the same nodes and tiles as `anchor` would."""
+    return complex(anchor.real % (_TILE * spacing), anchor.imag % (_TILE * spacing))
+
+
 def through(layers: Iterable[WarpLayer], points: Points) -> Points:
     """Send the points through a stack of layers, in place, and return them."""
     for layer in layers:

@@ -1,12 +1,12 @@
 """The stack of warp layers that all of a layer's curves go through."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nig_gis.core.arrays import Points, norm
+from nig_gis.core.caching import cached_property
 from nig_gis.core.kernels import kernel
 from nig_gis.core.neighbours import hashed
 from nig_gis.warp.layer import WarpLayer, node_places, through

@@ -184,7 +184,7 @@ def test_an_interrupt_that_a_kernel_turns_into_another_error_still_stops(
             raise SystemError("returned a result with an exception set") from interrupt
 
     copies(*inputs)
-    monkeypatch.setattr("nig_gis.curves.api.smooth_geometries", as_numba_does)
+    monkeypatch.setattr("nig_gis.curves.api.job_of", as_numba_does)
     run("smooth", *inputs, "-o", "out/", "--jobs", 1, "--report", "r.json", status=130)
     assert set(statuses("r.json").values()) == {"unfinished"}
 
@@ -261,7 +261,7 @@ def test_an_unforeseen_error_is_one_line_and_a_traceback_on_request(
 
     copies(*inputs)
     monkeypatch.delenv("NIG_GIS_TRACEBACK")
-    monkeypatch.setattr("nig_gis.curves.api.smooth_geometries", faulty)
+    monkeypatch.setattr("nig_gis.curves.api.job_of", faulty)
     arguments = ["smooth", *inputs, "-o", "out/", "--jobs", 1]
     lines = run(*arguments, status=1).stderr.splitlines()
     assert len(lines) == 2 * len(inputs) - 1

@@ -143,13 +143,13 @@ def test_a_zip_is_replaced_only_if_the_layer_is_all_that_it_holds(run, inputs, e
 
 @pytest.mark.parametrize("name", ["a.geojson", "a.shp", "a.gpkg"])
 def test_an_edit_that_is_saved_during_a_run_in_place_is_kept(run, inputs, monkeypatch, name):
-    smooth_geometries = api.smooth_geometries
+    job_of = api.job_of
 
     def while_another_program_saves(*arguments, **options):
         inputs.set_geometry(inputs.translate(1, 0))[:2].to_file(name)
-        return smooth_geometries(*arguments, **options)
+        return job_of(*arguments, **options)
 
-    monkeypatch.setattr(api, "smooth_geometries", while_another_program_saves)
+    monkeypatch.setattr(api, "job_of", while_another_program_saves)
     assert "was edited" in run("smooth", name, "-o", name, "--overwrite", status=1).stderr
     assert len(gpd.read_file(name)) == 2
 

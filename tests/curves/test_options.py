@@ -52,11 +52,11 @@ def test_each_kind_of_layer_comes_back_as_it_went_in(tmp_path):
     [
         (Affine.scale(9, -9), 9),
         (Affine.scale(10, -25), 25),
-        (Affine.rotation(33) * Affine.scale(0.4, 0.3), 0.4),
+        (Affine.rotation(33) @ Affine.scale(0.4, 0.3), 0.4),
     ],
 )
 def test_the_default_tolerance_of_a_raster_is_its_cell(grid, cell):
-    layer = shapes.polygonised(shapes.class_raster(0), Affine.translation(4e5, 6e6) * grid)[0]
+    layer = shapes.polygonised(shapes.class_raster(0), Affine.translation(4e5, 6e6) @ grid)[0]
     curves = fit_curves(layer)
     assert curves.tolerance.value == pytest.approx(cell)
     assert shapely.union_all(curves.to_layer()).area == pytest.approx(shapely.area(layer).sum())

@@ -6,6 +6,7 @@ import shapely
 
 from benchmarks import random_layers
 from nig_gis import InputError, fit_curves, smooth
+from nig_gis.curves.input.options import Density
 from tests.curves import shapes
 
 
@@ -38,7 +39,7 @@ def test_locks_stay_and_carried_points_keep_their_sides():
     wells = shapely.points(np.concatenate([rim * 0.9999, rim * 1.0001]) + centre)
     fixed = shapely.box(200.123, 0.123, 250.123, 50.123)
     curves = fit_curves([lake, fixed], tolerance=10, lock=fixed, along=[list(wells)])
-    rounded = curves._exported(None, None, 1)
+    rounded = curves._exported(Density(precision=1))
     assert rounded.geometries()[1].equals(fixed)
     assert (rounded.geometries()[0].contains(rounded.along[0]) == lake.contains(wells)).all()
 

@@ -46,16 +46,25 @@ def redrawn(polygon, rng):
 @settings(max_examples=5)
 @given(seed=SEEDS, tolerance=TOLERANCES)
 def test_the_way_that_a_layer_is_drawn_changes_nothing(kind, seed, tolerance):
-    layer, rng, away = (
-        kind(seed),
-        np.random.default_rng(seed),
-        np.array([654_321.123, 7_654_321.77]),
+    layer, rng = kind(seed), np.random.default_rng(seed)
+    other = [redrawn(polygon, rng) for polygon in rng.permutation(layer)]
+    assert (
+        apart(smooth(layer, tolerance=tolerance), smooth(other, tolerance=tolerance))
+        <= 1e-3 * tolerance
     )
-    other = shapely.transform(
-        [redrawn(polygon, rng) for polygon in rng.permutation(layer)], lambda xy: xy + away
-    )
-    back = shapely.transform(smooth(other, tolerance=tolerance), lambda xy: xy - away)
-    assert apart(smooth(layer, tolerance=tolerance), back) <= 0.05 * tolerance
+
+
+@pytest.mark.parametrize("kind", [shapes.raster, shapes.mask, shapes.voronoi, shapes.overlapping])
+@settings(max_examples=5)
+@given(seed=SEEDS, tolerance=TOLERANCES)
+def test_a_layers_place_on_the_map_changes_little(kind, seed, tolerance):
+    """The warps' grids hang on the CRS's origin, so a layer that is moved meets them otherwise."""
+    layer, away = kind(seed), np.array([654_321.123, 7_654_321.77])
+    there = smooth(shapely.transform(layer, lambda xy: xy + away), tolerance=tolerance)
+    here = shapely.STRtree(shapely.boundary(smooth(layer, tolerance=tolerance)))
+    points = shapely.points(shapely.get_coordinates(there) - away)
+    offsets = here.query_nearest(points, return_distance=True, all_matches=False)[1] / tolerance
+    assert offsets.mean() < 0.01 and offsets.max() < 0.25
 
 
 @pytest.mark.parametrize("tolerance", [1, 3])
@@ -94,7 +103,7 @@ def test_the_true_boundary_is_recovered(blur, most):
 
 @pytest.mark.parametrize("blur", [0.5, 1.5, 4])
 @pytest.mark.parametrize(
-    "grid", [Affine(10, 0, 5e5, 0, -10, 5e6), Affine.rotation(23) * Affine.scale(3, -7)]
+    "grid", [Affine(10, 0, 5e5, 0, -10, 5e6), Affine.rotation(23) @ Affine.scale(3, -7)]
 )
 def test_rasterising_again_gives_the_same_classes(blur, grid):
     classes = shapes.class_raster(3, side=120, blur=blur)
@@ -134,7 +143,7 @@ def test_areas_are_free_if_asked():
 def test_seams_left_by_rounding_are_zipped_up():
     """T-junctions that were never noded come apart by a hair when coordinates are rounded."""
     exact = shapes.polygonised(
-        shapes.class_raster(4, blur=1.5), Affine.rotation(17) * Affine.scale(30)
+        shapes.class_raster(4, blur=1.5), Affine.rotation(17) @ Affine.scale(30)
     )[0]
     layer = shapely.transform(exact, lambda xy: xy.round(2))
     assert len(judge.gaps(layer)) > 10

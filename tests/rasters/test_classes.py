@@ -63,7 +63,12 @@ def widths(ribbon, keep_off):
     bank = shapely.segmentize(ribbon.exterior, 0.5)
     nodes = shapely.points(shapely.get_coordinates(shapely.voronoi_polygons(bank, only_edges=True)))
     nodes = nodes[shapely.contains(ribbon, nodes) & ~shapely.dwithin(nodes, keep_off, 30)]
-    return 2 * shapely.distance(nodes, bank)
+    # At a bend the skeleton has branches, which lie near one bank only and tell no width.
+    middle, foot = (
+        shapely.get_coordinates(shapely.shortest_line(nodes, bank)).reshape(-1, 2, 2).swapaxes(0, 1)
+    )
+    found = 2 * np.hypot(*(middle - foot).T)
+    return found[shapely.distance(shapely.points(2 * middle - foot), bank) < 0.1 * found]
 
 
 @pytest.mark.parametrize("extra", ["none", "lock", "along"])

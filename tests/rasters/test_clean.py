@@ -10,7 +10,7 @@ from shapely import box
 from shapely.affinity import translate
 
 from nig_gis import InputError, fit_curves, smooth, vectorize
-from nig_gis.curves.input.slivers import cleaned
+from nig_gis.curves.preparation.slivers import cleaned
 from nig_gis.files import read_layer
 from tests.cli.conftest import run, scratch  # noqa: F401
 from tests.rasters.grids import GRID, check_coverage, classes, same, saved

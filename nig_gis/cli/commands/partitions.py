@@ -15,6 +15,7 @@ import pandas as pd
 from pyproj import CRS
 
 from nig_gis.cli.cluster import connected
+from nig_gis.cli.companions import joined, load_companion
 from nig_gis.cli.planning import Task
 from nig_gis.cli.results import Outcome
 from nig_gis.core.errors import InputError, require_extra
@@ -36,7 +37,8 @@ def smooth_partitions(job: "Smoothing", task: Task) -> Outcome:
     require_extra("dask_geopandas", "dask", "Partitioned GeoParquet")
     import dask_geopandas  # noqa: F401  It teaches Dask what a GeoDataFrame is.
 
-    from nig_gis.curves.dask import partitioned
+    from nig_gis.curves.input.options import Density, Options
+    from nig_gis.curves.tiles.partitioned import PartitionedCurves
 
     _check_request(job, task)
     where = job.reading.filter
@@ -46,33 +48,41 @@ def smooth_partitions(job: "Smoothing", task: Task) -> Outcome:
     parts = list_parts(task.source)
     first = next((part for part in parts if part.rows), parts[0])
     crs = settle_crs(first.read(attributes=False), job.reading.crs)
+    along = [load_companion(name, job.reading) for name in job.fitting.along]
+    job.check_extras(task, along)
     with sources.released(own), connected(task.scheduler):
         _check_target(task, parts)
         frame = _geometry_frame(parts, where, crs)
         neighbours = _neighbours(parts, where) if where and job.fitting.lock_neighbours else None
-        options = job.options(crs, neighbours)
-        options |= {name: value for name, value in job.density.items() if value is not None}
+        carried = [joined([each], each.crs) for each in along]
+        options = Options(along=carried, **job.options(crs, neighbours))
 
-        def write(frame: Any, figures: Any) -> Any:
+        def write(frame: Any, moved: list[Any], figures: Any) -> Any:
             with staged(task.target, overwrite=task.overwrite) as folder:
-                figures = _write_all(parts, frame, where, folder.absolute(), figures)
+                moved, figures = _write_all(
+                    parts, frame, where, folder.absolute(), (moved, figures)
+                )
+                for number, pieces in enumerate(moved):
+                    job.write_along(task, number, along[number], pd.concat(pieces).geometry)
                 if own:
                     sources.refuse_changed(own)
             return figures
 
         if not task.alone and not frame.geometry.map_partitions(_has_shapes).any().compute():
-            write(frame, None)
+            write(frame, [], None)
             return Outcome.empty()
-        smoothed = partitioned.smooth_partitions(frame, **options)
-        figures = write(smoothed.frame, smoothed.figures)
-    line = figures.line(smoothed.rows, smoothed.tolerance, crs)
+        curves = PartitionedCurves(frame, options)
+        lazy = curves.started(Density(**job.density))
+        moved = [each.to_delayed(optimize_graph=False) for each in lazy.along]
+        figures = write(lazy.frame, moved, lazy.figures)
+    line = figures.line(lazy.rows, curves.tolerance, crs) + figures.sliver_remark(curves.tolerance)
     return Outcome(f"{line}, in {len(parts):,} partitions")
 
 
 def _check_request(job: "Smoothing", task: Task) -> None:
-    if len(job.outputs(task)) > 1 or task.plot is not None:
+    if len(job.outputs(task)) > 1 + len(job.fitting.along) or task.plot is not None:
         raise click.UsageError(
-            "Partitioned GeoParquet is never gathered, so it takes no --along, --variants, --plot,"
+            "Partitioned GeoParquet is never gathered, so it takes no --variants, --plot,"
             " --feature-report or --save-curves."
         )
     if (
@@ -140,13 +150,13 @@ def _has_shapes(shapes: gpd.GeoSeries) -> pd.Series:
     return shapes.count_coordinates() > 0
 
 
-def _write_all(parts: list[Part], frame: Any, where: str | None, folder: Path, figures: Any) -> Any:
-    """Write each part with its partition's geometry, and compute `figures` in the same pass."""
+def _write_all(parts: list[Part], frame: Any, where: str | None, folder: Path, more: Any) -> Any:
+    """Write each part with its partition's geometry, and compute `more` in the same pass."""
     import dask
 
     partitions = zip(_wrapped(parts), frame.to_delayed(optimize_graph=False), strict=True)
     writing = [dask.delayed(_write)(part, shapes, where, folder) for part, shapes in partitions]
-    return dask.compute(writing, figures)[1]
+    return dask.compute(writing, more)[1]
 
 
 def _write(part: Part, shapes: gpd.GeoDataFrame, where: str | None, folder: Path) -> None:

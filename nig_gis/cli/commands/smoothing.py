@@ -106,7 +106,7 @@ class Smoothing:
         self, task: Task, layer: Layer, along: list[Layer], options: dict[str, Any]
     ) -> tuple[Layer, Outcome]:
         """Write the side outputs, and let go of the network, which is far larger than the layer."""
-        curves = self._fit(layer, along, options)._exported(**self.density)
+        curves = self._fit(layer, along, options)
         if curves._inputs.kept is not None:
             from nig_gis.files.filters import take_rows
 
@@ -133,17 +133,24 @@ class Smoothing:
 
     def _fit(self, layer: Layer, along: list[Layer], options: dict[str, Any]) -> Any:
         from nig_gis.curves import api
+        from nig_gis.curves.input.options import Density
 
         options = options | {"along": [joined([each], each.crs) for each in along]}
         if self.writing.save_curves is not None:  # Saved curves carry their attributes.
             from nig_gis.files.frames import to_frame
 
             options["layer"] = to_frame(layer)
-        return api.smooth_geometries(layer.geometries, layer.crs, labels=layer.labels, **options)
+        job = api.job_of(layer.geometries, layer.crs, labels=layer.labels, **options)
+        if self.writing.save_curves is None and not self.writing.variants:
+            return job.smoothed(Density(**self.density))
+        return job.curves()._exported(Density(**self.density))
 
     def _check_outputs(self, task: Task, layer: Layer, along: list[Layer]) -> None:
         may_drop_rows = self.fitting.min_area is not None and not self.fitting.keep_rows
         check_output(task.target, **self._main(task, layer), may_drop_rows=may_drop_rows)
+        self.check_extras(task, along)
+
+    def check_extras(self, task: Task, along: list[Layer]) -> None:
         may_exist = task.overwrite or task.resume
         originals = dict(zip(self._along_paths(task), along, strict=True))
         for path in [*originals, *self._variant_paths(task)]:
@@ -151,6 +158,22 @@ class Smoothing:
             check_output(path, format=format, overwrite=may_exist, original=original)
         for path in filter(None, [self._report_path(task), self._curves_path(task), task.plot]):
             refuse_existing(path, may_exist)
+
+    def write_along(self, task: Task, number: int, layer: Layer, moved: Any) -> None:
+        """Write a layer that was carried along, with its `moved` GeoSeries."""
+        path = self._along_paths(task)[number]
+        if not (task.resume and path.exists()):
+            self._write(task, replace(layer, geometries=moved.to_numpy()), path, layer)
+
+    def _write(self, task: Task, moved: Layer, path: Path, original: Layer | None = None) -> None:
+        store(
+            moved,
+            path,
+            format=self._format_for(path),
+            overwrite=task.overwrite,
+            original=original,
+            precision=self.writing.precision,
+        )
 
     def _main(self, task: Task, layer: Layer) -> dict[str, Any]:
         """How the smoothed layer is stored. One that was picked by name keeps that name."""
@@ -163,32 +186,21 @@ class Smoothing:
         }
 
     def _write_extras(self, task: Task, curves: Any, layer: Layer, along: list[Layer]) -> None:
-        def write(moved: Layer, path: Path, original: Layer | None = None) -> None:
-            store(
-                moved,
-                path,
-                format=self._format_for(path),
-                overwrite=task.overwrite,
-                original=original,
-                precision=self.writing.precision,
-            )
-
-        def write_along(number: int, path: Path) -> None:
-            moved = replace(along[number], geometries=curves.along[number].to_numpy())
-            write(moved, path, along[number])
+        def write_along(number: int, _: Path) -> None:
+            self.write_along(task, number, along[number], curves.along[number])
 
         def write_variant(number: int, path: Path) -> None:
             asked = self.writing
             variant = curves.perturb(
                 asked.sigma, correlation_length=asked.correlation_length, seed=asked.seed + number
             )
-            write(replace(layer, geometries=variant.geometries(**self.density)), path)
+            self._write(task, replace(layer, geometries=variant.geometries(**self.density)), path)
 
         def draw(ax: Any) -> None:
             from nig_gis.curves.result.picture import draw_curves
 
             is_raster = layer.source is formats.RASTER
-            draw_curves(curves._fitted, ax, layer.attributes.to_pydict() if is_raster else None)
+            draw_curves(curves, ax, layer.attributes.to_pydict() if is_raster else None)
 
         writers: dict[Path | None, Callable[[Path], None]] = {
             **{path: partial(write_variant, n) for n, path in enumerate(self._variant_paths(task))},
@@ -196,7 +208,7 @@ class Smoothing:
             self._report_path(task): partial(
                 write_feature_report, curves, layer, overwrite=task.overwrite
             ),
-            self._curves_path(task): partial(curves.save, overwrite=task.overwrite),
+            self._curves_path(task): lambda path: curves.save(path, overwrite=task.overwrite),
             task.plot: partial(save_plot, draw, overwrite=task.overwrite),
         }
         waiting = [path for path in writers if path and not (task.resume and path.exists())]

@@ -46,22 +46,23 @@ def balanced(
     are left alone.
     """
     points, gain = np.empty_like(drawn), np.empty(len(push))
-    for aim in _AIMS:
+    for turn, aim in enumerate(_AIMS):
         over_groups(_nudge, bounds, drawn, bounds, freedom, areas.globe, push, points, gain)
         lacking = areas.lacking_on(points, bounds)
         wrong = np.abs(lacking) > areas.allowed * aim
-        if not wrong.any():
+        if sparing or turn:
+            lacking[~wrong] = 0
+        if not lacking.any():
             return points, wrong
         # An arc that is pushed as hard as it may be leaves the rest to others.
         gain[np.abs(push) > 0.999 * _HARDEST] = 0
-        lacking[~wrong & sparing] = 0
         step = (push + areas.pushes(lacking, gain)).clip(-_HARDEST, _HARDEST) - push
         step[gain == 0] = 0
         push += step
-    push[:] = 0
+    borders = areas.borders
+    push[borders.arcs_of(wrong)] = 0
     # One ring that cannot be balanced upsets its neighbours, which are not to blame.
     excess = np.abs(lacking) / areas.allowed
-    borders = areas.borders
     worst_by_arc = -borders.least_by_arc(-excess)
     worst_around = np.maximum.reduceat(worst_by_arc[borders.use_arc], borders.use_bounds[:-1])
     return points, wrong & (excess > 0.2 * worst_around)

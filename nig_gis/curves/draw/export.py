@@ -28,6 +28,7 @@ from nig_gis.curves.draw.unbundling import Unbundling
 from nig_gis.curves.graph.graph import Graph
 from nig_gis.curves.graph.tangles import tangle_faults
 from nig_gis.curves.graph.topology import Watch
+from nig_gis.curves.graph.window import HEM
 from nig_gis.curves.input.paths import LOCK
 from nig_gis.curves.network.network import Network
 
@@ -95,6 +96,9 @@ class Export:
             broken = watch.conflicts(points, lines.bounds, reach, lines.kept) & free
             sizes = sizes_of(lines.bounds)
             coarse = (lacking & (sizes < _FEW_VERTICES)).repeat(sizes) & free
+            if (window := graph.subject.window) and (broken.any() or coarse.any()):
+                heeded = window.clear(lines.points, lines.bounds, HEM)
+                broken, coarse = broken & heeded, coarse & heeded
             counts.append(int((broken | coarse).sum()))
             # If mending has stopped helping, the curves themselves are to blame.
             stalled = attempt > 3 and counts[-1] >= counts[-4]
@@ -126,7 +130,7 @@ class Export:
                 lines.points, lines.bounds, lines.freedom, graph.areas, self._push, sparing=True
             )
             lines = replace(lines, points=points)
-        return leaders.points, lines, graph.borders.arcs_of(lacking)
+        return leaders.points, lines, graph.borders.arcs_of(graph.subject.binding(lacking))
 
     def _with_locks(self, lines: Polylines) -> Polylines:
         borders = self.graph.borders
@@ -183,7 +187,7 @@ class Export:
             np.abs(subject.ruler.measured(vectors, lines.points + at * vectors))
             for at in (0, 0.5, 1)
         ]
-        spaced = borders.arcs_of(subject.is_smoothed & subject.due)
+        spaced = borders.arcs_of(subject.is_smoothed)
         spaced &= ~borders.arcs_of(subject.too_thin)
         pieces = np.ceil(np.max(lengths, axis=0) / (1.015 * self._longest)).astype(np.int64)
         return (pieces * spaced.repeat(sizes_of(lines.bounds))).clip(1)

@@ -64,7 +64,7 @@ class Leaders:
         pushed = balanced(drawn.points, drawn.bounds, freedom, areas, self._push)[0]
         moved = np.maximum.reduceat(np.abs(pushed - drawn.points), drawn.bounds[:-1])
         far = moved > 0.6 * self.fineness.sag * self.fineness.slack
-        rings = np.logical_or.reduceat(far[borders.use_arc], borders.use_bounds[:-1])
+        rings = borders.paths_on(far)
         arcs = borders.arcs_of(rings & (areas.sizes < _SMALL_RING)) | far & (sizes < 12)
         arcs &= borders.role == SMOOTH
         self.split(ranges(drawn.bounds[:-1][arcs], sizes[arcs] - 1))

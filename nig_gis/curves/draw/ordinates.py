@@ -6,8 +6,6 @@ from nig_gis.core.arrays import (
     Flags,
     Floats,
     Ints,
-    Points,
-    bounds_from,
     edges_of,
     groups_of,
     opens_edge,
@@ -38,7 +36,7 @@ class _Measured:
 def breaks_in_ordinates(graph: Graph) -> tuple[Ints, Floats]:
     """The arc, and the distance along it, of each vertex at which Z or M changes its pace."""
     paths, borders = graph.subject.paths, graph.borders
-    if not len(graph.path_starts):
+    if paths.ordinates is None:
         return np.empty(0, np.int64), np.empty(0)
     measured, values = _Measured(graph), np.nan_to_num(paths.ordinates)
     at = np.arange(len(values))
@@ -65,12 +63,13 @@ def breaks_in_ordinates(graph: Graph) -> tuple[Ints, Floats]:
     )
 
 
-def with_ordinates(
-    graph: Graph, points: Points, arc_bounds: Ints, source: Floats
-) -> tuple[Points, Ints, Floats]:
-    """The drawn paths' vertices and bounds, and their Z and M.
+def drawn_ordinates(
+    graph: Graph, values: Floats, arc_bounds: Ints, source: Floats
+) -> tuple[Ints, Floats]:
+    """How often each vertex of the chained arcs is written, and its Z and M each time.
 
-    Where a path rises on one spot, as a bore does, its vertex there is repeated at each height.
+    `values` are the given ones. Where a path rises on one spot, as a bore does, its vertex there
+    is repeated at each height.
     """
     paths, borders, measured = graph.subject.paths, graph.borders, _Measured(graph)
     (index, bounds), sizes = borders.chained(arc_bounds), borders.use_sizes(arc_bounds)
@@ -83,7 +82,7 @@ def with_ordinates(
     along[bounds[1:][turned] - 1] = along[bounds[:-1][turned]]
     along = along.clip(0, measured.totals[path]) + measured.origins[path]
 
-    given, values = measured.given + measured.origins[measured.path], paths.ordinates
+    given = measured.given + measured.origins[measured.path]
     repeats: Flags = np.zeros(len(given), np.bool_)
     repeats[1:] = (given[1:] == given[:-1]) & (np.nan_to_num(np.diff(values, axis=0)) == 0).all(
         axis=1
@@ -101,5 +100,4 @@ def with_ordinates(
     at = np.where(high > low, np.clip(np.rint(at), low, high - 1), at)
     at = np.where(upright & ~again, low, at).repeat(copies) + ranges(np.zeros_like(copies), copies)
     below, above = values[np.floor(at).astype(np.int64)], values[np.ceil(at).astype(np.int64)]
-    result = below + (above - below) * (at % 1)[:, None]
-    return points[index].repeat(copies), bounds_from(copies)[bounds], result
+    return copies, below + (above - below) * (at % 1)[:, None]

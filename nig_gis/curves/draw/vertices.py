@@ -130,7 +130,7 @@ def _choose(
                 # More would put a kink in the shorter edge.
                 most = 0.04 * np.sqrt(loose) * min(before, after)
                 offset = (
-                    min(max((bulge + owed) / (before + after), -most), most)
+                    min(max((bulge + owed) / (before + after + 1e-300), -most), most)
                     * give[slot]
                     / full_give[slot]
                 )

@@ -1,17 +1,19 @@
 """Keeping each ring's area, by pushing arcs sideways as little as will do."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from nig_gis.core.arrays import Flags, Floats, Ints, Points, cross
+from nig_gis.core.caching import cached_property
 from nig_gis.core.kernels import helper, kernel
 from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.input.paths import Paths
 
 _LEAK = 20.0
-AREA_ERROR = 6e-4  # the promise is 1e-3
+_FULL_SWEEPS = 3  # over every ring, before only those that lack too much are looked at
+_OVERSHOOT = 1.3  # in the later sweeps, which speeds them up among thin rings
+AREA_PROMISE, AREA_ERROR = 1e-3, 6e-4  # of a ring: what users are told, and what a fit may keep
 
 
 @dataclass(frozen=True)
@@ -38,15 +40,18 @@ class Areas:
         points: Points,
         globe: complex,
         wanted: Floats,
+        elsewhere: Floats | float,
         allowed: Floats,
         outer: Flags,
     ) -> "Areas":
         homes = points[np.column_stack([borders.bounds[:-1], borders.bounds[1:] - 1])]
         shares = swept(points, borders.bounds, homes, globe)
         # What the shares leave out of a ring's area is the polygon of its junctions.
-        corners = homes[borders.use_arc, borders.use_backward.astype(np.int64)]
+        corners = homes[borders.use_arc[:, None], borders.use_backward[:, None] ^ np.arange(2)]
         parts = np.add.reduceat(shares[borders.use_arc] * borders.use_sign, borders.use_bounds[:-1])
-        owed = wanted - parts - ring_areas(corners, borders.use_bounds, globe)
+        owed = (
+            wanted - elsewhere - parts - ring_areas(corners.ravel(), 2 * borders.use_bounds, globe)
+        )
         sizes = np.where(allowed < np.inf, np.abs(wanted), np.inf)
         # Inner borders give way first, so that an outline does not show where they meet it.
         return cls(borders, globe, homes, shares, owed, allowed, sizes, np.where(outer, 1.0, 6.0))
@@ -73,19 +78,13 @@ class Areas:
         borders, left = self.borders, 0.3 * self.allowed
         if slack:
             left = np.maximum(left, slack * np.minimum(np.sqrt(self.sizes), self.sizes))
-        arcs, use_arc = self._in_ring_order
-        uses = (use_arc, borders.use_sign, borders.use_bounds)
-        pushes = np.empty(len(gain))
-        pushes[arcs] = _pressures(*uses, (gain * self.softness)[arcs], lacking.copy(), left, steps)
-        return pushes * self.softness
+        uses = (borders.use_arc, borders.use_sign, borders.use_bounds, *self._next_uses)
+        return _pressures(*uses, gain * self.softness, lacking.copy(), left, steps) * self.softness
 
     @cached_property
-    def _in_ring_order(self) -> tuple[Ints, Ints]:
-        """The arcs in the order of their last use, which suits the cache, and each use's arc."""
-        use_arc, last = self.borders.use_arc, np.empty(len(self.shares), np.int64)
-        last[use_arc] = np.arange(len(use_arc))
-        is_last = last[use_arc] == np.arange(len(use_arc))
-        return use_arc[is_last], (is_last.cumsum() - 1)[last[use_arc]].astype(np.uint32)
+    def _next_uses(self) -> tuple[Ints, Ints]:
+        """By use: the next of the same arc, in a circle, and the path of each."""
+        return _circles(self.borders.use_arc, len(self.shares)), self.borders.use_path
 
 
 def error_scales(areas: Floats, part: Ints, is_hole: Flags) -> Floats:
@@ -166,56 +165,58 @@ def swept(points: Points, bounds: Ints, homes: Points, globe: complex) -> Floats
 
 
 @kernel
+def _circles(arc: Ints, arcs: int) -> Ints:
+    following, latest = np.arange(len(arc)), np.full(arcs, -1)
+    for use in range(len(arc)):
+        before = latest[arc[use]]
+        if before >= 0:
+            following[use], following[before] = following[before], use
+        latest[arc[use]] = use
+    return following
+
+
+@kernel
 def _pressures(
     arc: Ints,
     sign: Floats,
     bounds: Ints,
+    following: Ints,
+    path: Ints,
     gain: Floats,
     lacking: Floats,
     allowed: Floats,
-    steps: int,
+    sweeps: int,
 ) -> Floats:
-    """Find each ring's pressure by conjugate gradients, and return the net one on each arc."""
-    rings = len(lacking)
-    inverse, direction, effect = np.zeros(rings), np.zeros(rings), np.zeros(rings)
-    leak = np.zeros(rings)
-    net, step_net = np.zeros(len(gain)), np.zeros(len(gain))
-    for ring in range(rings):
+    """Raise each ring's pressure in turn until it has its area, and return the net one on each arc.
+
+    Unlike a solver for all rings at once, this lets no ring's trouble change a distant one.
+    """
+    inverse, leak, net = np.zeros(len(lacking)), np.zeros(len(lacking)), np.zeros(len(gain))
+    for ring in range(len(lacking)):
         total = 0.0
         for use in range(bounds[ring], bounds[ring + 1]):
             total += gain[arc[use]]
         # Each ring leaks a little, by its allowed error. That bounds the pressure where two rings
-        # differ by a mere sliver, and keeps its effects local, so that few steps are needed.
+        # differ by a mere sliver, and keeps its effects local, so that few sweeps are needed.
         leak[ring] = min(_LEAK * allowed[ring], 0.02 * total)
         if total < allowed[ring] < np.inf:  # no push could harm it, so it yields to thin neighbours
             leak[ring] = allowed[ring]
         inverse[ring] = 1 / (total + leak[ring]) if total > 0 and allowed[ring] < np.inf else 0.0
-    previous = np.inf
-    for _ in range(steps):
-        size, done = 0.0, True
-        for ring in range(rings):
-            size += lacking[ring] ** 2 * inverse[ring]
-            done &= (abs(lacking[ring]) <= allowed[ring]) | (inverse[ring] == 0)
-        if done:
-            break
-        for each in range(len(gain)):
-            step_net[each] = 0.0
-        for ring in range(rings):
-            direction[ring] = lacking[ring] * inverse[ring] + size / previous * direction[ring]
+    for sweep in range(sweeps):
+        is_late, settled = sweep >= _FULL_SWEEPS, True
+        for ring in range(len(lacking)):
+            if inverse[ring] == 0 or not abs(lacking[ring]) > (allowed[ring] if is_late else 0.0):
+                continue
+            step, settled = lacking[ring] * inverse[ring] * (_OVERSHOOT if is_late else 1.0), False
+            lacking[ring] -= step * leak[ring]
             for use in range(bounds[ring], bounds[ring + 1]):
-                step_net[arc[use]] += sign[use] * direction[ring]
-        curvature = 0.0
-        for ring in range(rings):
-            total = leak[ring] * direction[ring]
-            for use in range(bounds[ring], bounds[ring + 1]):
-                total += sign[use] * gain[arc[use]] * step_net[arc[use]]
-            effect[ring] = total
-            curvature += total * direction[ring]
-        if not curvature > 0:
+                net[arc[use]] += sign[use] * step
+                moved, other = sign[use] * step * gain[arc[use]], use
+                while True:
+                    lacking[path[other]] -= sign[other] * moved
+                    other = following[other]
+                    if other == use:
+                        break
+        if settled:
             break
-        previous, step = size, size / curvature
-        for ring in range(rings):
-            lacking[ring] -= step * effect[ring]
-        for each in range(len(gain)):
-            net[each] += step * step_net[each]
     return net

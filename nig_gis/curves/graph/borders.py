@@ -1,7 +1,6 @@
 """The layer as a planar graph: each border exists once, as an arc between two junctions."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from nig_gis.core.arrays import (
     ranges,
     sizes_of,
 )
+from nig_gis.core.caching import cached_property
 from nig_gis.curves.graph.noding import Noded
 from nig_gis.curves.input.paths import CARRY, LOCK, SMOOTH
 
@@ -86,6 +86,10 @@ class Borders:
         arcs = np.zeros(len(self.role), np.bool_)
         arcs[self.use_arc[paths[self.use_path]]] = True
         return arcs
+
+    def paths_on(self, arcs: Flags) -> Flags:
+        """The paths that run along any of these arcs."""
+        return np.logical_or.reduceat(arcs[self.use_arc], self.use_bounds[:-1])
 
     def rearranged(self, order: Ints, flip: Flags) -> "Borders":
         """Take the arcs in `order`, reversed where `flip` is set."""

@@ -13,7 +13,7 @@ from nig_gis.core.arrays import (
     as_xy,
     cross,
     dot,
-    edges_of,
+    ends_of,
     groups_of,
     least_of,
     norm,
@@ -25,7 +25,7 @@ from nig_gis.core.arrays import (
     unit,
 )
 from nig_gis.core.kernels import kernel, over_groups
-from nig_gis.core.neighbours import components
+from nig_gis.core.neighbours import components, near_pairs, within
 from nig_gis.curves.graph.areas import ring_areas
 from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.graph.noding import Noded
@@ -35,8 +35,10 @@ from nig_gis.curves.input.ruler import scaled
 
 _MOST_WIDENING = 1.8  # times; any gap may also gain a share of the largest shift
 _SHARE_OF_SHIFT = 0.04
-_PROBES = 48  # round a face
+_SUSPECT = 0.75  # of the limit: an estimate over this is measured exactly
+_PROBES = 24  # round a face, besides one on every edge
 _WIDEST = 2.5  # tolerances: a wider gap cannot double
+_WIDEST_CUT = 0.75  # tolerances between the last edges of a gap's sides that a tile sees
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,18 @@ class Gaps:
     def of(cls, subject: Subject, borders: Borders, topology: Topology) -> "Gaps":
         uses = subject.is_polygon[borders.use_path].nonzero()[0]
         arc, path = borders.use_arc[uses], borders.use_path[uses]
-        count = np.bincount(arc, minlength=len(borders.role))
-        ring, filled = np.full(len(count), -1), np.zeros(len(count), np.bool_)
-        ring[arc] = np.where(count[arc] == 1, path, -1)
-        filled[arc] = ((subject.areas < 0) != subject.paths.is_hole)[path] != borders.use_backward[
+        on_right = ((subject.areas < 0) != subject.paths.is_hole)[path] != borders.use_backward[
             uses
         ]
-        ends, bounds = _faces(topology.following, count > 0, ring, filled)
+        count, right = (
+            np.bincount(each, minlength=len(borders.role)) for each in (arc, arc[on_right])
+        )
+        ring, filled = np.full(len(count), -1), right > 0
+        ring[arc] = np.where(((right == 0) | (right == count))[arc], path, -1)
+        following = _closed_at_rim(subject, borders, topology, ring >= 0)
+        ends, bounds = _faces(
+            following, count, np.where(ring < 0, -1, subject.paths.part[ring]), filled
+        )
         first = ends[bounds[:-1]]
         return cls(
             subject, borders, ends, bounds, ring[ends >> 1], filled[first >> 1] == (first & 1 == 1)
@@ -89,9 +96,7 @@ class Gaps:
         if not len(self.ends):
             return np.full(len(self.borders.role), np.inf), np.full(len(self.borders.role), np.inf)
         ruler, (points, bounds) = self.subject.ruler, self._given()
-        lengths = np.add.reduceat(
-            np.abs(ruler.measured(edges_of(points, bounds), points)), bounds[:-1]
-        )
+        lengths = ruler.lengths_of(points, bounds)
         widths = -2 * ring_areas(points, bounds) / lengths
         shortest, thinnest = (
             least_of(
@@ -104,18 +109,21 @@ class Gaps:
         return shortest, thinnest
 
     def widened(self, points: Points, bounds: Ints, shift: float) -> Points:
-        """The input's working vertices round each face that a drawing widens."""
+        """The working places, of the input and of a drawing, at which that widens a face."""
         if not len(self.ends):
             return points[:0]
-        given, aspect = self._given(), self.subject.ruler.aspect
-        rings = [
-            (scaled(ring, aspect), own) for ring, own in (given, self._chained(points, bounds))
-        ]
-        before, after = widths = np.zeros((2, len(self.bounds) - 1))
-        for (ring, own), found in zip(rings, widths, strict=True):
-            over_groups(_widths, own, ring, own, found)
-        allowance = _SHARE_OF_SHIFT * shift
-        wider = (before > 0) & (after > _MOST_WIDENING * before + allowance)
+        given, drawn, aspect = (
+            self._given(),
+            self._chained(points, bounds),
+            self.subject.ruler.aspect,
+        )
+        rings = [(scaled(ring, aspect), own) for ring, own in (given, drawn)]
+        allowance, limits = _SHARE_OF_SHIFT * shift, np.full(len(self.bounds) - 1, np.inf)
+        for ring, own in rings:
+            most, after, widths = limits, np.zeros(len(limits)), np.zeros(len(ring))
+            over_groups(_widths, own, ring, own, most, after, widths)
+            limits = np.where(after > 0, _SUSPECT * (_MOST_WIDENING * after + allowance), np.inf)
+        wider = after > most
         # The estimate is too low for a jagged ring, and GEOS is too slow for all of them.
         for face in wider.nonzero()[0]:
             old, new = (
@@ -126,7 +134,11 @@ class Gaps:
                 for ring, own in rings
             )
             wider[face] = new > _MOST_WIDENING * old + allowance
-        return given[0][wider.repeat(sizes_of(given[1]))]
+        sizes = sizes_of(drawn[1])
+        edges = (widths > np.where(wider, most, np.inf).repeat(sizes)).nonzero()[0]
+        places = drawn[0][np.append(edges, edges + 1)]
+        near = given[0][wider.repeat(sizes_of(given[1]))]
+        return np.append(places, near[within(near, np.full(len(near), 0.5), places)])
 
     def _given(self) -> tuple[Points, Ints]:
         return self._chained(self.borders.points, self.borders.bounds)
@@ -137,40 +149,55 @@ class Gaps:
         return self.subject.ruler.to_working(points[index]), own[self.bounds]
 
 
+def _closed_at_rim(subject: Subject, borders: Borders, topology: Topology, outer: Flags) -> Ints:
+    """`topology.following`, but leading across each narrow gap where a tile sees no more of it."""
+    if not subject.excerpt:
+        return topology.following
+    following = topology.following.copy()
+    ends = ((following == np.arange(len(following))) & outer.repeat(2)).nonzero()[0]
+    tips = ends_of(borders.bounds).ravel()[ends]
+    index = np.column_stack([tips, tips + 1 - 2 * (ends & 1)]).ravel()
+    edges = subject.ruler.to_working(borders.points[index])
+    places, pairs = edges[::2], near_pairs(edges, 2 * np.arange(len(ends)), _WIDEST_CUT) // 2
+    pairs = pairs[np.abs(np.diff(places[pairs])).ravel().argsort()[::-1]]
+    nearest = np.arange(len(ends))
+    nearest[pairs.ravel()] = pairs[:, ::-1].ravel()  # the last write wins
+    mutual = nearest[nearest] == np.arange(len(ends))
+    following[ends[mutual]] = ends[nearest[mutual]]
+    return following
+
+
 def landmasses(subject: Subject, noded: Noded) -> Ints:
     """By path: a number shared by the polygons that share edges or overlap, as in their union."""
     paths, path = subject.paths, groups_of(noded.bounds)
     own = (subject.is_polygon[path] & (noded.edge >= 0)).nonzero()[0]
     # Paths that cross have each been given a vertex there.
     added = own[noded.points[own] != paths.points[noded.origin[own]]]
-    a, b = (
-        paths.part[path[np.append(own, added)]],
-        np.append(noded.edge[own], len(path) + noded.vertex[added]),
-    )
-    return components(len(paths.parts) + 2 * len(path), a, len(paths.parts) + b.astype(np.int64))[
-        paths.part
-    ]
+    parts, part = paths.part.max() + 1, paths.part[path[np.append(own, added)]]
+    shared = np.append(noded.edge[own], len(path) + noded.vertex[added]).astype(np.int64)
+    return components(parts + 2 * len(path), part, parts + shared)[paths.part]
 
 
 @kernel
-def _faces(following: Ints, polygonal: Flags, ring: Ints, filled: Flags) -> tuple[Ints, Ints]:
-    """The arc ends round each face that lies outside, or inside, all of several rings round it.
+def _faces(following: Ints, rings: Ints, part: Ints, filled: Flags) -> tuple[Ints, Ints]:
+    """The arc ends round each face that lies outside, or inside, all of several polygons round it.
 
-    `ring` is an arc's only ring or else -1, and `filled` is whether its polygon is on its right.
+    By arc: how many `rings` run along it, the `part` of one or -1 if they lie on both its sides,
+    and whether they are on its right.
     """
     ends, bounds = np.empty(len(following), np.int64), np.zeros(len(following) + 1, np.int64)
     seen, faces = np.zeros(len(following), np.bool_), 0
     for first in range(len(following)):
-        count, end, alike, several = bounds[faces], first, ring[first >> 1] >= 0, False
-        while polygonal[first >> 1] and end >= 0 and not seen[end]:
+        count, end, alike, several = bounds[faces], first, True, False
+        is_gap = filled[first >> 1] == (first & 1 == 1)
+        while rings[first >> 1] and end >= 0 and not seen[end]:
             seen[end], ends[count] = True, end
             count += 1
-            alike &= ring[end >> 1] >= 0 and filled[end >> 1] ^ (end & 1) == filled[first >> 1] ^ (
-                first & 1
-            )
-            several |= ring[end >> 1] != ring[first >> 1]
+            alike &= part[end >> 1] >= 0 and (is_gap or rings[end >> 1] == 1)
+            alike &= (filled[end >> 1] == (end & 1 == 1)) == is_gap
+            several |= part[end >> 1] != part[first >> 1]
             end = following[end ^ 1]
-            while end >= 0 and not polygonal[end >> 1]:
+            while end >= 0 and not rings[end >> 1]:
                 end = following[end]
         if alike and several:
             faces += 1
@@ -179,8 +206,19 @@ def _faces(following: Ints, polygonal: Flags, ring: Ints, filled: Flags) -> tupl
 
 
 @kernel
-def _widths(start: int, stop: int, points: Points, bounds: Ints, widths: Floats) -> None:
-    """About the widest circle in each clockwise ring; zero for the outside, and for wide ones."""
+def _widths(
+    start: int,
+    stop: int,
+    points: Points,
+    bounds: Ints,
+    limits: Floats,
+    widest: Floats,
+    widths: Floats,
+) -> None:
+    """Find about the `widest` circle in each clockwise ring; zero for the outside and wide ones.
+
+    By edge, `widths` are those of the circles that touch it, wherever they pass the ring's limit.
+    """
     for face in range(start, stop):
         first, last = bounds[face], bounds[face + 1] - 1
         area = length = 0.0
@@ -189,23 +227,26 @@ def _widths(start: int, stop: int, points: Points, bounds: Ints, widths: Floats)
             length += norm(points[at + 1] - points[at])
         if area <= 0 or area > _WIDEST * length:
             continue
-        step = length / min(_PROBES, 4 * (last - first))
-        widest, ahead = area / length, step / 2
+        record, facing, count = area / length, 0, last - first
         for at in range(first, last):
             edge = points[at + 1] - points[at]
-            while ahead < norm(edge):
-                # Shrink a circle that touches the edge here until it holds no other.
-                place, inward = points[at] + times(unit(edge), ahead), rightward(unit(edge))
-                radius, other, clear = min(np.sqrt(area / np.pi), 2 * _WIDEST), first, 0
-                while clear < last - first and radius > widest:
+            probes = int(norm(edge) * _PROBES / length) + (edge != 0)
+            for probe in range(probes):
+                # Shrink a circle that touches the edge here until it holds no other. What faced
+                # the last place is likely to do so soonest.
+                place, inward = (
+                    points[at] + times(edge, (probe + 0.5) / probes),
+                    rightward(unit(edge)),
+                )
+                radius, clear = min(np.sqrt(area / np.pi), 2 * _WIDEST), 0
+                while clear < count and radius > min(record, limits[face] / 2):
+                    other = (facing + ((clear + 1) >> 1 if clear & 1 else -(clear >> 1))) % count
                     centre = place + times(inward, radius)
-                    away = offset_from(centre, points[other], points[other + 1])
-                    if other != at and dot(away, away) < (1 - 1e-9) * radius * radius:
+                    away = offset_from(centre, points[first + other], points[first + other + 1])
+                    clear += 1
+                    if first + other != at and dot(away, away) < (1 - 1e-9) * radius * radius:
                         chord = centre - away - place
                         through = dot(chord, chord) / max(2 * dot(chord, inward), 1e-300)
-                        radius, clear = min(through, 0.98 * radius), 0
-                    else:
-                        other, clear = other + 1 if other + 1 < last else first, clear + 1
-                widest, ahead = max(widest, radius), ahead + step
-            ahead -= norm(edge)
-        widths[face] = 2 * widest
+                        radius, clear, facing = min(through, 0.98 * radius), 0, other
+                record, widths[at] = max(record, radius), max(widths[at], 2 * radius)
+        widest[face] = 2 * record

@@ -1,11 +1,11 @@
 """A layer's planar graph, with the map and the areas that every drawing of it must keep."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from nig_gis.core.arrays import Flags, Floats, Ints
+from nig_gis.core.caching import cached_property
 from nig_gis.curves.graph.areas import Areas, ring_areas
 from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.graph.bundles import Bundles
@@ -41,6 +41,13 @@ class Graph:
             if self.bundles
             else self.leader_topology
         )
+
+    @property
+    def topology_with_points(self) -> Topology:
+        """The map, in which the carried points too hold edges to their sides."""
+        if (present := self.topology.present).all():
+            return self.topology
+        return self.subject.topology_of(self.borders, self.tangled, np.ones_like(present))
 
     @cached_property
     def leader_topology(self) -> Topology:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nig_gis.core.arrays import Flags, Floats, Ints, Points, least_of
+from nig_gis.core.arrays import Flags, Floats, Ints, Points, ends_of, least_of, sizes_of
 from nig_gis.core.neighbours import first_equal
 from nig_gis.curves.graph.contacts import Contacts
 from nig_gis.curves.graph.noding import Noded
@@ -16,13 +16,12 @@ _TRIES = 8
 
 
 def closed(
-    noded: Noded, widths: Floats, rows: Ints, locked: Flags, due: Flags, crowded: Flags
+    noded: Noded, widths: Floats, rows: Ints, locked: Flags, crowded: Flags
 ) -> tuple[Noded, int]:
     """The paths with their hairlines closed, and how many those were.
 
     The arrays are by given edge: the widest hairline that may close beside it, its polygon's row
-    or else -1, whether it is locked, whether its own hairlines are to be closed now, and whether
-    anything lies near it.
+    or else -1, whether it is locked, and whether anything lies near it.
     """
     count, pins = 0, None
     for _ in range(_PASSES if crowded.any() else 0):
@@ -34,9 +33,9 @@ def closed(
         if not contacts.misses(reach).any():
             break
         reach = _clear_of_others(noded, contacts, reach, row)
-        held, wanted = (noded.on_any_copy(flags[noded.origin]) for flags in (locked, due))
+        held = noded.on_any_copy(locked[noded.origin])
         pins = _ends_of_short_borders(noded, reach, row) if pins is None else pins
-        zipper = Zipper(noded, contacts.pairs.ravel(), row, held, wanted, pins)
+        zipper = Zipper(noded, contacts.pairs.ravel(), row, held, pins)
         crossed, pinched = (
             noded.origin[contacts.pairs[contacts.crosses]],
             noded.points[_pinches(noded, crowded, rows)],
@@ -45,7 +44,7 @@ def closed(
             zipped, zips, failed = zipper.zipped(reach)
             if not zips:
                 return noded, count
-            zipped = _without_spurs(zipped, rows, reach.max())
+            zipped = without_spurs(zipped, rows, reach.max())
             spoiled = np.zeros(len(rows), np.bool_)
             spoiled[_spoiled(zipped, crowded, rows, crossed, pinched)] = True
             if not (len(failed) or spoiled.any()):
@@ -111,15 +110,19 @@ def _pinches(noded: Noded, crowded: Flags, rows: Ints) -> Ints:
     ]
 
 
-def _without_spurs(noded: Noded, rows: Ints, longest: float) -> Noded:
-    """Drop the tiny there-and-back edges that zipping folds out of a polygon's ring."""
-    points, opens = noded.points, noded.edge >= 0
-    tips = ((points[2:] == points[:-2]) & opens[:-2] & opens[1:-1]).nonzero()[0] + 1
-    tips = tips[
-        (np.abs(points[tips] - points[tips - 1]) <= longest) & (rows[noded.origin[tips]] >= 0)
-    ]
-    if not len(tips):
-        return noded
-    points = points.copy()
-    points[tips] = points[tips - 1]
-    return Noded.of(points, noded.bounds, noded.origin)
+def without_spurs(noded: Noded, rows: Ints, longest: float) -> Noded:
+    """Drop the tiny there-and-back edges that snapping or zipping folds out of a polygon's ring."""
+    while True:
+        points, (first, last) = noded.points, ends_of(noded.bounds).T
+        behind = np.roll(points, 1)
+        behind[first] = np.where(points[first] == points[last], points[last - 1], np.nan)
+        tips = ((behind == np.roll(points, -1)) & (noded.edge >= 0)).nonzero()[0]
+        tips = tips[(np.abs(points - behind)[tips] <= longest) & (rows[noded.origin[tips]] >= 0)]
+        tips = tips[sizes_of(noded.bounds)[last.searchsorted(tips)] > 4]
+        if not len(tips):
+            return noded
+        points = points.copy()
+        points[tips] = behind[tips]
+        starts = np.isin(first, tips)
+        points[last[starts]] = points[first[starts]]
+        noded = Noded.of(points, noded.bounds, noded.origin)

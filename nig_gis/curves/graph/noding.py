@@ -1,7 +1,6 @@
 """Noding: wherever two paths meet, both get a vertex at exactly the same place."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from nig_gis.core.arrays import (
     pair_keys,
     ranges,
 )
+from nig_gis.core.caching import cached_property
 from nig_gis.core.kernels import kernel
 from nig_gis.core.neighbours import first_equal, near_pairs
 from nig_gis.curves.graph.contacts import (

@@ -3,8 +3,20 @@
 import numpy as np
 import shapely
 
-from nig_gis.core.arrays import NO_POINTS, Ints, Points, as_points, pair_keys
-from nig_gis.core.geometries import Geometries
+from nig_gis.core.arrays import (
+    NO_POINTS,
+    Ints,
+    Points,
+    as_points,
+    as_xy,
+    bounds_from,
+    ends_of,
+    pair_keys,
+    ranges,
+    run_bounds,
+    sizes_of,
+)
+from nig_gis.core.geometries import Geometries, made_valid
 from nig_gis.curves.graph.graph import Graph
 from nig_gis.curves.graph.topology import crossings
 
@@ -39,8 +51,15 @@ def _new_gaps(graph: Graph, given: Points, points: Points, bounds: Ints) -> Poin
 def _gaps(graph: Graph, points: Points, bounds: Ints) -> Geometries:
     """The holes in the union of the layer's polygons, drawn on these polylines."""
     paths, (index, own) = graph.subject.paths, graph.borders.chained(bounds)
-    rows = paths.rebuilt(points[index], own)[np.unique(paths.row[graph.subject.is_polygon])]
-    parts = shapely.get_parts(shapely.union_all(shapely.make_valid(rows)))
+    # A tile sees only some polygons whole.
+    whole = graph.subject.is_polygon & np.equal(*points[index[ends_of(own)]].T)
+    whole &= np.isin(paths.part, paths.part[whole & ~paths.is_hole]) & (sizes_of(own) > 3)
+    chosen = whole.nonzero()[0][np.lexsort((paths.is_hole[whole], paths.part[whole]))]
+    sizes = sizes_of(own)[chosen]
+    offsets = bounds_from(sizes), run_bounds(paths.part[chosen])
+    xy = as_xy(points[index[ranges(own[chosen], sizes)]])
+    rows = shapely.from_ragged_array(shapely.GeometryType.POLYGON, xy, offsets)
+    parts = shapely.get_parts(shapely.union_all(made_valid(rows)))
     holes = [
         shapely.Polygon(ring) for part in parts[shapely.area(parts) > 0] for ring in part.interiors
     ]

@@ -29,12 +29,10 @@ class Zipper:
     Half-edges 2k and 2k + 1 run along edge k and back. Vertices are numbered among these alone.
     """
 
-    def __init__(
-        self, noded: Noded, close: Ints, row: Ints, held: Flags, due: Flags, pins: Points
-    ) -> None:
+    def __init__(self, noded: Noded, close: Ints, row: Ints, held: Flags, pins: Points) -> None:
         """`close` are the edges in contact, and `pins` are vertices that must stay.
 
-        The rest is by edge: its polygon's row or -1, whether it is locked, and whether it is due.
+        The rest is by edge: its polygon's row or -1, and whether it is locked.
         """
         self.noded, edges = noded, noded.distinct_edges
         busy = np.zeros(len(noded.points), np.bool_)
@@ -46,7 +44,7 @@ class Zipper:
         )
         self.tail, self.head = tail.ravel(), tail[:, ::-1].ravel()
         self.points, self.busy = noded.points[self.vertices], busy[self.vertices]
-        self.held, self.due, self.pinned = held[edges], due[edges], np.isin(self.points, pins)
+        self.held, self.pinned = held[edges], np.isin(self.points, pins)
 
         order = np.lexsort((np.angle(self.points[self.head] - self.points[self.tail]), self.tail))
         fans, turned = run_bounds(self.tail[order]), np.roll(order, -1)
@@ -71,9 +69,7 @@ class Zipper:
         leeway = least_of(len(points), tail, free.repeat(2)).clip(0, reach.max()) * ~self.pinned
         steps = np.empty((2 * len(tail), 3), np.int64)
         fans = (tail, self.left, self.right, self.busy)
-        zips, count = _zip(
-            points, leeway, *fans, reach, self.held, self.due, self.owners, self.rows, steps
-        )
+        zips, count = _zip(points, leeway, *fans, reach, self.held, self.owners, self.rows, steps)
         mover, other, half = steps[:count].T
         merges = half < 0
         centre = self._centres(mover[merges], other[merges], mover, leeway, reach)
@@ -128,7 +124,6 @@ def _zip(
     busy: Flags,
     reach: Floats,
     held: Flags,
-    due: Flags,
     owners: Ints,
     rows: Ints,
     steps: Ints,
@@ -146,7 +141,7 @@ def _zip(
         if kept[walker[one]] or kept[walker[other ^ 1]] or not busy[tail[one]]:
             continue
         length, width, whole, kept[corner] = 0.0, 0.0, False, True
-        while one != other and count + 1 < len(steps) and (due[one >> 1] or due[other >> 1]):
+        while one != other and count + 1 < len(steps):
             limit = min(reach[one >> 1], reach[other >> 1])
             if limit == 0 or not _strangers(owners, rows, one >> 1, other >> 1):
                 break

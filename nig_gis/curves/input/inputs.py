@@ -1,6 +1,6 @@
 """The rows that go into a smoothing job: the layer's, those carried along, and the locks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,16 +11,13 @@ from pyproj import CRS
 from nig_gis.core.arrays import Ints, edges_of, groups_of
 from nig_gis.core.distances import Cell, degrees_per_unit, in_degrees
 from nig_gis.core.errors import InputError, name_rows
-from nig_gis.core.geometries import Geometries, repaired, single_parts
+from nig_gis.core.geometries import Geometries, repaired
 from nig_gis.core.notes import note
-from nig_gis.curves.input import limits
 from nig_gis.curves.input.frames import Frame
-from nig_gis.curves.input.paths import CARRY, LOCK, SMOOTH, Paths
-from nig_gis.curves.input.ruler import Ruler
+from nig_gis.curves.input.paths import LOCK, SMOOTH, BarePaths, Paths
 from nig_gis.curves.input.survey import Survey
 
 _WIDEST_JUMP = 10.0  # degrees across the antimeridian
-_LOCK_MARGIN = 8.0  # working units round the layer; locks beyond cannot matter
 
 
 @dataclass(frozen=True)
@@ -47,19 +44,6 @@ class Tracing:
     kinds: Any  # by row: its class, as a number
 
 
-def layer_paths(
-    geometries: Geometries, crs: CRS | None, labels: Any, invalid: str
-) -> tuple[Paths, dict[int, str]]:
-    """The paths of the layer to smooth, and a note on each row that was invalid."""
-    limits.check_vertices(int(shapely.get_num_coordinates(geometries).sum()))
-    mended, repairs = checked(geometries, crs, labels, invalid)
-    paths = Paths.of(mended).canonical()
-    if not extended(paths).any():
-        what = "only points" if (paths.dimension == 0).any() else "nothing with an area or a length"
-        raise InputError(f"The layer holds {what}: smoothing needs polygons or lines.")
-    return paths, repairs
-
-
 def checked(
     geometries: Geometries, crs: CRS | None, labels: Any, invalid: str
 ) -> tuple[Geometries, dict[int, str]]:
@@ -69,31 +53,23 @@ def checked(
     return repaired(geometries, crs, labels, invalid=invalid)
 
 
-def with_others(
-    paths: Paths, ruler: Ruler, along: Sequence[Any], lock: Any, cuts: Geometries
-) -> tuple[Paths, Ints, list[Geometries]]:
-    """All paths with their roles, and the carried layers' geometries in the layer's CRS.
-
-    `cuts` are more lines that no curve may cross.
-    """
-    rows = len(paths.geometries)
-    carried = [_in_crs(layer, ruler.crs, "along") for layer in along]
-    extra = [_mended(layer, each, ruler.crs) for layer, each in zip(along, carried, strict=True)]
-    if lock is not None:
-        extra.append(_lock_lines(_in_crs(lock, ruler.crs, "lock"), paths, ruler))
-    if in_degrees(ruler.crs) and len(rim := _lock_lines(_world_rim(paths, ruler), paths, ruler)):
-        extra.append(rim)
-    if len(cuts):
-        extra.append(cuts)
-    if extra:
-        paths = Paths.of(np.concatenate([paths.geometries, *extra])).canonical()
-        limits.check_vertices(len(paths.points))
-    own = np.where(extended(paths), SMOOTH, LOCK)
-    others = np.where(paths.row < rows + sum(map(len, carried)), CARRY, LOCK)
-    return paths, np.where(paths.row < rows, own, others), carried
+def carried_rows(layer: Any, crs: CRS | None) -> tuple[Geometries, Geometries]:
+    """The geometries of a layer to carry along, in this CRS: as given, and repaired."""
+    geometries = in_crs(layer, crs, "along")
+    if not shapely.get_num_coordinates(geometries).any():
+        return geometries, geometries
+    labels = layer.index if hasattr(layer, "iloc") else range(len(geometries))
+    mended, repairs = checked(geometries, crs, labels, "repair")
+    note_repairs((labels[row] for row in repairs), " of a layer carried along")
+    return geometries, mended
 
 
-def extended(paths: Paths) -> Any:
+def roles_of(paths: BarePaths, role: Ints | int) -> Ints:
+    """By path: its row's `role`, except that what is no more than a point cannot be smoothed."""
+    return np.where((role == SMOOTH) & ~extended(paths), LOCK, role)
+
+
+def extended(paths: BarePaths) -> Any:
     """Whether each path is more than a point."""
     moves = np.append(paths.points[1:] != paths.points[:-1], False)
     moves[paths.bounds[1:] - 1] = False
@@ -126,16 +102,7 @@ def note_repairs(labels: Iterable[Any], where: str = "") -> None:
         note(f"Repaired invalid polygons in {name_rows(labels)}{where}.", stacklevel=4)
 
 
-def _mended(layer: Any, geometries: Geometries, crs: CRS | None) -> Geometries:
-    if not shapely.get_num_coordinates(geometries).any():
-        return geometries
-    labels = layer.index if hasattr(layer, "iloc") else range(len(geometries))
-    geometries, repairs = checked(geometries, crs, labels, "repair")
-    note_repairs((labels[row] for row in repairs), " of a layer carried along")
-    return geometries
-
-
-def _in_crs(layer: Any, crs: CRS | None, name: str) -> Geometries:
+def in_crs(layer: Any, crs: CRS | None, name: str) -> Geometries:
     from nig_gis.core.layers import as_series
 
     series = as_series(layer, name)
@@ -147,26 +114,3 @@ def _in_crs(layer: Any, crs: CRS | None, name: str) -> Geometries:
             f"{name} has coordinates that are NaN, or have no place in the layer's CRS."
         )
     return geometries
-
-
-def _lock_lines(lock: Geometries, paths: Paths, ruler: Ruler) -> Geometries:
-    """The lock's lines, outlines and points, cut to the surroundings of the layer."""
-    parts = shapely.force_2d(single_parts(lock)[0])
-    parts = np.where(shapely.get_dimensions(parts) == 2, shapely.boundary(parts), parts)
-    low = ruler.origin - _LOCK_MARGIN * ruler.unit
-    high = complex(paths.points.real.max(), paths.points.imag.max()) + _LOCK_MARGIN * ruler.unit
-    near = shapely.clip_by_rect(parts, low.real, low.imag, high.real, high.imag)
-    return near[~shapely.is_empty(near)]
-
-
-def _world_rim(paths: Paths, ruler: Ruler) -> Geometries:
-    """The lines, in degrees, that a curve may not bulge past."""
-    x, y, unit = paths.points.real, paths.points.imag, degrees_per_unit(ruler.crs)
-    span = (
-        (-180, 180) if x.max() * unit < 180.001 else (0, 360) if x.min() > -0.001 else (-720, 720)
-    )
-    west, east, pole = np.array([*span, 90]) / unit
-    rim = shapely.box(
-        min(west, x.min()), min(-pole, y.min()), max(east, x.max()), max(pole, y.max())
-    )
-    return np.array([rim])

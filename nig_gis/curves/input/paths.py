@@ -1,7 +1,8 @@
 """Geometries as flat paths of vertices, and the same geometries again with new paths."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 import shapely
@@ -43,17 +44,59 @@ class Arrangement:
 
 
 @dataclass(frozen=True)
-class Paths:
+class BarePaths:
+    """Rings, lines and points, without the geometries that they came from."""
+
+    points: Points
+    bounds: Ints
+    ordinates: Floats | None  # Z and M by point, NaN where absent, if any path has them
+    row: Ints
+    part: Ints
+    dimension: Ints  # of each path's part
+    is_hole: Flags
+    is_ring: Flags  # it encloses an area: a polygon's ring, or a closed, simple line
+
+    def __sizeof__(self) -> int:
+        """Dask spills by this."""
+        return sum(getattr(value, "nbytes", 0) for value in vars(self).values())
+
+    @property
+    def has_ordinates(self) -> Flags:
+        if self.ordinates is None:
+            return np.zeros(len(self.row), np.bool_)
+        return ~np.isnan(np.fmax(*self.ordinates[self.bounds[:-1]].T))
+
+    def bare(self) -> "BarePaths":
+        return BarePaths(*(getattr(self, each.name) for each in fields(BarePaths)))
+
+    def canonical_arrangement(self, *ties: Floats | Points) -> Arrangement:
+        """An order, and a direction, for the paths that depend on nothing but their places.
+
+        All later arithmetic is then the same to the last digit, however the layer was written.
+        `ties` order the paths that start alike.
+        """
+        start, backward = np.zeros(len(self.part), np.int64), np.zeros(len(self.part), np.bool_)
+        keys = np.empty((3, len(self.part)), np.complex128)
+        # M rises from the start of a closed line, which must therefore stay its start.
+        turns = (self.dimension == 2) | ~self.has_ordinates
+        over_groups(
+            _canonical_starts, self.bounds, self.points, self.bounds, turns, start, backward, keys
+        )
+        order = np.lexsort((*ties, self.is_hole, self.dimension, *keys[::-1]))
+        return Arrangement(order, backward[order], start[order])
+
+
+# Calls a function on the paths of each chunk of a layer's rows, wherever those are kept.
+Gather = Callable[[Callable[[BarePaths], Any]], list[Any]]
+
+
+@dataclass(frozen=True)
+class Paths(BarePaths):
     """A path for each ring, line and point of some geometries."""
 
     geometries: Geometries
     parts: Geometries
     part_row: Ints
-    part: Ints  # of each path
-    points: Points
-    bounds: Ints
-    dimension: Ints  # of each path's part
-    is_hole: Flags
     arrangement: Arrangement | None = None  # if they are not as in the geometries
 
     @classmethod
@@ -71,36 +114,40 @@ class Paths:
             order = part.argsort(kind="stable")
             order = order[sizes[order] > 0]
             part, sizes = part[order], sizes[order]
-        points = as_points(shapely.get_coordinates(parts))
-        is_hole = np.diff(part, prepend=-1) == 0
+        is_ring, lines = dimension == 2, dimension == 1
+        is_ring[lines] = shapely.is_ring(parts[lines])
+        ordinates = None
+        if shapely.has_z(parts).any() or shapely.has_m(parts).any():
+            ordinates = shapely.get_coordinates(parts, include_z=True, include_m=True)[:, 2:]
         return cls(
-            geometries, parts, part_row, part, points, bounds_from(sizes), dimension[part], is_hole
+            points=as_points(shapely.get_coordinates(parts)),
+            bounds=bounds_from(sizes),
+            ordinates=ordinates,
+            row=part_row[part],
+            part=part,
+            dimension=dimension[part],
+            is_hole=np.diff(part, prepend=-1) == 0,
+            is_ring=is_ring[part],
+            geometries=geometries,
+            parts=parts,
+            part_row=part_row,
         )
 
     def canonical(self) -> "Paths":
-        """The paths in an order, and a direction, that depend on nothing but their places.
-
-        All later arithmetic is then the same to the last digit, however the layer was written.
-        """
-        start, backward = np.zeros(len(self.part), np.int64), np.zeros(len(self.part), np.bool_)
-        keys = np.empty((3, len(self.part)), np.complex128)
-        # M rises from the start of a closed line, which must therefore stay its start.
-        turns = (self.dimension == 2) | (not self.has_ordinates)
-        over_groups(
-            _canonical_starts, self.bounds, self.points, self.bounds, turns, start, backward, keys
-        )
-        order = np.lexsort((self.is_hole, self.dimension, *keys[::-1]))
-        return self.arranged(Arrangement(order, backward[order], start[order]))
+        return self.arranged(self.canonical_arrangement())
 
     def arranged(self, arrangement: Arrangement) -> "Paths":
         order, (index, bounds) = arrangement.order, arrangement.index(self.bounds)
         return replace(
             self,
-            part=self.part[order],
             points=self.points[index],
             bounds=bounds,
+            ordinates=None if self.ordinates is None else self.ordinates[index],
+            row=self.row[order],
+            part=self.part[order],
             dimension=self.dimension[order],
             is_hole=self.is_hole[order],
+            is_ring=self.is_ring[order],
             arrangement=arrangement,
         )
 
@@ -117,22 +164,6 @@ class Paths:
         """For new paths with these bounds: their vertices and bounds in the geometries' order."""
         order, backward = self.given_order
         return oriented(bounds[order], sizes_of(bounds)[order], backward)
-
-    @property
-    def row(self) -> Ints:
-        return self.part_row[self.part]
-
-    @property
-    def has_ordinates(self) -> bool:
-        return bool(shapely.has_z(self.parts).any() or shapely.has_m(self.parts).any())
-
-    @property
-    def ordinates(self) -> Floats:
-        """Z and M of every vertex, NaN where absent."""
-        values = shapely.get_coordinates(self.parts, include_z=True, include_m=True)[:, 2:]
-        if self.arrangement is None:
-            return values
-        return values[self.arrangement.index(self.as_given(self.bounds)[1])[0]]
 
     def rebuilt(self, points: Points, bounds: Ints, extra: Floats | None = None) -> Geometries:
         """The geometries with each path replaced, and with `extra` as their Z and M."""

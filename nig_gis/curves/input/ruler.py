@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from pyproj import CRS
 
-from nig_gis.core.arrays import Points, as_points, as_xy
+from nig_gis.core.arrays import Floats, Ints, Points, Singles, as_points, as_xy, edges_of
+from nig_gis.core.caching import cached_property
 from nig_gis.core.distances import Distance, ground_scale, in_degrees, unit_name
 from nig_gis.core.kernels import kernel
 from nig_gis.core.neighbours import first_equal
@@ -15,7 +15,12 @@ from nig_gis.core.neighbours import first_equal
 Scales = Points  # a factor along x as the real part, and along y as the imaginary
 
 _PARALLELS = 2049
-_SCALE_CELLS = 1024
+# Scales are rounded up to steps, and those just under one count as one, so that what is added to
+# a layer far away leaves its plane as it was.
+_SCALE_STEP, _EVEN = 1.001, 0.996
+_ORIGIN_STEP = 256  # working units; likewise
+_MOST_OUTLYING_SCALE = 2.0
+_METRES_OF_ONE_SCALE = (4e3, 32e3)  # in a projection; between these, 256 tolerances
 _LEAST_WIDTH = 0.01  # of a degree of longitude at the poles, against one of latitude
 
 
@@ -27,18 +32,18 @@ def scaled(vectors: Points, scales: Scales | complex) -> Points:
     return result
 
 
-def ground_scales(crs: CRS | None, points: Points) -> Scales:
-    """Ground metres per layer unit at each point."""
-    xy = as_xy(points)
-    if in_degrees(crs):
-        scale = ground_scale(crs, xy)
+def ground_scales(crs: CRS | None, points: Points, tolerance: float = 0.0) -> Scales:
+    """Ground metres per layer unit at each point, as closely as this tolerance needs."""
+    if crs is None or in_degrees(crs):
+        scale = ground_scale(crs, as_xy(points))
         return as_points(np.maximum(scale, _LEAST_WIDTH * scale[:, 1:]))
-    # PROJ is slow, and a projection's scale changes slowly.
-    cells = np.floor((xy - xy[0]) * (_SCALE_CELLS / (np.ptp(xy, axis=0).max() or 1.0)))
-    first = first_equal(as_points(cells))
+    # PROJ is slow, and a projection's scale changes slowly. Towards its origin lies more map.
+    cell = np.clip(256 * tolerance, *_METRES_OF_ONE_SCALE) / crs.axis_info[0].unit_conversion_factor
+    corners = np.trunc(as_xy(points) / cell) * cell
+    first = first_equal(as_points(corners))
     measured = (first == np.arange(len(first))).nonzero()[0]
     scales = np.empty(len(points), np.complex128)
-    scales[measured] = as_points(ground_scale(crs, xy[measured]))
+    scales[measured] = as_points(ground_scale(crs, corners[measured]))
     return scales[first]
 
 
@@ -58,20 +63,32 @@ class Ruler:
 
     @classmethod
     def over(cls, points: Points, tolerance: Distance, crs: CRS | None) -> "Ruler":
-        origin = complex(points.real.min(), points.imag.min())
+        """`points` are a fair sample of the layer's, with the outermost among them."""
         if not tolerance.on_ground:
-            return cls(tolerance, crs, origin, tolerance.value * (1 + 1j), True)
-        extremes = [pick(axis) for axis in as_xy(points).T for pick in (np.argmin, np.argmax)]
-        probes = np.append(points[extremes], points[:: len(points) // 16 + 1])
-        scale = as_xy(ground_scales(crs, probes))
-        uniform = bool((np.ptp(scale, axis=0) < 0.003 * scale.min(axis=0)).all())
-        if uniform:
-            x, y = scale[:4].max(axis=0)
-        else:
-            x, y = as_xy(ground_scales(crs, points)).max(axis=0)
-        return cls(
-            tolerance, crs, origin, complex(tolerance.value / x, tolerance.value / y), uniform
+            return cls._near(points, tolerance, crs, tolerance.value * (1 + 1j), True)
+        scales = np.sort(as_xy(ground_scales(crs, points, tolerance.value)), axis=0)
+        least, low, high, most = scales[[0, len(scales) // 4, 3 * len(scales) // 4, -1]]
+        high, widest = (
+            _SCALE_STEP ** (np.ceil(np.log(each) / np.log(_SCALE_STEP)) + 1)
+            for each in (high, most)
         )
+        is_compact = (low > _EVEN * high).all() and (most < _MOST_OUTLYING_SCALE * high).all()
+        scale = high if is_compact else widest
+        uniform = bool(((least > _EVEN * scale) & (most <= scale)).all())
+        return cls._near(points, tolerance, crs, complex(*(tolerance.value / scale)), uniform)
+
+    @classmethod
+    def _near(
+        cls, points: Points, tolerance: Distance, crs: CRS | None, unit: complex, uniform: bool
+    ) -> "Ruler":
+        step = _ORIGIN_STEP * np.array([unit.real, unit.imag])
+        middle = np.partition(as_xy(points), len(points) // 2, axis=0)[len(points) // 2]
+        return cls(tolerance, crs, complex(*np.rint(middle / step) * step), unit, uniform)
+
+    @property
+    def zero(self) -> complex:
+        """The CRS's origin in the working plane. Grids hang on it, and not on the layer's extent."""
+        return -complex(self.origin.real / self.unit.real, self.origin.imag / self.unit.imag)
 
     @property
     def least_unit(self) -> float:
@@ -119,8 +136,10 @@ class Ruler:
         if in_degrees(self.crs):
             scales = np.empty(len(working), np.complex64)
             _by_latitude(working, self.globe, self._parallels, scales)
-            return scales
-        return self._scales_at(self.to_layer(working))
+        else:
+            scales = self._scales_at(self.to_layer(working))
+        _even_out(scales.view(np.float32))
+        return scales
 
     @cached_property
     def _parallels(self) -> Scales:
@@ -129,12 +148,18 @@ class Ruler:
         return self._scales_at(1j * np.linspace(-pole, pole, _PARALLELS))
 
     def _scales_at(self, points: Points) -> Scales:
-        ground = ground_scales(self.crs, points)
+        ground = ground_scales(self.crs, points, self.tolerance.value)
         return scaled(ground, self.unit / self.tolerance.value).astype(np.complex64)
 
     def measured(self, vectors: Points, at: Points) -> Points:
         """Working vectors in tolerances."""
         return vectors if self.uniform else scaled(vectors, self.scales(at).astype(np.complex128))
+
+    def lengths_of(self, working: Points, bounds: Ints) -> Floats:
+        """The length of each polyline, in tolerances."""
+        return np.add.reduceat(
+            np.abs(self.measured(edges_of(working, bounds), working)), bounds[:-1]
+        )
 
     def in_tolerances(self, distance: Distance, at: Points) -> float:
         """Another of the user's distances, as a multiple of the tolerance, near `at`."""
@@ -144,6 +169,13 @@ class Ruler:
         return distance.in_layer_units(self.crs, middle) / math.sqrt(
             self.unit.real * self.unit.imag
         )
+
+
+@kernel
+def _even_out(scales: Singles) -> None:
+    for at in range(len(scales)):
+        if _EVEN < scales[at] < 1:
+            scales[at] = 1
 
 
 @kernel

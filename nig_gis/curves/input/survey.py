@@ -1,6 +1,7 @@
 """What a layer's edges say about it: its raster grid, its level of detail and its corners."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from pyproj import CRS
@@ -16,19 +17,17 @@ from nig_gis.core.arrays import (
     edges_of,
     groups_of,
     opens_edge,
-    sizes_of,
     stretched,
 )
 from nig_gis.core.distances import Area, Cell, Distance, in_degrees
 from nig_gis.core.kernels import kernel, over_ranges
 from nig_gis.core.neighbours import first_equal
-from nig_gis.curves.input.frames import Frame, chosen_frame
-from nig_gis.curves.input.paths import Paths
+from nig_gis.curves.input.paths import BarePaths, Gather
 from nig_gis.curves.input.ruler import Ruler, ground_scales, scaled
+from nig_gis.curves.input.sample import Sample, real_edges
 
 LONG_RUN = 2.45  # tolerances: shorter straight runs are detail, whose corners are not kept
 
-_MOST_EDGES = 12_000  # that are looked at
 _NOISE_OF_DETAIL = 0.01
 _LONGEST_CELL = 8  # widths
 _OFF_AXIS = 0.03  # radians: rounded or reprojected cell edges lean by less
@@ -122,38 +121,25 @@ class Survey:
     cell: Cell | None = None
     traced: bool = False  # here, from a raster: the layer is then valid, noded and free of gaps
 
-    def in_tolerances(self, ruler: Ruler, points: Points) -> float:
-        """The detail, as a multiple of the tolerance, among these points of the layer."""
-        middle = ruler.to_working(points[len(points) // 2 :][:1])
-        return ruler.in_tolerances(Distance(self.detail, in_degrees(ruler.crs)), middle)
+    def in_tolerances(self, ruler: Ruler) -> float:
+        """The detail, as a multiple of the tolerance."""
+        return ruler.in_tolerances(
+            Distance(self.detail, in_degrees(ruler.crs)), np.zeros(1, complex)
+        )
 
-    def edge(self, ruler: Ruler, points: Points) -> float:
+    def edge(self, ruler: Ruler) -> float:
         """The detail, in the layer's coordinates."""
-        return self.in_tolerances(ruler, points) * ruler.least_unit
+        return self.in_tolerances(ruler) * ruler.least_unit
 
     def rounding(self, edge: float) -> float:
         """How far rounding may have taken a vertex from an edge that it lay on."""
         # Whole numbers are as often exact as rounded, so they count for less.
         return min(1.5 * self.step, (0.03 if self.step >= 1 else 0.15) * edge)
 
-    def noise(self, ruler: Ruler, points: Points) -> float:
+    def noise(self, ruler: Ruler) -> float:
         """The width, in the layer's coordinates, of the widest gap that is mere imprecision."""
-        edge = self.edge(ruler, points)
+        edge = self.edge(ruler)
         return 0.0 if self.traced else max(self.rounding(edge), _NOISE_OF_DETAIL * edge)
-
-    def frame(self, ruler: Ruler, paths: Paths) -> tuple[Frame | None, bool]:
-        """The frame of two or more polygons, if they have one, and whether it only cuts bands."""
-        polygons = paths.dimension == 2
-        if not polygons.any() or np.ptp(paths.row[polygons]) == 0:
-            return None, False
-        frames = self.frames(ruler, paths.points[polygons.repeat(sizes_of(paths.bounds))])
-        covers = (frame.cover(paths) for frame in frames)
-        return chosen_frame(frames, covers, is_raster=self.grid is not None)
-
-    def frames(self, ruler: Ruler, points: Points) -> list[Frame]:
-        """What may be the frame of polygons with these vertices."""
-        edge = self.edge(ruler, points)
-        return Frame.candidates(points, self.axis, max(self.rounding(edge), 2e-3 * edge), edge)
 
     @property
     def axis(self) -> complex:
@@ -161,28 +147,22 @@ class Survey:
         return self.grid.axis if self.grid and not self.grid.on_ground else 1 + 0j
 
     @classmethod
-    def of(cls, paths: Paths, crs: CRS | None) -> "Survey":
-        points = paths.points
-        real = points[1:] != points[:-1]
-        real[paths.bounds[1:-1] - 1] = False
-        first, geographic = real.nonzero()[0], in_degrees(crs)
-
-        def edges_at(index: Ints, on_ground: bool) -> Points:
-            edges = points[index + 1] - points[index]
-            return (
-                scaled(edges, ground_scales(crs, points[index] + edges / 2)) if on_ground else edges
-            )
-
-        some = first[:: len(first) // _MOST_EDGES | 1]
-        grid = _grid(edges_at(some, False), False) or (
-            _grid(edges_at(some, True), True) if geographic else None
-        )
-        step = _rounding_step(as_xy(points[some]).ravel())
+    def of(cls, gather: Gather, sample: Sample, crs: CRS | None) -> "Survey":
+        grid = _grid(sample.stops - sample.starts, False)
+        if grid is None and in_degrees(crs):
+            grid = _grid(_vectors(sample.starts, sample.stops, crs), True)
+        step = _rounding_step(as_xy(sample.starts).ravel())
         if grid is None:
-            return cls(_typical_edge(paths, first, np.abs(edges_at(first, geographic))), None, step)
+            return cls(_typical_edge(gather, crs), None, step)
         sides = grid.axis * np.array([grid.sides[0], 1j * grid.sides[1]])
-        cell = cell_of(sides, points, crs, on_ground=grid.on_ground)
+        cell = cell_of(sides, sample.extremes, crs, on_ground=grid.on_ground)
         return cls(cell.side, grid, step, cell)
+
+
+def _vectors(starts: Points, stops: Points, crs: CRS | None) -> Points:
+    """The edges between these points, in the unit of a bare number."""
+    edges = stops - starts
+    return scaled(edges, ground_scales(crs, starts + edges / 2)) if in_degrees(crs) else edges
 
 
 def cell_of(sides: Points, points: Points, crs: CRS | None, *, on_ground: bool = False) -> Cell:
@@ -238,15 +218,26 @@ def _cell_side(lengths: Floats) -> float:
     return side if shown and (whole | (cells > 20)).mean() >= 0.95 else 0.0
 
 
-def _typical_edge(paths: Paths, first: Ints, lengths: Floats) -> float:
+def _typical_edge(gather: Gather, crs: CRS | None) -> float:
     """The median edge, with none counting for more than a thirtieth of its path.
 
     The cap keeps shapes with few, long edges, such as buildings, recognisable.
     """
+    lengths, counts, totals = map(np.hstack, zip(*gather(partial(_tally, crs)), strict=True))
+    order = lengths.argsort()
+    below = counts[order].cumsum()
+    middle = order[below.searchsorted([(below[-1] - 1) // 2, below[-1] // 2], "right")]
+    return float(f"{max(lengths[middle].mean(), totals.sum() / below[-1] / 30):.3g}")
+
+
+def _tally(crs: CRS | None, paths: BarePaths) -> tuple[Floats, Ints, float]:
+    """The capped lengths of edges to five digits, how many have each, and the sum of them all."""
+    first = real_edges(paths)
+    lengths = np.abs(_vectors(paths.points[first], paths.points[first + 1], crs))
     path = groups_of(paths.bounds)[first]
-    total = np.bincount(path, lengths)
-    typical = float(np.median(np.minimum(lengths, total[path] / 30)))
-    return float(f"{max(typical, lengths.mean() / 30):.3g}")
+    capped = np.minimum(lengths, np.bincount(path, lengths)[path] / 30)
+    coarse = (capped.view(np.int64) + (1 << 34) >> 35 << 35).view(np.float64)
+    return *np.unique(coarse, return_counts=True), lengths.sum()
 
 
 def surveyed_corners(edges: Points, bounds: Ints, vertex: Ints, long: float) -> Flags:

@@ -17,6 +17,7 @@ class Anchors:
 
     starts: Points
     stops: Points
+    zero: complex = 0j  # on which the layers' grids hang
 
     @classmethod
     def of(cls, borders: Borders, ruler: Ruler) -> "Anchors":
@@ -26,10 +27,11 @@ class Anchors:
         ends = (
             np.append(borders.points[edges + end], borders.homes[borders.fixed]) for end in (0, 1)
         )
-        return cls(*map(ruler.to_working, ends))
+        starts, stops = map(ruler.to_working, ends)
+        return cls(starts, stops, ruler.zero)
 
     def plus(self, starts: Points, stops: Points) -> "Anchors":
-        return Anchors(np.append(self.starts, starts), np.append(self.stops, stops))
+        return Anchors(np.append(self.starts, starts), np.append(self.stops, stops), self.zero)
 
     def near(self, points: Points, reach: float) -> "Anchors":
         """The stretches of them within about `reach` of the points."""
@@ -44,7 +46,7 @@ class Anchors:
             if 16 * len(own) > len(points)
             else slice(None)
         )
-        return Anchors(starts[chosen], (starts + steps)[chosen])
+        return Anchors(starts[chosen], (starts + steps)[chosen], self.zero)
 
     def points(self, spacing: float) -> Points:
         """Points that come within a quarter of `spacing` of every anchor."""

@@ -1,11 +1,11 @@
 """A fitted network: start curves on a layer's borders, and the layers that they go through."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from nig_gis.core.arrays import NO_POINTS, Flags, Floats, Ints, Points, Singles, sizes_of
+from nig_gis.core.caching import cached_property
 from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.input.ruler import Ruler, Scales
 from nig_gis.curves.network.anchors import Anchors

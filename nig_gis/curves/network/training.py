@@ -22,7 +22,7 @@ from nig_gis.curves.input.paths import CARRY, SMOOTH
 from nig_gis.curves.network.anchors import Anchors
 from nig_gis.curves.network.network import Network
 from nig_gis.curves.shape.spline import Spline, slot_parameters
-from nig_gis.warp.layer import WarpLayer, fit_layer, through
+from nig_gis.warp.layer import WarpLayer, fit_layer, origin_near, through
 from nig_gis.warp.stack import Stack
 
 _CLOSE_ENOUGH = 0.018  # tolerances between a curve and its target
@@ -30,7 +30,9 @@ _CLOSE_OF_SCALE, _CLOSEST = 0.04, 0.003  # for features far smaller than the tol
 _SURROUNDINGS = 1.3  # tolerances round a miss, within which other curves are held in place
 _SWEEPS = 2
 _TRIAL_SPACINGS, _HOPELESS = (1.0, 0.5), 0.12  # and a miss, as a share of the local scale
-_FINEST, _SHRINKAGE = 1 / 70, 0.68  # of the spacing within a sweep
+_LOCAL_SPACINGS = 0.7 * 0.68 ** np.arange(11)  # of one sweep
+_COARSEST, _SPACING_OF_MISS = 0.35, 4.0  # a coarser layer is only for a miss this large
+_WORTH_A_SWEEP = 0.8  # of its miss: a slot that keeps more through a sweep is left as it is
 
 
 def train(
@@ -81,7 +83,7 @@ def train(
 
 
 def out_of_reach(
-    starts: Points, goals: Points, share: Floats, pulling: Flags, scale: Singles
+    starts: Points, goals: Points, share: Floats, pulling: Flags, scale: Singles, zero: complex
 ) -> Flags:
     """Mark the controls that a trial of two layers leaves far from their goals.
 
@@ -91,7 +93,7 @@ def out_of_reach(
     missed = np.zeros(len(starts), np.bool_)
     if len(points):
         for level, spacing in enumerate(_TRIAL_SPACINGS):
-            anchored_layer(points, goals, spacing, level, Anchors(NO_POINTS, NO_POINTS)).move(
+            anchored_layer(points, goals, spacing, level, Anchors(NO_POINTS, NO_POINTS, zero)).move(
                 points
             )
         missed[pulling] = np.abs(goals - points) > _HOPELESS * scale[pulling]
@@ -117,7 +119,7 @@ def anchored_layer(
     points: Points, goals: Points, spacing: float, level: int, anchors: Anchors
 ) -> WarpLayer:
     # Each layer's grid is shifted, so that no place is always at a seam or between nodes.
-    origin = spacing * complex(-13.37 * (level + 1), -29.61 * (level + 1))
+    origin = origin_near(anchors.zero, spacing) - spacing * (level + 1) * (13.37 + 29.61j)
     return fit_layer(
         points,
         goals,
@@ -151,34 +153,36 @@ class _Stragglers:
     def chase(
         self, broad: list[WarpLayer], anchors: Anchors, density: Ints
     ) -> tuple[WarpLayer, ...]:
-        """Sweep from coarse layers to fine ones, for as long as that helps."""
+        """Sweep from coarse layers to fine ones. What a place gets depends on its own misses."""
         layers: list[WarpLayer] = []
-        before = np.inf
-        for _ in range(_SWEEPS):
+        before = np.full(len(self.slots), np.inf)
+        for sweep in range(_SWEEPS):
             miss = self._misses()
-            total = miss[miss > self.enough[self.slots]].sum()
-            if not 0 < total < 0.8 * before:
+            self.enough[self.slots[miss > _WORTH_A_SWEEP * before]] = np.inf
+            if not (astray := miss > self.enough[self.slots]).any():
                 break
-            self._keep(self._around(miss > self.enough[self.slots], 1.2))
-            anchors, before = anchors.near(self.points, 3.0), total
-            spacing = float(np.clip(2 * miss.max(), 0.35, 0.7))
-            while spacing > _FINEST:
+            self._keep(kept := self._around(astray, 1.2))
+            anchors, before = anchors.near(self.points, 3.0), np.where(astray, miss, np.inf)[kept]
+            for level, spacing in enumerate(
+                _LOCAL_SPACINGS.tolist(), 3 + len(_LOCAL_SPACINGS) * sweep
+            ):
                 miss = self._misses()
                 wanting = (miss > self.enough[self.slots]) & (spacing > self.finest)
                 if not wanting.any():
                     break
+                if not (
+                    wanting := wanting & (spacing < (_SPACING_OF_MISS * miss).clip(_COARSEST))
+                ).any():
+                    continue
                 chosen = self._around(wanting, 3 * spacing)
                 self._resolve(chosen, spacing, [*broad, *layers])
                 own = chosen.repeat(sizes_of(self.bounds))
                 density[self.slots] = np.maximum(density[self.slots], sizes_of(self.bounds))
                 locks = anchors.near(self.points[own], 4 * spacing)
                 layers.append(
-                    anchored_layer(
-                        self.points[own], self.goals[own], spacing, len(broad) + len(layers), locks
-                    )
+                    anchored_layer(self.points[own], self.goals[own], spacing, level, locks)
                 )
                 layers[-1].move(self.points)
-                spacing *= _SHRINKAGE
         return tuple(layers)
 
     def _misses(self) -> Floats:

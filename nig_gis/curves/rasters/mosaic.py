@@ -40,7 +40,7 @@ def mosaic_of(rasters: Iterable[Raster]) -> Raster:
         name="The mosaic",
         bands=bands,
         valid=valid,
-        transform=first.transform * Affine.translation(*low[::-1].tolist()),
+        transform=first.transform @ Affine.translation(*low[::-1].tolist()),
         legend=reduce(or_, (tile.legend for tile in reversed(tiles))),
         tiles=tuple(places),
     )
@@ -52,9 +52,9 @@ def _box(tile: Raster, first: Raster) -> np.ndarray:
         raise InputError(f"{tile.name} and {first.name} differ in CRS: warp the tiles to one grid.")
     if (len(tile.bands), tile.has_alpha) != (len(first.bands), first.has_alpha):
         raise InputError(f"{tile.name} and {first.name} have different bands, so form no mosaic.")
-    (height, width), to_first = tile.valid.shape, ~first.transform * tile.transform
+    (height, width), to_first = tile.valid.shape, ~first.transform @ tile.transform
     corners = np.array([(0, 0), (width, height), (width, 0)])
-    offsets = np.array([to_first * tuple(corner) for corner in corners]) - corners
+    offsets = np.array([to_first @ tuple(corner) for corner in corners]) - corners
     offset = np.rint(offsets[0])
     if np.abs(offsets - offset).max() > _MISFIT:
         raise InputError(

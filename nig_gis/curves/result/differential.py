@@ -14,6 +14,7 @@ from nig_gis.core.arrays import (
     groups_of,
     running,
 )
+from nig_gis.curves.input.paths import Paths
 from nig_gis.curves.input.ruler import scaled
 from nig_gis.curves.network.network import Network
 from nig_gis.curves.result.fitted import Fitted
@@ -24,10 +25,10 @@ _TANGENT_STEP = 0.05
 _CURVATURE_STEP = 1.0
 
 
-def spaced_points(fitted: Fitted, spacing: float) -> dict[str, Any]:
+def spaced_points(paths: Paths, fitted: Fitted, spacing: float) -> dict[str, Any]:
     """Columns for points about `spacing` tolerances apart on each smoothed path."""
     network, subject, drawing = fitted.network, fitted.subject, fitted.drawing
-    ruler, paths, borders = subject.ruler, subject.paths, fitted.graph.borders
+    ruler, borders = subject.ruler, fitted.graph.borders
     (index, bounds), (order, backward) = fitted.chain, paths.given_order
     # An edge that leaves a junction is listed from the previous arc's copy of that junction.
     way = borders.use_sign.repeat(borders.use_sizes(drawing.bounds)).astype(np.int64)

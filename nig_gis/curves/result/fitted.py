@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -13,15 +12,16 @@ from nig_gis.core.arrays import (
     Ints,
     Points,
     Singles,
+    bounds_from,
     opens_edge,
     ranges,
     sizes_of,
 )
+from nig_gis.core.caching import cached_property
 from nig_gis.core.errors import InputError
-from nig_gis.core.geometries import Geometries
 from nig_gis.core.neighbours import within
 from nig_gis.curves.draw.export import Drawing, Export, Held
-from nig_gis.curves.draw.ordinates import with_ordinates
+from nig_gis.curves.draw.ordinates import drawn_ordinates
 from nig_gis.curves.draw.samples import Fineness
 from nig_gis.curves.graph.areas import ring_areas
 from nig_gis.curves.graph.gaps import Gaps
@@ -35,6 +35,13 @@ _LARGEST_SHIFT = 0.985  # tolerances, at vertices and edge middles
 _SLACK_KEPT = 0.25  # at each fault
 
 
+def refusal(place: complex) -> InputError:
+    return InputError(
+        f"The layer cannot be smoothed near ({place.real}, {place.imag}) without breaking its"
+        " topology, areas or tolerance: mend it there, or lock it."
+    )
+
+
 @dataclass(frozen=True)
 class Fitted:
     graph: Graph
@@ -46,10 +53,10 @@ class Fitted:
         """The finished export, and the places in the working plane where it breaks a promise."""
         drawing, faults = export.finish()
         fitted = cls(export.graph, export.network, drawing)
-        if not len(faults) and not export.network.noise:
-            subject = fitted.subject
+        subject = fitted.subject
+        if not len(subject.heeded(faults)) and not export.network.noise:
             faults = subject.working[fitted.wrong_areas.repeat(sizes_of(subject.paths.bounds))]
-        return fitted, np.append(faults, fitted.strays())
+        return fitted, subject.heeded(np.append(faults, fitted.strays()))
 
     def strays(self) -> Points:
         """The places in the working plane where the drawing lies too far off, or widens a gap."""
@@ -112,11 +119,7 @@ class Fitted:
         return len(near) > 0
 
     def refusal(self, faults: Points) -> InputError:
-        place = self.subject.ruler.to_layer(faults[:1])[0]
-        return InputError(
-            f"The layer cannot be smoothed near ({place.real}, {place.imag}) without breaking its"
-            " topology, areas or tolerance: mend it there, or lock it."
-        )
+        return refusal(self.subject.ruler.to_layer(faults[:1])[0])
 
     @property
     def chain(self) -> tuple[Ints, Ints]:
@@ -131,18 +134,29 @@ class Fitted:
         after = (subject.ruler.to_working(self.drawing.points)[index], bounds)
         del index
         moved, too_far = shifts(before, after, subject.is_smoothed, subject.ruler, _LARGEST_SHIFT)
-        return moved, ring_areas(*after, subject.ruler.globe), too_far
+        return moved, ring_areas(*after, subject.ruler.globe) + subject.elsewhere, too_far
 
     @property
     def wrong_areas(self) -> Flags:
         """The paths whose area, with the written coordinates, is off by more than is promised."""
-        return np.abs(self.measures[1] - self.subject.areas) > 1.5 * self.subject.allowed_errors
+        subject = self.subject
+        return subject.binding(
+            np.abs(self.measures[1] - subject.areas) > 1.5 * subject.allowed_errors
+        )
 
-    def geometries(self) -> Geometries:
-        drawing, paths = self.drawing, self.subject.paths
-        if len(self.graph.path_starts):
-            return paths.rebuilt(
-                *with_ordinates(self.graph, drawing.points, drawing.bounds, drawing.source)
-            )
-        index, bounds = self.chain
-        return paths.rebuilt(drawing.points[index], bounds)
+    def paths(self) -> tuple[Points, Ints, Floats | None]:
+        """The drawn paths' vertices, bounds and ordinates."""
+        (index, bounds), given = self.chain, self.subject.paths.ordinates
+        if given is None:
+            return self.drawing.points[index], bounds, None
+        copies, ordinates = drawn_ordinates(
+            self.graph, given, self.drawing.bounds, self.drawing.source
+        )
+        return self.drawing.points[index.repeat(copies)], bounds_from(copies)[bounds], ordinates
+
+    @property
+    def own_networks(self) -> Flags:
+        """The paths that have a network of their own."""
+        borders = self.network.borders
+        first = borders.use_arc[borders.use_bounds[:-1]]
+        return np.isin(first, self.network.own.arcs) & self.subject.is_smoothed

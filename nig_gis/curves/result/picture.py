@@ -12,28 +12,30 @@ from matplotlib.path import Path
 
 from nig_gis.core.arrays import Floats, Ints, Points, as_xy, oriented
 from nig_gis.core.distances import in_degrees
-from nig_gis.curves.result.fitted import Fitted
+from nig_gis.curves.graph.areas import ring_areas
+from nig_gis.curves.input.paths import Paths
+from nig_gis.curves.result.smoothed import Smoothed
 
 _MOST_NAMED = 24  # classes in a legend
 
 
 def draw_curves(
-    fitted: Fitted, ax: Axes | None, classes: dict[str, list[Any]] | None = None
+    result: Smoothed, ax: Axes | None, classes: dict[str, list[Any]] | None = None
 ) -> Axes:
     """`classes` are the columns of a raster's polygons, which then give the colours."""
     if ax is None:
         ax = plt.subplots(figsize=(9, 9), layout="constrained")[1]
-    subject, drawing, (index, bounds) = fitted.subject, fitted.drawing, fitted.chain
-    borders, paths, unit = fitted.graph.borders, subject.paths, subject.ruler.unit
-    width = float(np.clip(300 / np.abs(subject.working).max(), 0.25, 1.4))
+    given, drawn = map(Paths.of, (result._inputs.geometries, result._rows.geometries))
+    ruler, bounds = result._ruler, drawn.bounds
+    width = float(np.clip(300 / np.abs(ruler.to_working(drawn.points)).max(), 0.25, 1.4))
 
     # Holes must wind against their shells to be left unfilled.
-    filled = paths.given_order[0][subject.is_polygon[paths.given_order[0]]]
-    backward = ((subject.areas > 0) == paths.is_hole)[filled]
+    filled = ((drawn.dimension == 2) & (drawn.row < result._inputs.bounds[1])).nonzero()[0]
+    backward = ((ring_areas(drawn.points, bounds) > 0) == drawn.is_hole)[filled]
     order, own = oriented(bounds[filled], np.diff(bounds)[filled], backward)
     if len(filled):
-        whole = _path(drawing.points[index[order]], own)
-        rows, first = np.unique(paths.row[filled], return_index=True)
+        whole = _path(drawn.points[order], own)
+        rows, first = np.unique(drawn.row[filled], return_index=True)
         cuts = own[first[1:]]
         shapes = [
             Path(*pair)
@@ -43,21 +45,18 @@ def draw_curves(
         ]
         fills = _class_colours(classes, ax)[rows] if classes else plt.get_cmap("Pastel1")(rows % 8)
         ax.add_collection(PathCollection(shapes, facecolors=fills, linewidths=0))
-    for points, arcs, colour, share in (
-        (borders.points, borders.bounds, "0.6", 0.6),
-        (drawing.points, drawing.bounds, "#14365d", 1),
-    ):
+    for paths, colour, share in (given, "0.6", 0.6), (drawn, "#14365d", 1):
         ax.add_collection(
             PathCollection(
-                [_path(points, arcs)],
+                [_path(paths.points, paths.bounds)],
                 facecolors="none",
                 edgecolors=colour,
                 linewidths=width * share,
             )
         )
-    ax.update_datalim(as_xy(drawing.points))
+    ax.update_datalim(as_xy(drawn.points))
     ax.autoscale_view()
-    ax.set_aspect(unit.real / unit.imag if in_degrees(subject.ruler.crs) else 1)
+    ax.set_aspect(ruler.unit.real / ruler.unit.imag if in_degrees(ruler.crs) else 1)
     ax.ticklabel_format(style="plain", useOffset=False)
     ax.set_title("Smoothed (blue) over the input (grey)")
     return ax

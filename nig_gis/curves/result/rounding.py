@@ -54,12 +54,7 @@ def rounded(fitted: Fitted, step: float) -> Fitted:
     graph, drawing, ruler = fitted.graph, fitted.drawing, fitted.subject.ruler
     borders, bounds, ends = graph.borders, drawing.bounds, ends_of(drawing.bounds)
     unit = ruler.least_unit
-    topology = graph.topology
-    if not topology.present.all():  # carried points, which must now hold edges to their sides
-        topology = fitted.subject.topology_of(
-            borders, graph.tangled, np.ones_like(topology.present)
-        )
-    watch = Watch(topology.in_layer(ruler))
+    watch = Watch(graph.topology_with_points.in_layer(ruler))
     finest = _FINEST_STEP * fitted.subject.last_digit * unit
     is_edge = edges_of(drawing.points, bounds) != 0
 
@@ -100,7 +95,7 @@ def _misplaced(exact: Fitted, result: Fitted) -> Flags:
     """The edges near which rounding has spoilt a shift, a gap, a tangle or a small ring."""
     graph, subject, bounds = result.graph, result.subject, result.drawing.bounds
     working = subject.ruler.to_working(result.drawing.points)
-    faults = np.append(result.strays(), tangle_faults(graph, working, bounds))
+    faults = subject.heeded(np.append(result.strays(), tangle_faults(graph, working, bounds)))
     scales = subject.ruler.scales(working)
     radii = _REACH / np.minimum(scales.real, scales.imag) + np.abs(edges_of(working, bounds))
     before, after = exact.measures[1], result.measures[1]

@@ -32,7 +32,9 @@ FORMAT = "nig-gis curves"
 VERSION = 2
 
 
-def save(inputs: Inputs, fitted: Fitted, path: str | PathLike[str], *, overwrite: bool) -> None:
+def save(
+    inputs: Inputs, paths: Paths, fitted: Fitted, path: str | PathLike[str], *, overwrite: bool
+) -> None:
     writer, subject = _Writer(), fitted.subject
     header = {
         "format": FORMAT,
@@ -43,8 +45,8 @@ def save(inputs: Inputs, fitted: Fitted, path: str | PathLike[str], *, overwrite
         "repairs": list(inputs.repairs.items()),
         "cell": inputs.cell and [inputs.cell.side, *astuple(inputs.cell.area)],
         "dropped": inputs.dropped,
-        "mended": writer.geometries(subject.paths.geometries),
-        "arrangement": schema.arrangement_record(subject.paths, writer.keep),
+        "mended": writer.geometries(paths.geometries),
+        "arrangement": schema.arrangement_record(paths, writer.keep),
         "roles": writer.keep(subject.roles),
         "area_error": subject.area_error,
         "graph": schema.graph_record(fitted.graph, writer.keep),
@@ -57,7 +59,7 @@ def save(inputs: Inputs, fitted: Fitted, path: str | PathLike[str], *, overwrite
         )
 
 
-def load(path: str | PathLike[str]) -> tuple[Inputs, Fitted]:
+def load(path: str | PathLike[str]) -> tuple[Inputs, Paths, Fitted]:
     if not Path(path).is_file():
         raise InputError(f"There is no curves file at {path}.")
     try:
@@ -150,7 +152,7 @@ class _Reader:
             )
         schema.upgrade(self.header, self.arrays)
 
-    def contents(self) -> tuple[Inputs, Fitted]:
+    def contents(self) -> tuple[Inputs, Paths, Fitted]:
         header = self.header
         layers = tuple(self._layer(layer) for layer in header["layers"])
         bounds = np.array(header["layer_bounds"])
@@ -165,9 +167,15 @@ class _Reader:
         network = schema.network_from(header["network"], self.arrays)
         paths = Paths.of(self._geometries(header["mended"]))
         paths = schema.arranged_paths(paths, header["arrangement"], self.arrays)
-        subject = Subject(paths, self.arrays[header["roles"]], network.ruler, header["area_error"])
+        subject = Subject.of(
+            paths, self.arrays[header["roles"]], network.ruler, header["area_error"]
+        )
         graph = schema.graph_from(header["graph"], self.arrays, subject, network.borders)
-        return inputs, Fitted(graph, network, schema.drawing_from(header["drawing"], self.arrays))
+        return (
+            inputs,
+            paths,
+            Fitted(graph, network, schema.drawing_from(header["drawing"], self.arrays)),
+        )
 
     def _geometries(self, names: list[str]) -> Geometries:
         data, bounds = self.arrays[names[0]].tobytes(), self.arrays[names[1]].tolist()

@@ -13,6 +13,7 @@ from nig_gis.core.arrays import (
     Points,
     Singles,
     edges_of,
+    ends_of,
     opens_edge,
     running,
     sizes_of,
@@ -31,7 +32,7 @@ from nig_gis.curves.run.restraint import HALVINGS, Restraint
 from nig_gis.curves.shape.cell_targets import fit_cell_targets
 from nig_gis.curves.shape.cells import Cells
 from nig_gis.curves.shape.outlines import Outlines, trimmed
-from nig_gis.curves.shape.spans import Spans
+from nig_gis.curves.shape.spans import Spans, whole_quanta
 from nig_gis.curves.shape.spline import Spline
 from nig_gis.curves.shape.start import Start, start_curves
 from nig_gis.curves.shape.stroke_fit import StrokeFit
@@ -69,8 +70,10 @@ def plan_curves(problem: Problem, restraint: Restraint, advance: Callable[[float
     if (dead_ends := borders.dead_ends).any():  # smoothing blunts these as it does any tip
         depth = np.minimum(shortest * _CUT_DEPTH_OF_RING, _CUT_DEPTH)
         outlines = outlines.drawn_back(dead_ends, _TIP_OF_CUT * depth)
+    headings = subject.headings_at(borders.homes)
+    pins = (headings != 0)[borders.junction]
     bare = bare_walls(outlines, borders) & bool(problem.traced_cells)
-    spans, posts = _spans(outlines, ruler, grid, shortest, borders.role, bare, restraint)
+    spans, posts = _spans(outlines, ruler, grid, shortest, borders.role, bare, pins, restraint)
     if grid and problem.traced_cells and borders.sharp.any():
         posts = problem.traced_cells.posts(outlines.points, outlines.bounds)
     on_lattice = (
@@ -97,6 +100,8 @@ def plan_curves(problem: Problem, restraint: Restraint, advance: Callable[[float
     )
     bending = replace(borders, role=np.where(bare, LOCK, borders.role))
     fit = StrokeFit(start, bending, strokes, areas, shortest * _SCALE_OF_RING, float(farthest))
+    if headings.any():
+        fit.leave(headings)
     # A warp cannot take crossing curves to targets of their own, so they start there.
     share = np.maximum(_by_locks(fit, borders, ruler), (topology.team >= 0)[start.spans.arc])
     span = np.minimum(SPAN, shortest * SPAN_OF_RING)[start.spans.arc]
@@ -107,7 +112,9 @@ def plan_curves(problem: Problem, restraint: Restraint, advance: Callable[[float
         share = np.maximum(share, erased(fit))
     hard = restraint.level(means, np.full(len(means), SPAN)) > 0
     if not grid:
-        hard |= out_of_reach(start.controls, fit.controls, share, fit.movable, start.spans.scale)
+        hard |= out_of_reach(
+            start.controls, fit.controls, share, fit.movable, start.spans.scale, ruler.zero
+        )
     share = fit.eased(np.maximum(share, _nearness(means, means[hard], 0.5)))
     controls, places, scale = fit.controls, fit.places, _detail(fit, grid, ruler, narrowest)
     del fit
@@ -142,18 +149,27 @@ def _spans(
     shortest: Floats,
     role: Ints,
     bare: Flags,
+    pins: Flags,
     restraint: Restraint,
 ) -> tuple[Spans, Points]:
     """The spans, and on a grid each edge's way to the centres on its left."""
     edges, posts = edges_of(outlines.points, outlines.bounds), NO_POINTS
     if grid:
         lengths, posts = grid.cells(edges, outlines.points, ruler)
+        # The edge from a pin follows no grid, and would put the spans after it out of step.
+        leads = (ends_of(outlines.bounds) - np.arange(2))[pins]
+        lengths[leads] = np.rint(lengths[leads]).clip(1)
     else:
         lengths = np.abs(ruler.measured(edges, outlines.points))
     longest = 1.0 if grid else SPAN
     span = np.minimum(longest, shortest * SPAN_OF_RING)
     spans = Spans.even(
-        outlines, running(lengths), longest, span, (role == LOCK) | bare, whole=grid is not None
+        outlines,
+        running(whole_quanta(lengths)),
+        longest,
+        span,
+        (role == LOCK) | bare,
+        whole=grid is not None,
     )
     for done in range(HALVINGS[min(len(restraint.faults), len(HALVINGS) - 1)]):
         arc = spans.arc
@@ -180,7 +196,12 @@ def _untrained(graph: Graph, start: Start, scale: Singles) -> Network:
     spanned = opens_edge(spline.bounds)
     scales, required = np.zeros(len(spanned), np.float32), np.zeros(len(spanned), np.bool_)
     scales[spanned], required[spanned] = scale, (spans.vertex >= 0) & rigid[spans.arc]
-    traced = graph.bundles or len(graph.path_starts) or borders.loose_points.any()
+    traced = (
+        graph.bundles
+        or graph.subject.window
+        or len(graph.path_starts)
+        or borders.loose_points.any()
+    )
     source = spans.sources() if traced else np.empty(0)
     untrained = (Stack((), ()), np.empty(0, np.uint8))
     return Network(borders, graph.subject.ruler, spline, *untrained, scales, required, source)

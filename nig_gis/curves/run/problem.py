@@ -1,28 +1,28 @@
 """A smoothing job, and the graph that it comes to: noded, with hairlines closed and bundled."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from nig_gis.core.arrays import (
     Flags,
     Floats,
-    Ints,
     edges_of,
     ends_of,
     groups_of,
     running,
     sizes_of,
 )
+from nig_gis.core.caching import cached_property
 from nig_gis.core.distances import degrees_per_unit, in_degrees
 from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.graph.bundles import bundled
 from nig_gis.curves.graph.gaps import Gaps, landmasses
 from nig_gis.curves.graph.graph import Graph
-from nig_gis.curves.graph.hairlines import WIDEST_HAIRLINE, closed
+from nig_gis.curves.graph.hairlines import WIDEST_HAIRLINE, closed, without_spurs
 from nig_gis.curves.graph.noding import EXACT, Noded, Noding, node
 from nig_gis.curves.graph.subject import Subject
+from nig_gis.curves.graph.window import MARGIN
 from nig_gis.curves.input.frames import Frame, world_edges
 from nig_gis.curves.input.paths import LOCK
 from nig_gis.curves.input.survey import LONG_RUN, Grid, Survey, surveyed_corners
@@ -39,41 +39,22 @@ _BUNDLE_OF_SPAN, _BUNDLE_OF_EDGE = 0.04, 0.3
 
 
 @dataclass(frozen=True)
-class Portion:
-    """One turn in smoothing a layer that is never whole: some rows, among their neighbours."""
-
-    survey: Survey  # of the whole layer
-    frame: Frame | None
-    due: Flags  # by row: its turn is now
-    done: Flags  # by row: its turn is over
-    turns: int  # the most that any of these rows takes part in
-
-    def is_due(self, rows: Ints) -> Flags:
-        return np.isin(rows, self.due.nonzero()[0])
-
-    def is_done(self, rows: Ints) -> Flags:
-        return np.isin(rows, self.done.nonzero()[0])
-
-
-@dataclass(frozen=True)
 class Problem:
     subject: Subject
     survey: Survey
     frame: Frame | None
-    portion: Portion | None
     keep_corners: bool
 
     @cached_property
     def grid(self) -> Grid | None:
         """The raster's grid, if the curves are to pass between its cell centres."""
-        detail = self.survey.in_tolerances(self.subject.ruler, self.subject.paths.points)
+        detail = self.survey.in_tolerances(self.subject.ruler)
         return self.survey.grid if 0.75 < detail < _LARGEST_CELL else None
 
     @cached_property
     def traced_cells(self) -> Cells | None:
         """The raster's cells, if corners are to be kept and its staircases may be straightened."""
-        subject = self.subject
-        cells = self.keep_corners and Cells.of(self.survey, subject.ruler, subject.paths.points)
+        cells = self.keep_corners and Cells.of(self.survey, self.subject.ruler)
         return cells if cells and cells.size < _LARGEST_CELL else None
 
     def graph(self, restraint: Restraint) -> Graph:
@@ -95,16 +76,15 @@ class Problem:
         noded, forced = restraint.locks(noding.noded, ruler, self.spans, self._exact)
         bounds, path = noded.bounds, groups_of(noded.bounds)
         locked = noded.on_any_copy(self._locked[noded.origin] & ~subject.too_thin[path])
-        if self.portion:
-            due, done = (
-                is_(subject.paths.row)[path] for is_ in (self.portion.is_due, self.portion.is_done)
-            )
-            locked |= ~noded.on_any_copy(due) | noded.on_any_copy(done)
+        if subject.window:
+            locked |= subject.window.beside_bridges(ruler.to_working(noded.points), bounds)
         forced = noded.on_any_copy(forced | subject.too_thin[path]) & ~locked
 
         unsmoothed: Floats = np.zeros(len(bounds) - 1)
-        corners, cuts, ends = np.zeros((3, len(path)), np.bool_)
+        corners, cuts, ends, fixed = np.zeros((4, len(path)), np.bool_)
         ends[ends_of(bounds)[subject.is_smoothed & ~subject.is_ring]] = True
+        if excerpt := subject.excerpt:
+            fixed[ends_of(bounds)[excerpt.loose_ends]] = True
         if self.keep_corners or forced.any():
             working = ruler.to_working(noded.points)
             edges = ruler.measured(edges_of(working, bounds), working)
@@ -113,15 +93,14 @@ class Problem:
                 long = self.traced_cells.long_edge if self.traced_cells else LONG_RUN
                 corners = surveyed_corners(edges, bounds, noded.vertex, long)
                 corners &= subject.is_smoothed[path]
-        has_ordinates = subject.paths.has_ordinates
         # M runs from the start of a closed line.
-        cuts[bounds[:-1][subject.paths.dimension == 1]] = has_ordinates
+        cuts[bounds[:-1][(subject.paths.dimension == 1) & subject.paths.has_ordinates]] = True
         roles = np.where(locked | forced, LOCK, subject.roles[path])
         borders, starts, index = cut_at_corners(
-            noded, roles, self.traced_cells, cuts=cuts, ends=ends, surveyed=corners
+            noded, roles, self.traced_cells, cuts=cuts, ends=ends, fixed=fixed, surveyed=corners
         )
         path_starts: Floats = np.empty(0)
-        if has_ordinates:
+        if subject.paths.ordinates is not None:
             lengths = np.abs(edges_of(ruler.to_working(noded.points), bounds))
             path_starts = running(lengths, bounds)[starts]
         # An arc may run against the path that it was taken from.
@@ -146,6 +125,8 @@ class Problem:
         subject, paths = self.subject, self.subject.paths
         sizes = sizes_of(paths.bounds)
         locked = ((subject.roles == LOCK) | subject.too_thin).repeat(sizes)
+        if subject.excerpt:
+            locked |= subject.excerpt.done
         if in_degrees(subject.ruler.crs):
             locked |= world_edges(paths.points * degrees_per_unit(subject.ruler.crs))
         if self.frame:
@@ -157,7 +138,7 @@ class Problem:
         """By path, in the layer's coordinates: the widest hairline that may close beside it."""
         subject, ruler = self.subject, self.subject.ruler
         widest = WIDEST_HAIRLINE * ruler.least_unit
-        noise = self.survey.noise(ruler, subject.paths.points)
+        noise = self.survey.noise(ruler)
         return np.minimum(min(noise, widest), widest * subject.widths).clip(self._exact)
 
     def _noding(self) -> Noding:
@@ -166,27 +147,34 @@ class Problem:
         if self.survey.traced and subject.is_smoothed.all():
             tangled, crowded = (np.zeros(len(each), np.bool_) for each in (sizes, paths.points))
             return Noding(Noded.of(paths.points, paths.bounds), tangled=tangled, crowded=crowded)
-        # A turn must not change its neighbours' far sides, where their own neighbours are absent.
-        resting = ~np.broadcast_to(subject.due, len(sizes))
-        locked = self._locked & ~subject.too_thin.repeat(sizes) | resting.repeat(sizes)
+        locked = self._locked & ~subject.too_thin.repeat(sizes)
         reach = np.maximum(self._hairline_widths, self._bundle_reaches * subject.ruler.size)
         kinds = np.where(subject.is_ring, -1 - subject.roles, subject.roles)
         noded, lines = Noded.of(paths.points, paths.bounds), ~subject.is_polygon.repeat(sizes)
-        return node(noded, self._exact, reach.repeat(sizes), locked, lines, kinds)
+        noding = node(noded, self._exact, reach.repeat(sizes), locked, lines, kinds)
+        if noding.noded is noded:
+            return noding
+        rows = np.where(paths.dimension == 2, paths.row, -1).repeat(sizes)
+        return replace(noding, noded=without_spurs(noding.noded, rows, self._hairline_widths.max()))
 
     def _closed(self, noding: Noding, restraint: Restraint) -> tuple[Noded, int]:
         subject, sizes = self.subject, sizes_of(self.subject.paths.bounds)
         widths = self._hairline_widths * ~(restraint.unclosed | subject.too_thin | noding.tangled)
         rows = np.where(subject.is_polygon, subject.paths.row, -1)
-        widths, rows, due = (
-            np.broadcast_to(each, len(sizes)).repeat(sizes) for each in (widths, rows, subject.due)
-        )
-        return closed(noding.noded, widths, rows, self._locked, due, noding.crowded)
+        due = np.ones(len(subject.paths.points), np.bool_)
+        if subject.window and noding.crowded.any():
+            due = subject.window.clear(subject.working, subject.paths.bounds, MARGIN)
+        widths, rows = widths.repeat(sizes) * due, rows.repeat(sizes)
+        return closed(noding.noded, widths, rows, self._locked, noding.crowded)
 
-    @property
+    @cached_property
     def _bundle_reaches(self) -> Floats:
         """By path, in the working plane: how near another must run to be bundled with it."""
-        mean_edges = self.subject.lengths / (sizes_of(self.subject.paths.bounds) - 1).clip(1)
+        subject, bounds = self.subject, self.subject.paths.bounds
+        lengths = subject.lengths
+        if subject.excerpt:
+            lengths = subject.ruler.lengths_of(subject.working, bounds)
+        mean_edges = lengths / (sizes_of(bounds) - 1).clip(1)
         return np.minimum(_BUNDLE_OF_SPAN * self.spans, _BUNDLE_OF_EDGE * mean_edges)
 
     def _bundle_reach(self, borders: Borders, tangled: Flags, restraint: Restraint) -> Floats:

@@ -22,8 +22,7 @@ from nig_gis.core.arrays import (
 from nig_gis.core.kernels import helper, kernel, over_ranges
 from nig_gis.curves.shape.stroke_fit import StrokeFit
 
-_ROUNDS, _MOST_ROUNDS = 6, 8
-_PAST_A_CENTRE = 8e-4  # of the spans: rounds go on while more than these graze or pass one
+_ROUNDS, _MOST_ROUNDS = 6, 8  # the later ones are for strokes that graze or pass a centre
 _STIFFENING_ROUNDS = 3
 _SPECKLE_GAIN = 0.35
 _FIRST_SCALE = 1.22  # cells
@@ -45,15 +44,17 @@ def fit_cell_targets(
     `posts` lead, in cells, from each span to the centre on its left, and `cell` is the two sides
     of a cell. The `outer` arcs come out as they would if their polygons were dissolved.
     """
-    skeleton, bend = fit.skeleton, np.empty(len(posts), np.float32)
+    skeleton, bend = fit.skeleton, np.zeros(len(posts), np.float32)
     # Where junctions crowd, the classes are speckled, and their wiggles are mostly noise.
     speckle = np.zeros(len(posts), np.float32)
     speckle[skeleton.end_spans[(skeleton.junction[:, 0] != skeleton.junction[:, 1]) & ~outer]] = 15
     speckle = np.minimum(fit.blurred(speckle, 5.0), 1)
     fit.smooth_over(_FIRST_SCALE)
+    past = np.zeros(len(posts), np.bool_)
     for round in range(_MOST_ROUNDS):
         fit.solve()
-        weights = fit.weights.copy() if round >= _ROUNDS - 1 else fit.weights
+        if round == _MOST_ROUNDS - 1:
+            break
         arrays = (
             fit.behind,
             fit.controls,
@@ -64,16 +65,12 @@ def fit_cell_targets(
             posts,
             *cell,
         )
-        past = sum(
-            over_ranges(
-                _review, len(posts), *arrays, weights, fit.paces, fit.aims, bend, grain=1 << 15
-            )
-        )
-        if round == _MOST_ROUNDS - 1 or (
-            round >= _ROUNDS - 1 and past <= _PAST_A_CENTRE * len(posts)
-        ):
-            break
-        fit.weights = weights
+        results = fit.weights, fit.paces, fit.aims, bend, past
+        over_ranges(_review, len(posts), fit.due, *arrays, *results, grain=1 << 15)
+        if round >= _ROUNDS - 1:
+            fit.keep_to(past)
+            if not past.any():
+                break
         if (
             round < _STIFFENING_ROUNDS
         ):  # stiffening the straighter stretches irons out their ripples
@@ -85,7 +82,8 @@ def fit_cell_targets(
             )
             fit.weights[:] = 1
         fit.press()
-    fit.press(last=True)
+    fit.keep_to(None)
+    fit.restore_areas()
     _draw_back_far_corners(fit, posts, cell)
 
 
@@ -147,6 +145,7 @@ def _in_cells(vector: complex, side: complex, other: complex) -> complex:
 def _review(
     start: int,
     stop: int,
+    due: Flags,
     behinds: Offsets,
     controls: Points,
     aheads: Offsets,
@@ -160,13 +159,15 @@ def _review(
     paces: Singles,
     aims: Offsets,
     bend: Singles,
-) -> int:
+    past: Flags,
+) -> None:
     """Set each span's weight, pace and aim from where the curve now lies, and note its bend.
 
-    Returns how many spans graze or pass a centre.
+    Also marks the spans that graze or pass a centre.
     """
-    past = 0
     for span in range(start, stop):
+        if not due[span]:
+            continue
         behind, ahead = (
             _in_cells(behinds[span] + 0j, side, other),
             _in_cells(aheads[span] + 0j, side, other),
@@ -179,7 +180,7 @@ def _review(
         slide = offset - times(normal, stray)
         room = room if room > _LEAST_ROOM else 1e3
         strain = abs(stray) / (_TOO_NEAR * room)
-        past += abs(stray) > 0.95 * room
+        past[span] = abs(stray) > 0.95 * room
         # A curve that slid far along itself would take its junctions out of the tolerance.
         strain = max(strain, norm(offset) / _FARTHEST)
         factor = min(2.2 * strain**6, 30.0) if strain > 1 else 1.0
@@ -191,4 +192,3 @@ def _review(
         slowest = (0.76 - 0.54 * speckle[span]) * lengths[span]
         paces[span] = min(max(norm(behind) + norm(ahead), slowest), lengths[span])
         bend[span] = min(4 * abs(cross(behind, ahead)) * inverse * inverse * inverse, 1e3)
-    return past

@@ -27,13 +27,13 @@ class Cells:
     stairs: bool  # whether borders follow the cells' edges, as those of classes do
 
     @classmethod
-    def of(cls, survey: Survey, ruler: Ruler, points: Points) -> "Cells | None":
-        """The cells of a traced layer with these points. Those of scores are taken as square."""
+    def of(cls, survey: Survey, ruler: Ruler) -> "Cells | None":
+        """The cells of a traced layer. Those of scores are taken as square."""
         if survey.cell is None:
             return None
         side = survey.cell.side
         grid = survey.grid or Grid(1 + 0j, (side, side), in_degrees(ruler.crs))
-        size = replace(survey, detail=side).in_tolerances(ruler, points)
+        size = replace(survey, detail=side).in_tolerances(ruler)
         return cls(grid, ruler, size, survey.grid is not None)
 
     @property

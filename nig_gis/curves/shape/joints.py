@@ -1,11 +1,11 @@
 """The straight runs of a traced layer's borders, and how they meet."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from nig_gis.core.arrays import OBLIQUE, Flags, Floats, Ints, Points, groups_of, running
+from nig_gis.core.caching import cached_property
 from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.input.paths import SMOOTH
 from nig_gis.curves.shape.cells import Cells

@@ -8,7 +8,6 @@ A heading is an angle in quarter turns, measured round a diamond to spare the ar
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -25,6 +24,7 @@ from nig_gis.core.arrays import (
     times,
     unit,
 )
+from nig_gis.core.caching import cached_property
 from nig_gis.core.kernels import helper, kernel, over_groups, over_ranges
 
 _MOST_EDGES = 512  # of a run: longer ones save a vertex, but their cost grows as the square

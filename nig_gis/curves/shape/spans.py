@@ -1,7 +1,6 @@
 """The outlines cut into short spans, each of which gives a curve one control point."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -15,10 +14,18 @@ from nig_gis.core.arrays import (
     sizes_of,
     times,
 )
+from nig_gis.core.caching import cached_property
 from nig_gis.core.kernels import kernel, over_groups
 from nig_gis.curves.shape.outlines import Outlines
 
 MEAN, ON_EDGE = -2, -1  # in place of the vertex that an exact span stands for
+
+_QUANTUM = 2.0**-32
+
+
+def whole_quanta(lengths: Floats) -> Floats:
+    """Lengths whose sums are exact, so that an arc's spans do not depend on the arcs before it."""
+    return np.rint(lengths / _QUANTUM) * _QUANTUM
 
 
 @dataclass(frozen=True)
@@ -117,7 +124,7 @@ class Spans:
 
     def _divided(self, pieces: Ints, scale: Floats) -> "Spans":
         place = bounds_from(pieces)
-        lengths = (self.lengths / pieces).repeat(pieces)
+        lengths = whole_quanta(self.lengths / pieces).clip(_QUANTUM).repeat(pieces)
         starts = self.starts.repeat(pieces) + lengths * (
             np.arange(place[-1]) - place[:-1].repeat(pieces)
         )

@@ -1,6 +1,5 @@
 """A smoothing spline along every stroke, refitted round by round as its weights and aims change."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from nig_gis.core.arrays import (
     sizes_of,
     times,
 )
+from nig_gis.core.caching import cached_property
 from nig_gis.core.kernels import kernel, over_groups, over_ranges
 from nig_gis.curves.graph.areas import Areas, closing_area, edge_area, ground_weight, parallel_of
 from nig_gis.curves.graph.borders import Borders
@@ -31,6 +31,8 @@ from nig_gis.curves.shape.strokes import Strokes
 _STEEPEST_SHARE = 0.4  # of an edge's length, between the moves of its two ends
 _FIXED_GRIP = 100.0
 _CROSSING_GRIP = 2.0
+_HEADING_GRIP = 30.0
+_SWEEPS, _SLACK = 14, 2e-3  # a strip of area this wide is left for the export to make up
 
 
 class StrokeFit:
@@ -72,11 +74,31 @@ class StrokeFit:
         self._push, self._shares, self._gain = np.zeros((3, len(self.smooth)))
         self._stroke_spans = self.skeleton.bounds[strokes.bounds]
         self._closed = strokes.following[strokes.bounds[1:] - 1] >= 0
+        self._due = np.ones(len(self._closed), np.bool_)  # by stroke
+        self.due = self.movable  # by span
         self._homes = areas.homes if areas else self.skeleton.homes[self.skeleton.junction]
         passing = np.bincount(
             self.skeleton.junction[strokes.following >= 0, 1], minlength=len(self.fixed)
         )
         self._grip = np.where(self.fixed, _FIXED_GRIP, np.where(passing > 1, _CROSSING_GRIP, 0.0))
+        self._led, self._leads = np.empty(0, np.int64), np.empty(0, np.complex128)
+
+    def leave(self, headings: Points) -> None:
+        """Have the curves leave their junctions in these directions, where they are not zero."""
+        skeleton = self.skeleton
+        led = (headings != 0)[skeleton.junction] & self.smooth[:, None]
+        self._led, junction = skeleton.end_spans[led], skeleton.junction[led]
+        ways = (self.means[self._led] - self.places[junction]) * headings[junction].conjugate()
+        ahead = np.maximum(ways.real, 0.5 * np.abs(ways))
+        self._leads = self.places[junction] + ahead * headings[junction]
+
+    def keep_to(self, spans: Flags | None) -> None:
+        """From now on refit only the strokes that hold these spans, or else all.
+
+        More rounds for the whole layer would let trouble in one place change every other.
+        """
+        self._due[:] = spans is None or np.logical_or.reduceat(spans, self._stroke_spans[:-1])
+        self.due = self.movable & self._due.repeat(sizes_of(self._stroke_spans))
 
     def smooth_over(self, spans: Singles | float) -> None:
         """Set the scale of smoothing to this many spans."""
@@ -86,12 +108,15 @@ class StrokeFit:
     def solve(self) -> None:
         skeleton, strokes = self.skeleton, self.strokes
         network = (
+            self._due,
             strokes.bounds,
             strokes.following,
             skeleton.bounds,
             skeleton.junction,
             skeleton.lengths,
         )
+        self.weights[self._led] = _HEADING_GRIP
+        self.aims[self._led] = self._leads - self.means[self._led]
         terms = (self.paces, self.scale, self.weights, self.stiffness, self.means, self.aims)
         over_groups(
             smooth_strokes,
@@ -117,6 +142,7 @@ class StrokeFit:
             self.controls,
             grain=1 << 17,
         )
+        self.controls[self._led] = self._leads
         self.places = skeleton.settle(self.controls, self.movable, self.fixed)
         arrays = (skeleton.bounds, skeleton.junction, skeleton.lengths, self.controls, self.places)
         results = (self.behind, self.ahead, self._shares, self._gain)
@@ -131,25 +157,32 @@ class StrokeFit:
             *results,
         )
 
-    def press(self, *, last: bool = False) -> None:
-        """Push the aims sideways to restore the areas; after the `last` round, the curve itself."""
-        if self.areas is None:
+    def press(self) -> None:
+        """Push the aims sideways, so that the next round restores the areas."""
+        if self.areas:
+            self._push += self._pushes(self.areas, _SWEEPS)
+            self._shove(self._push)
+
+    def restore_areas(self) -> None:
+        """Push the curves themselves, and again for what moving their junctions has upset."""
+        if not self.areas:
             return
-        lacking = self.areas.lacking(self._shares)
-        step = (
-            self.areas.pushes(lacking, self._gain * self.smooth, 2e-3, 60 if last else 14)
-            * self.smooth
-        )
-        hardest = np.minimum(self._widest, 1.0)
-        step = step.clip(-hardest, hardest)
-        self._push += step
-        if last:
+        for _ in range(2):
             self.aims[:] = 0
-        arrays = (self.skeleton.bounds, self.behind, self.ahead, self.weights)
-        over_groups(_shove, self.skeleton.bounds, *arrays, step if last else self._push, self.aims)
-        if last:
+            self._shove(self._pushes(self.areas, 4 * _SWEEPS))
             self.controls += self.aims
             self.settle()
+
+    def _pushes(self, areas: Areas, sweeps: int) -> Floats:
+        arcs, hardest = self.due[self.skeleton.bounds[:-1]], np.minimum(self._widest, 1.0)
+        lacking = areas.lacking(self._shares) * areas.borders.paths_on(arcs)
+        return (areas.pushes(lacking, self._gain * arcs, _SLACK, sweeps) * arcs).clip(
+            -hardest, hardest
+        )
+
+    def _shove(self, pushes: Floats) -> None:
+        arrays = (self.skeleton.bounds, self.behind, self.ahead, self.weights)
+        over_groups(_shove, self.skeleton.bounds, *arrays, pushes, self.aims)
 
     def retreat(self, share: Singles) -> None:
         """Move each control this share of the way back to the start curve."""

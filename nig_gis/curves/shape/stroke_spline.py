@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nig_gis.core.arrays import Floats, Ints, Offsets, Points, Singles, times
+from nig_gis.core.arrays import Flags, Floats, Ints, Offsets, Points, Singles, times
 from nig_gis.core.kernels import helper, kernel
 
 _BAND = 5  # a closed stroke, folded in half, couples each control to four others on either side
@@ -26,6 +26,7 @@ def _couple(band: Floats, one: int, other: int, value: float) -> None:
 def smooth_strokes(
     start: int,
     stop: int,
+    due: Flags,
     stroke_bounds: Ints,
     following: Ints,
     bounds: Ints,
@@ -46,7 +47,7 @@ def smooth_strokes(
     The derivative is taken over `paces`, the spans' lengths on the curve as it last stood, so that
     it measures true bending: over their input `lengths`, a cusp would cost nothing.
 
-    An open stroke ends at its junctions' `places`. A stroke is drawn to the places of the
+    Only the strokes that are `due` are solved. An open one ends at its junctions' `places`. A stroke is drawn to the places of the
     junctions that it passes by their `grip`.
     """
     longest = 0
@@ -57,7 +58,7 @@ def smooth_strokes(
         first_arc, last_arc = stroke_bounds[stroke], stroke_bounds[stroke + 1] - 1
         first, count = bounds[first_arc], bounds[last_arc + 1] - bounds[first_arc]
         closed, origin = following[last_arc] >= 0, means[first]
-        if closed and count < 3:
+        if not due[stroke] or (closed and count < 3):
             continue
         for row in range(4, count + 8):
             side[row] = 0

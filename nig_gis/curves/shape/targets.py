@@ -5,7 +5,6 @@ curve. What still offends is drawn back towards the start curve, which offends n
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from nig_gis.core.arrays import (
     stretched,
     times,
 )
+from nig_gis.core.caching import cached_property
 from nig_gis.core.kernels import kernel, over_ranges
 from nig_gis.core.neighbours import within
 from nig_gis.curves.graph.shifts import shifts
@@ -89,10 +89,11 @@ def fit_targets(fit: StrokeFit, referee: Referee, radius: Floats) -> None:
     for round in range(_FREE_ROUNDS + _CHECKED_ROUNDS):
         fit.solve()
         arrays = (fit.behind, fit.controls, fit.ahead, fit.means, scales, radius, fit.weights)
-        over_ranges(_tighten, len(radius), *arrays, grain=1 << 15)
+        over_ranges(_tighten, len(radius), fit.due, *arrays, grain=1 << 15)
         if round >= _FREE_ROUNDS:
             _blunt(fit)
-            if not (faulty := referee.faults(fit, 0.3)).any():
+            fit.keep_to(faulty := referee.faults(fit, 0.3))
+            if not faulty.any():
                 break
             fit.weights[faulty] *= 10
         fit.aims[:] = 0
@@ -100,7 +101,8 @@ def fit_targets(fit: StrokeFit, referee: Referee, radius: Floats) -> None:
     else:
         fit.solve()
         _blunt(fit)
-    fit.press(last=True)
+    fit.keep_to(None)
+    fit.restore_areas()
     changed = None
     for round, share in enumerate(_RETREATS):
         if not (faulty := referee.faults(fit, share, changed)).any():
@@ -113,8 +115,9 @@ def fit_targets(fit: StrokeFit, referee: Referee, radius: Floats) -> None:
         fit.retreat(share * np.minimum(nearby, 1) * changed)
         fit.weights[changed] *= 30
         if round == _PRESSED_AGAIN:  # other spans make up the area that retreating has cost
+            fit.keep_to(changed)
             fit.settle()
-            fit.press(last=True)
+            fit.restore_areas()
             changed = None
 
 
@@ -149,7 +152,7 @@ def _blunt(fit: StrokeFit) -> None:
         (np.cos(turned) + 1j * np.sin(turned)) * (fit.blurred(speed, width) / speed) - 1
     )
     shift = fit.blur_change(lacking.real, 2 * width) + 1j * fit.blur_change(lacking.imag, 2 * width)
-    fit.controls -= shift * fit.movable
+    fit.controls -= shift * fit.due
     _iron(fit)
     fit.settle()
 
@@ -159,7 +162,7 @@ def _iron(fit: StrokeFit) -> None:
     previous, following = fit.previous, fit.following
     edges = fit.controls - fit.controls[previous]
     lengths = np.abs(edges)
-    at = ((lengths + lengths[following] < _CRINKLE * fit.scale) & fit.movable).nonzero()[0]
+    at = ((lengths + lengths[following] < _CRINKLE * fit.scale) & fit.due).nonzero()[0]
     window = np.array(
         [previous[previous[at]], previous[at], at, following[at], following[following[at]]]
     )
@@ -176,6 +179,7 @@ def _iron(fit: StrokeFit) -> None:
 def _tighten(
     start: int,
     stop: int,
+    due: Flags,
     behind: Offsets,
     controls: Points,
     ahead: Offsets,
@@ -189,4 +193,4 @@ def _tighten(
             controls[span] - means[span] + times(np.complex128(ahead[span] - behind[span]), 0.25)
         )
         strain = norm(stretched(offset, scales[span])) / radius[span]
-        weights[span] *= min(max(strain * strain * strain, 1.0), 12.0)
+        weights[span] *= min(max(strain * strain * strain, 1.0), 12.0) if due[span] else 1.0

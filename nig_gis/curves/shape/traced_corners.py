@@ -18,14 +18,21 @@ _LEAST_TURN = np.radians(35)  # from a wall into a curve: less is rounded, as a 
 
 
 def cut_at_corners(
-    noded: Noded, roles: Ints, cells: Cells | None, *, cuts: Flags, ends: Flags, surveyed: Flags
+    noded: Noded,
+    roles: Ints,
+    cells: Cells | None,
+    *,
+    cuts: Flags,
+    ends: Flags,
+    fixed: Flags,
+    surveyed: Flags,
 ) -> tuple[Borders, Ints, Ints]:
     """`cut_into_arcs`, with `surveyed` corners kept in place unless they join traced walls."""
     cut = partial(cut_into_arcs, noded, roles, ends=ends)
     if cells is None:
-        return cut(cuts=cuts, fixed=surveyed, sharp=surveyed)
+        return cut(cuts=cuts, fixed=fixed | surveyed, sharp=surveyed)
     unmarked = np.zeros_like(surveyed)
-    borders, starts, index = cut(cuts=cuts, fixed=unmarked, sharp=unmarked)
+    borders, starts, index = cut(cuts=cuts, fixed=fixed, sharp=unmarked)
     held = index[ends_of(borders.bounds)[borders.fixed[borders.junction]]]
     surveyed = surveyed & ~np.isin(noded.vertex, noded.vertex[held], kind="table")
     found, kinds = _traced_corners(borders, cells), np.zeros(len(surveyed), np.int8)
@@ -33,7 +40,9 @@ def cut_at_corners(
         return borders, starts, index
     np.maximum.at(kinds, noded.vertex[index[found > 0]], found[found > 0])
     kinds[surveyed & (kinds[noded.vertex] < _CORNER)] = _EXACT_CORNER
-    return cut(cuts=cuts | (kinds > 0), fixed=kinds == _EXACT_CORNER, sharp=kinds >= _CORNER)
+    return cut(
+        cuts=cuts | (kinds > 0), fixed=fixed | (kinds == _EXACT_CORNER), sharp=kinds >= _CORNER
+    )
 
 
 def _traced_corners(borders: Borders, cells: Cells) -> Ints:

@@ -23,7 +23,7 @@ from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries, single_parts
 from nig_gis.curves.graph.noding import Noded
 from nig_gis.curves.input.paths import Paths
-from nig_gis.curves.input.polygons import (
+from nig_gis.curves.preparation.polygons import (
     common_borders,
     inner_points,
     noded_rings,

@@ -7,7 +7,7 @@ import shapely
 from shapely import GeometryType
 
 from nig_gis.core.arrays import Flags, Floats, Ints, Points, as_xy, edges_of, groups_of, sizes_of
-from nig_gis.core.geometries import Geometries, single_parts
+from nig_gis.core.geometries import Geometries, is_valid, made_valid, single_parts
 from nig_gis.curves.graph.contacts import centres_of, near_ends
 from nig_gis.curves.graph.hairlines import WIDEST_HAIRLINE, closed
 from nig_gis.curves.graph.noding import EXACT, Noded, Noding, node
@@ -48,7 +48,7 @@ def without_hairlines(paths: Paths, row: Ints, noise: float) -> Noded:
     widths = np.minimum(noise, WIDEST_HAIRLINE * widths).clip(rounding_error(paths.points))
     noding = _noding(paths, Noded.of(paths.points, paths.bounds), widths, np.full(len(sizes), -1))
     widths, rows = (widths * ~noding.tangled).repeat(sizes), row[paths.part].repeat(sizes)
-    return closed(noding.noded, widths, rows, none, ~none, noding.crowded)[0]
+    return closed(noding.noded, widths, rows, none, noding.crowded)[0]
 
 
 def _noding(paths: Paths, noded: Noded, reach: Floats, kinds: Ints) -> Noding:
@@ -89,11 +89,11 @@ def unions(groups: Geometries, *, is_coverage: bool) -> Geometries:
     if is_coverage:
         sound = ~shapely.is_missing(joined)
     else:
-        sound = shapely.is_valid(joined)
+        sound = is_valid(joined)
         sound &= np.isclose(shapely.area(joined), shapely.area(groups), 1e-9, 0)
     for at in (~sound).nonzero()[0]:
         parts = shapely.get_parts(groups[at])
-        joined[at] = shapely.union_all(shapely.make_valid(parts, method="structure"))
+        joined[at] = shapely.union_all(made_valid(parts))
     return joined
 
 

@@ -1,1 +1,0 @@
-"""Layers in partitions, which no one process holds."""

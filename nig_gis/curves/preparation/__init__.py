@@ -1,0 +1,1 @@
+"""What is done to a layer before it is fitted: repair, `clean` and `min_area`."""

@@ -1,0 +1,1 @@
+"""Smoothing a large layer tile by tile, on threads or on Dask."""

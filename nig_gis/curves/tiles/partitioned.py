@@ -1,0 +1,183 @@
+"""Smoothing a dask-geopandas frame without ever gathering it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+import dask_geopandas
+import numpy as np
+import shapely
+from dask.base import tokenize
+from pyproj import CRS
+
+from nig_gis.core.distances import Distance
+from nig_gis.core.errors import InputError
+from nig_gis.core.geometries import Geometries
+from nig_gis.core.layers import as_frame, as_series, with_geometries
+from nig_gis.curves.input.inputs import checked, in_crs, note_repairs
+from nig_gis.curves.input.options import Density, Options
+from nig_gis.curves.input.paths import CARRY, LOCK, SMOOTH, BarePaths, Paths
+from nig_gis.curves.input.setting import Setting
+from nig_gis.curves.result.figures import Figures
+from nig_gis.curves.run.recipe import Recipe
+from nig_gis.curves.tiles.rounds import Inbox, Plan, assembled
+
+
+@dataclass(frozen=True)
+class Lazy:
+    """Results that share one graph, so that computing them together does the work once."""
+
+    frame: Any
+    along: list[Any]
+    rows: int
+    figures: Any  # computes to `Figures`
+
+
+class PartitionedCurves:
+    """What `fit_curves` returns for a dask-geopandas frame. Its layers are lazy."""
+
+    def __init__(self, layer: Any, options: Options) -> None:
+        for name in ("min_area", "clean"):
+            if getattr(options, name) is not None:
+                raise InputError(
+                    f"{name} is not available for a partitioned layer: gather it first."
+                )
+        self._options, self._crs = options, layer.crs
+        self._layers = [layer, *map(_partitioned, options.carried)]
+        own, self._rows = self._read(layer, options.invalid, "")
+        self._setting = Setting.of(partial(_gathered, own), layer.crs, options.tolerance)
+        chunks = [(paths, SMOOTH) for paths in own]
+        for other in self._layers[1:]:
+            chunks += [(each, CARRY) for each in self._read(other, "repair", _CARRIED)[0]]
+        barriers = self._setting.barriers(options.lock_in(layer.crs))
+        chunks.append((dask.delayed(_bare)(_opaque(barriers)), LOCK))
+        self._plan = Plan.of(_Tasks(), chunks, self._setting.ruler)
+
+    @property
+    def tolerance(self) -> Distance:
+        """The tolerance that is used: its `value`, and whether that is `on_ground` in metres."""
+        return self._setting.ruler.tolerance
+
+    def to_layer(
+        self,
+        *,
+        deviation: float | str | None = None,
+        spacing: float | str | None = None,
+        precision: float | str | None = None,
+    ) -> Any:
+        """The smoothed frame, with the same partitions. The options are those of `Curves`."""
+        return self.started(Density(deviation, spacing, precision)).frame
+
+    @property
+    def along(self) -> list[Any]:
+        """The layers given as `along`, moved with the boundaries, as dask-geopandas frames."""
+        return self.started(Density()).along
+
+    def _read(self, layer: Any, invalid: str, where: str) -> tuple[list[Any], int]:
+        """Each partition's paths, kept on the workers, and the number of rows."""
+        read = dask.delayed(_read, nout=3)
+        found = [read(part, self._crs, invalid) for part in layer.geometry.to_delayed()]
+        paths, counts, repairs = dask.persist(*zip(*found, strict=True))
+        counts, repairs = dask.compute(counts, repairs)
+        note_repairs((label for labels in repairs for label in labels), where)
+        return list(paths), sum(counts)
+
+    def started(self, density: Density) -> Lazy:
+        recipe = Recipe.of(self._setting, self._options).drawing(density, self._setting)
+        runner = _Tasks(tokenize(self._plan.chunks, repr(recipe)))
+        inboxes, turns = self._plan.start(runner, recipe)
+        frames, figures, waiting = [], [], iter(inboxes)
+        for number, layer in enumerate(self._layers):
+            restore = partial(_restored, recipe, CARRY if number else SMOOTH)
+            calls = [(partition, next(waiting)) for partition in layer.to_delayed()]
+            results = runner.start(restore, calls, [])
+            parts = [result[0] for result in results]
+            frames.append(dd.from_delayed(parts, layer._meta, layer.divisions, verify_meta=False))
+            figures += [] if number else [result[1] for result in results]
+        return Lazy(
+            frames[0], frames[1:], self._rows, runner.start(_total, [(turns, *figures)], [])[0]
+        )
+
+
+_CARRIED = " of a layer carried along"
+
+
+class _Tasks:
+    """The runner whose tasks are Dask's. With the same `token`, they get the same keys."""
+
+    def __init__(self, token: str | None = None) -> None:
+        self.token, self.count = token, 0
+
+    def start(self, function: Callable[..., Any], calls: list[tuple], load: list[int]) -> list[Any]:
+        name = getattr(function, "func", function).__name__.strip("_")
+        return [self._task(name, function, *map(self._argument, call)) for call in calls]
+
+    def results(self, tasks: list[Any]) -> list[Any]:
+        return list(dask.compute(*tasks))
+
+    def _task(self, name: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        self.count += 1
+        key = self.token and (f"{name}-{self.token}", self.count)
+        return dask.delayed(function, pure=False)(*arguments, dask_key_name=key)
+
+    def _argument(self, given: Any) -> Any:
+        if not isinstance(given, Inbox):
+            return given
+        parcels = [self._task("parcel", dict.get, task, given.address) for task in given.tasks]
+        return self._task("inbox", _present, *parcels)
+
+
+def _present(*parcels: Any) -> list[Any]:
+    return [parcel for parcel in parcels if parcel is not None]
+
+
+def _opaque(value: Any) -> Any:
+    return dask.delayed(value, traverse=False)
+
+
+def _gathered(chunks: list[Any], function: Callable[[BarePaths], Any]) -> list[Any]:
+    return list(dask.compute(*(dask.delayed(function)(paths) for paths in chunks)))
+
+
+def _partitioned(layer: Any) -> Any:
+    if dask.is_dask_collection(layer):
+        return layer
+    return dask_geopandas.from_geopandas(as_frame(layer, "along"), npartitions=1, sort=False)
+
+
+def _mended(layer: Any, crs: CRS | None, invalid: str) -> tuple[Geometries, list[Any]]:
+    """The valid geometries in this CRS, and the labels of the rows that were not."""
+    geometries = (
+        in_crs(layer, crs, "along") if layer.crs != crs else np.asarray(as_series(layer).array)
+    )
+    if not shapely.get_num_coordinates(geometries).any():
+        return geometries, []
+    geometries, repairs = checked(geometries, crs, layer.index, invalid)
+    return geometries, list(layer.index[list(repairs)])
+
+
+def _bare(geometries: Geometries) -> BarePaths:
+    return Paths.of(geometries).canonical().bare()
+
+
+def _read(series: Any, crs: CRS | None, invalid: str) -> tuple[BarePaths, int, list[Any]]:
+    geometries, repaired = _mended(series, crs, invalid)
+    return _bare(geometries), len(series), repaired
+
+
+def _restored(recipe: Recipe, role: int, partition: Any, parcels: list[Any]) -> tuple[Any, Figures]:
+    ruler = recipe.ruler
+    paths = Paths.of(_mended(partition, ruler.crs, "repair")[0]).canonical()
+    rows = assembled(recipe, role, paths, parcels)
+    moved = with_geometries(partition, rows.geometries, ruler.crs)
+    if (skipped := shapely.is_missing(rows.geometries)).any():
+        given, new = (np.asarray(as_series(each).array) for each in (partition, moved))
+        moved = with_geometries(partition, np.where(skipped, given, new))
+    return moved, rows.figures(ruler)
+
+
+def _total(turns: list[Figures], *partitions: Figures) -> Figures:
+    return sum([*turns, *partitions], Figures())
