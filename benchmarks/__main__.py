@@ -34,6 +34,7 @@ def _script(name: str, summary: str) -> Callable[[Settings], None]:
 SECTIONS = {
     "million": speed.million,
     "real": speed.real,
+    "layers": speed.layers,
     "warm": speed.warm,
     "small": speed.small,
     "first-run": speed.first_run,

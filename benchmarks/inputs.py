@@ -66,10 +66,31 @@ def borders(millions: float) -> gpd.GeoDataFrame:
     return gpd.GeoDataFrame({"region": np.arange(len(regions))}, geometry=regions, crs=CRS)
 
 
+def rounded(millions: float) -> gpd.GeoDataFrame:
+    """The coverage as it comes from a web service: in degrees, with six decimals."""
+    layer = coverage(millions).to_crs(4326)
+    return layer.set_geometry(layer.geometry.transform(lambda xy: xy.round(6)))
+
+
+def island(millions: float) -> gpd.GeoDataFrame:
+    """One polygon: a coast that winds to and fro, about as densely as the coverage's borders."""
+    side, rng = round(math.sqrt(1e6 * millions * 8)), np.random.default_rng(3)
+    x = np.arange(side) * CELL
+    rows = np.arange(0, side // 16 * 16, 8)[:, None] * CELL
+    xy = np.stack(np.broadcast_arrays(x, rows + rng.uniform(-CELL, CELL, (len(rows), side))), -1)
+    xy[1::2] = xy[1::2, ::-1]
+    back = [(-5 * CELL, rows[-1, 0]), (-5 * CELL, 0)]
+    coast = shapely.Polygon(np.vstack([xy.reshape(-1, 2), back]) + ORIGIN)
+    return gpd.GeoDataFrame(geometry=[coast], crs=CRS)
+
+
+MILLION = ("coverage", "lakes", "borders", "rounded")
 GENERATED = {
     "coverage": (coverage, CELL),
     "lakes": (lakes, CELL),
     "borders": (borders, 3 * BORDER_EDGE),
+    "rounded": (rounded, CELL),
+    "island": (island, CELL),
 }
 
 

@@ -13,6 +13,7 @@ import nig_gis
 from benchmarks import inputs, peers
 from benchmarks.measure import Command, Settings, Timing, measure, print_table, side_by_side
 from benchmarks.peers import OURS, ROOT
+from nig_gis.curves.api import job_of
 
 SAMPLES = ROOT / "sample_data"
 SAMPLE_JOBS = {
@@ -47,12 +48,49 @@ def _file_to_file(layers: Iterable[tuple[Path, float]], settings: Settings) -> N
 
 def million(settings: Settings) -> None:
     """Generated layers of about a million vertices, from Shapefile to Shapefile."""
-    _file_to_file((inputs.generated(name, 1, settings) for name in inputs.GENERATED), settings)
+    _file_to_file((inputs.generated(name, 1, settings) for name in inputs.MILLION), settings)
 
 
 def real(settings: Settings) -> None:
     """Real polygonised rasters, from Shapefile to Shapefile, at a distance of one cell."""
     _file_to_file((inputs.real(name, settings) for name in ["water", "landcover"]), settings)
+
+
+def layers(settings: Settings) -> None:
+    """Every real layer at 1, 10 and 100 times its default tolerance, from Shapefile to Shapefile.
+
+    Each tool's start-up, which is its time on the layer's smallest feature, is subtracted.
+    """
+
+    def timed(path: Path, distance: float) -> list[float]:
+        commands = {
+            tool: peers.smoother(tool, path, peers.output_of(tool, path, settings), distance)
+            for tool in (OURS, "mapshaper")
+        }
+        return [timing.seconds for timing in side_by_side(commands, settings).values()]
+
+    def rows() -> Iterator[list[str]]:
+        for source in sorted(settings.data.glob("*.gpkg")):
+            shapes = gpd.read_file(source, layer=0, columns=[]).force_2d()
+            shapes = shapes[shapes.length > 0]
+            if not len(shapes):
+                continue
+            whole, one = (settings.folder / f"{source.stem}_{end}.shp" for end in ("all", "one"))
+            shapes.to_file(whole)
+            shapes[shapes.is_valid].iloc[
+                [shapes[shapes.is_valid].count_coordinates().argmin()]
+            ].to_file(one)
+            default = job_of(shapes.to_numpy(), shapes.crs).setting.ruler.tolerance.value
+            start_up, cells = timed(one, default), []
+            for factor in 1, 10, 100:
+                times = zip(timed(whole, factor * default), start_up, strict=True)
+                ours, theirs = (max(total - idle, 0.005) for total, idle in times)
+                cells.append(f"{ours:.2f} s, {theirs / ours:.1f} ×")
+            yield [source.stem, f"{shapes.count_coordinates().sum():,}", *cells]
+
+    _compile_kernels(settings)
+    print("Each cell has our time, and mapshaper's as a multiple of that.\n")
+    print_table(["Layer", "Vertices", "Default", "10 ×", "100 ×"], rows())
 
 
 def _warm_call(function: Callable[[], object], repeat: int) -> Timing:
@@ -116,12 +154,15 @@ def first_run(settings: Settings) -> None:
 
 
 def scaling(settings: Settings) -> None:
-    """`nig-gis smooth` on the generated coverage, each ten times the last, file to file."""
+    """`nig-gis smooth` on the generated coverage, each ten times the last, file to file.
+
+    The last row is a single polygon.
+    """
 
     def rows() -> Iterator[list[str]]:
         previous = Timing(failure="none")
-        for millions in (0.1, 1, 10):
-            path, distance = inputs.generated("coverage", millions, settings)
+        for name, millions in ("coverage", 0.1), ("coverage", 1), ("coverage", 10), ("island", 10):
+            path, distance = inputs.generated(name, millions, settings)
             command = peers.smoother(OURS, path, peers.output_of(OURS, path, settings), distance)
             timing = side_by_side({OURS: command}, settings)[OURS]
             count = f"{inputs.vertex_count(path):,}"

@@ -75,7 +75,7 @@ def within(points: Points, radii: Floats, centres: Points) -> Flags:
         return found
     largest = radii.max()
     # A grid that suits the largest radius would crowd far too many centres round the small ones.
-    if (small := radii < largest / 8).any():
+    if (small := radii < largest / (8 if len(points) < 4096 else 2)).any():
         for chosen in small, ~small:
             found[chosen] = within(points[chosen], radii[chosen], centres)
     elif largest > 0:

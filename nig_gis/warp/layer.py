@@ -20,6 +20,7 @@ _HALO = 6
 _WIDTH = _TILE + 2 * _HALO + 4
 _ROW = 1 << 32  # a tile's key is its row × _ROW + its column
 _TILES_PER_TASK = 16
+_NODES_PER_SEARCH = 100  # that could be loaded in the time that it takes to find those of one point
 # Reciprocals of the roots of the residual polynomial. The normalised fit has eigenvalues in
 # [0, 1], so three steps remove over 90% of every wave longer than about 3.5 cells.
 _STEPS = np.array([1.0, 1 / 0.68, 1 / 0.33])
@@ -160,9 +161,10 @@ def _tile_points(
     count = 0
     for run in range(len(runs)):
         for point in range(runs[run, 0], runs[run, 1]):
-            place = points[point] if point < len(points) else more[point - len(points)]
+            at, is_more = np.uint64(count), point >= len(points)
+            place = more[point - len(points)] if is_more else points[np.uint64(point)]
             x, y = _in_cells(place, origin, spacing)
-            index[count], cells[count, 0], cells[count, 1] = point, x - left, y - bottom
+            index[at], cells[at, 0], cells[at, 1] = point, x - left, y - bottom
             count += 1
     return index, cells
 
@@ -184,40 +186,71 @@ def _move(
 ) -> None:
     # In float64, so that borders a hair apart are not swapped by rounding.
     patch = np.zeros(2 * _WIDTH * _WIDTH)
-    loaded = np.empty(_WIDTH * _WIDTH, np.int64)
-    unit = spacing * INJECTIVE_BOUND / LARGEST
+    loaded, found = np.empty(_WIDTH * _WIDTH, np.int64), np.empty((4, 2), np.int64)
+    stored = (found, nodes, coefficients, spacing * INJECTIVE_BOUND / LARGEST, patch, loaded)
     for tile in range(start, stop):
-        count = 0
-        for up in range(2):
-            for right in range(2):
-                key = tiles[tile] + up * _ROW + right
-                at = count_below(stored_tiles, key)
-                if at == len(stored_tiles) or stored_tiles[at] != key:
-                    continue
-                for node in range(stored_bounds[at], stored_bounds[at + 1]):
-                    row, column = (
-                        nodes[node] // _TILE + up * _TILE,
-                        nodes[node] % _TILE + right * _TILE,
-                    )
-                    if row >= _TILE + 3:
-                        break
-                    if column < _TILE + 3:
-                        place = 2 * ((row + _HALO) * _WIDTH + column + _HALO)
-                        patch[place] = coefficients[node, 0] * unit
-                        patch[place + 1] = coefficients[node, 1] * unit
-                        loaded[count] = place
-                        count += 1
-        if count == 0:
-            continue
+        for corner in range(4):
+            key = tiles[tile] + (corner >> 1) * _ROW + (corner & 1)
+            at = count_below(stored_tiles, key)
+            is_stored = at < len(stored_tiles) and stored_tiles[at] == key
+            found[corner, 0], found[corner, 1] = stored_bounds[at], stored_bounds[at + is_stored]
         own = runs[bounds[tile] : bounds[tile + 1]]
         index, cells = _tile_points(tiles[tile], own, points, points, origin, spacing)
+        count = 0
+        if len(index) * _NODES_PER_SEARCH < found[0, 1] - found[0, 0]:
+            for point in range(len(index)):
+                count = _load(
+                    int(cells[point, 0]) - _HALO, int(cells[point, 1]) - _HALO, 4, count, *stored
+                )
+        else:
+            count = _load(0, 0, _TILE + 3, count, *stored)
+        if count == 0:
+            continue
         lowest, weights = np.empty(len(index), np.int64), np.empty((len(index), 8))
         stencils(cells, _WIDTH, lowest, weights)
         evaluate(patch, _WIDTH, lowest, weights, cells)
         for point in range(len(index)):
-            points[index[point]] += complex(cells[point, 0], cells[point, 1])
+            points[np.uint64(index[point])] += complex(cells[point, 0], cells[point, 1])
         for node in range(count):
-            patch[loaded[node]] = patch[loaded[node] + 1] = 0.0
+            place = np.uint64(loaded[node])
+            patch[place] = patch[place + np.uint64(1)] = 0.0
+
+
+@helper
+def _load(
+    left: int,
+    bottom: int,
+    size: int,
+    count: int,
+    found: Ints,
+    nodes: NDArray[np.uint16],
+    coefficients: NDArray[np.int16],
+    unit: float,
+    patch: NDArray[np.float64],
+    loaded: Ints,
+) -> int:
+    """Copy a square of nodes into a tile's patch, and list their places on from `count`.
+
+    `found` has the range of the nodes of the tile, and of those to its right and above.
+    """
+    for corner in range(4):
+        x, y = left - (corner & 1) * _TILE, bottom - (corner >> 1) * _TILE
+        own = nodes[found[corner, 0] : found[corner, 1]]
+        low, high, at = max(x, 0), min(x + size, _TILE), 0
+        for row in range(max(y, 0), min(y + size, _TILE) if low < high else 0):
+            if at < len(own) and own[at] < row * _TILE + low:
+                at += count_below(own[at:], row * _TILE + low)
+            first = (bottom - y + row + _HALO) * _WIDTH + left - x + _HALO - row * _TILE
+            while at < len(own) and own[np.uint64(at)] < row * _TILE + high:
+                place, node = (
+                    np.uint64(2 * (first + own[np.uint64(at)])),
+                    np.uint64(found[corner, 0] + at),
+                )
+                patch[place] = coefficients[node, 0] * unit
+                patch[place + np.uint64(1)] = coefficients[node, 1] * unit
+                loaded[np.uint64(count)] = place
+                count, at = count + 1, at + 1
+    return count
 
 
 @kernel
@@ -239,62 +272,58 @@ def _fit(
     sizes = np.zeros(stop - start, np.int64)
     nodes = np.empty((stop - start) * _TILE * _TILE, np.uint16)
     coefficients = np.empty((len(nodes), 2), np.int16)
-    patch = np.zeros(2 * _WIDTH * _WIDTH)
-    touched, gain = np.empty(_WIDTH * _WIDTH, np.int64), np.empty(_WIDTH * _WIDTH)
-    total = np.zeros(2 * _WIDTH * _WIDTH)
+    # In float32, which is still finer than the stored integers.
+    patch, total = np.zeros(2 * _WIDTH**2, np.float32), np.zeros(2 * _WIDTH**2, np.float32)
+    touched, gain = np.empty(_WIDTH * _WIDTH, np.int64), np.empty(_WIDTH * _WIDTH, np.float32)
     stored = 0
     for tile in range(start, stop):
         own = runs[bounds[tile] : bounds[tile + 1]]
         index, cells = _tile_points(tiles[tile], own, points, locked, origin, spacing)
         free = count_below(index, len(goals))
-        lowest, weights = np.empty(free, np.int64), np.empty((free, 8))
+        lowest, weights = np.empty(free, np.int64), np.empty((free, 8), np.float32)
         stencils(cells[:free], _WIDTH, lowest, weights)
-        wanted, values = np.empty((free, 2)), np.empty((free, 2))
+        wanted, values = np.empty((free, 2), np.float32), np.empty((free, 2), np.float32)
         for point in range(free):
-            move = goals[index[point]] - points[index[point]]
+            move = goals[np.uint64(index[point])] - points[np.uint64(index[point])]
             wanted[point, 0], wanted[point, 1] = move.real, move.imag
             values[point, 0], values[point, 1] = 1.0, 0.0
         spread(total, _WIDTH, lowest, weights, values)
         count = _take_gains(total, lowest, cells[free:], ridge, touched, gain)
         for step in range(len(steps)):
             evaluate(patch, _WIDTH, lowest[: free if step else 0], weights, values)
-            for point in range(free):
-                for axis in range(2):
-                    done = values[point, axis] if step else 0.0
-                    values[point, axis] = steps[step] * (wanted[point, axis] - done)
+            misses, moves, size = values.ravel(), wanted.ravel(), np.float32(steps[step])
+            for at in range(2 * free):
+                misses[at] = size * (moves[at] - misses[at] if step else moves[at])
             spread(total, _WIDTH, lowest, weights, values)
             for node in range(count):
                 place = np.uint64(touched[node])
                 patch[place] = total[place] * gain[node]
                 patch[place + np.uint64(1)] = total[place + np.uint64(1)] * gain[node]
-        for point in range(free):
-            for row in range(4):
-                first = np.uint64(2 * (lowest[point] + row * _WIDTH))
-                for lane in range(8):
-                    total[first + np.uint64(lane)] = 0.0
+        total[:] = 0.0
+        first = stored
         for node in range(count):
-            place = touched[node]
-            x, y = patch[place], patch[place + 1]
-            patch[place] = patch[place + 1] = 0.0
-            row, column = place // 2 // _WIDTH - _HALO, place // 2 % _WIDTH - _HALO
-            if 0 <= row < _TILE and 0 <= column < _TILE:
+            place, at = np.uint64(touched[node]), np.uint64(stored)
+            x, y = patch[place], patch[place + np.uint64(1)]
+            patch[place] = patch[place + np.uint64(1)] = 0.0
+            row, column = divmod(np.uint32(place) >> np.uint32(1), np.uint32(_WIDTH))
+            if _HALO <= row < _TILE + _HALO and _HALO <= column < _TILE + _HALO:
                 scale = min(LARGEST / INJECTIVE_BOUND / spacing, limit / max(abs(x), abs(y)))
-                nodes[stored] = row * _TILE + column
-                coefficients[stored, 0], coefficients[stored, 1] = int(x * scale), int(y * scale)
-                if coefficients[stored, 0] or coefficients[stored, 1]:
-                    stored += 1
-                    sizes[tile - start] += 1
+                along, up = int(x * scale), int(y * scale)
+                nodes[at] = (np.int64(row) - _HALO) * _TILE + np.int64(column) - _HALO
+                coefficients[at, 0], coefficients[at, 1] = along, up
+                stored += (along != 0) | (up != 0)
+        sizes[tile - start] = stored - first
     return sizes, nodes[:stored].copy(), coefficients[:stored].copy()
 
 
 @helper
 def _take_gains(
-    total: NDArray[np.float64],
+    total: NDArray[np.float32],
     lowest: Ints,
     locked: NDArray[np.float64],
     ridge: float,
     touched: Ints,
-    gain: NDArray[np.float64],
+    gain: NDArray[np.float32],
 ) -> int:
     """List the nodes that points weigh on, with one over that weight, and zero `total`."""
     for point in range(len(locked)):
@@ -306,14 +335,18 @@ def _take_gains(
     for point in range(len(lowest)):
         for row in range(4):
             first = lowest[point] + row * _WIDTH
-            blocks[first >> 2] = blocks[(first + 3) >> 2] = True
+            blocks[np.uint64(first >> 2)] = blocks[np.uint64((first + 3) >> 2)] = True
     count = 0
     for block in range(len(blocks)):
         if blocks[block]:
             for place in range(8 * block, 8 * block + 8, 2):
-                weight = total[place]
-                touched[count], gain[count] = place, (1 - total[place + 1]) / (weight + ridge)
-                total[place] = total[place + 1] = 0.0
+                x, y, at = np.uint64(place), np.uint64(place + 1), np.uint64(count)
+                weight = total[x]
+                touched[at], gain[at] = (
+                    place,
+                    (np.float32(1) - total[y]) / (weight + np.float32(ridge)),
+                )
+                total[x] = total[y] = 0.0
                 count += weight > 0.1 * ridge
     if len(locked):
         total[:] = 0.0

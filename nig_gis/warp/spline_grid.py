@@ -21,6 +21,7 @@ Floats = NDArray[np.floating]
 # With every coefficient component at most this many cells, x + displacement(x) is one-to-one
 # (Choi and Lee, 2000).
 INJECTIVE_BOUND = 0.48
+_RUNS = 8
 
 _intrinsic: Any = intrinsic  # callers leave out the first argument, which its type does not say
 
@@ -66,9 +67,12 @@ def spread(
     patch: Floats, width: int, lowest: NDArray[np.int64], weights: Floats, values: Floats
 ) -> None:
     """Add `values` (n, 2) to the nodes round each point: the adjoint of `evaluate`."""
-    for point in range(len(lowest)):
-        x, y = values[point, 0], values[point, 1]
-        _scatter(patch, 2 * lowest[point], 2 * width, weights, point, x, y)
+    # Neighbours would wait for each other's writes, so several distant runs of them take turns.
+    run = -(-len(lowest) // _RUNS)
+    for first in range(run):
+        for point in range(first, len(lowest), run):
+            at = np.uint64(point)
+            _scatter(patch, 2 * lowest[at], 2 * width, weights, point, values[at, 0], values[at, 1])
 
 
 class _Stencil:

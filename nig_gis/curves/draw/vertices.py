@@ -14,6 +14,7 @@ from nig_gis.core.arrays import (
     sizes_of,
     stretched,
     times,
+    unit,
 )
 from nig_gis.core.kernels import helper, kernel, over_groups
 from nig_gis.curves.draw.samples import Fineness, Samples, sag_at
@@ -65,11 +66,6 @@ def vertices(
     over_groups(_choose, samples.bounds, *arrays, *limits, slack, give, network.scale, keep, placed)
     chosen = keep.nonzero()[0]
     return Samples(samples.parameters[chosen], placed[chosen], chosen.searchsorted(samples.bounds))
-
-
-@helper
-def _unit(vector: complex) -> complex:
-    return times(vector, 1 / max(norm(vector), 1e-300))
 
 
 @kernel
@@ -134,15 +130,15 @@ def _choose(
                     * give[slot]
                     / full_give[slot]
                 )
-                placed[start] += times(_unit(complex(across.imag, -across.real)), offset)
+                placed[start] += times(unit(complex(across.imag, -across.real)), offset)
             previous, start, owed = start, stop, bulge
         placed[last] = points[last]
 
 
 @helper
 def _tangent(points: Points, at: int, first: int, last: int, scale: complex) -> complex:
-    behind = _unit(stretched(points[at] - points[max(at - 1, first)], scale))
-    return behind + _unit(stretched(points[min(at + 1, last)] - points[at], scale))
+    behind = unit(stretched(points[at] - points[max(at - 1, first)], scale))
+    return behind + unit(stretched(points[min(at + 1, last)] - points[at], scale))
 
 
 @helper
@@ -166,7 +162,7 @@ def _reach(
     lean: float,
 ) -> int:
     """The farthest sample that one edge can run to: each sample passed narrows the edge's slope."""
-    back = _unit(_tangent(points, start, first, last, scale)).conjugate()
+    back = unit(_tangent(points, start, first, last, scale)).conjugate()
     high = lean if start > first else lean / 2
     low, passed, stop = -high, 0.0, start + 1
     for at in range(start + 1, last + 1):

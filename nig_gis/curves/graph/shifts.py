@@ -16,12 +16,14 @@ def shifts(
     measured: Flags,
     ruler: Ruler,
     limit: float,
+    least: float = 0.0,
 ) -> tuple[Floats, Points]:
     """Each path's largest shift in tolerances, and the places where it is over `limit`.
 
     Both drawings are (points, bounds) in the working plane. Vertices and edge middles are measured.
+    A shift under `least` counts as that, which saves the search for it.
     """
-    largest, places = np.zeros(len(before[1]) - 1), []
+    largest, places = np.full(len(before[1]) - 1, least * least), []
     for (points, bounds), other in ((before, after), (after, before)):
         over = np.zeros(len(points), np.bool_)
         arrays = (points, bounds, ruler.scales(points), *other, measured)
@@ -33,7 +35,9 @@ def shifts(
 @helper
 def _squared(point: complex, others: Points, edge: int, scale: complex) -> float:
     gap = offset_from(
-        0j, stretched(others[edge] - point, scale), stretched(others[edge + 1] - point, scale)
+        0j,
+        stretched(others[np.uint64(edge)] - point, scale),
+        stretched(others[np.uint64(edge + 1)] - point, scale),
     )
     return dot(gap, gap)
 
@@ -55,7 +59,8 @@ def _farthest(
     """Raise `largest` to each path's greatest squared distance from the same path of `others`.
 
     A point matters only if no edge is nearer than the record so far, and the edge that was nearest
-    to the point before it usually is. Only the others need a full search.
+    to the point before it usually is. Only the others need a full search. A point with room to
+    spare vouches for those within that room.
     """
     for path in range(first_path, last_path):
         if not measured[path]:
@@ -75,12 +80,15 @@ def _farthest(
                 right,
                 top,
             )
-        record, edge = largest[path], first
+        record, edge, safe, room = largest[path], first, 0j, -1.0
+        stride = max((stop - first) // (bounds[path + 1] - bounds[path]) // 2, 1)
         for half in range(2 * bounds[path], 2 * bounds[path + 1] - 1):
-            at = half >> 1
-            point, scale = times(points[at] + points[at + (half & 1)], 0.5), scales[at]
+            at = np.uint64(half >> 1)
+            point, scale = times(points[at] + points[np.uint64((half + 1) >> 1)], 0.5), scales[at]
+            if dot(stretched(point - safe, scale), stretched(point - safe, scale)) <= room:
+                continue
             enough, best = min(record, limit * limit), np.inf
-            for nearby in range(edge, min(edge + _NEARBY, stop)):
+            for nearby in range(edge, min(edge + _NEARBY * stride, stop), stride):
                 squared = _squared(point, others, nearby, scale)
                 if squared < best:
                     best, edge = squared, nearby
@@ -107,6 +115,7 @@ def _farthest(
                         squared = _squared(point, others, other, scale)
                         if squared < best:
                             best, edge = squared, other
-            record = max(record, best)
+            record, safe = max(record, best), point
+            room = (np.sqrt(enough) - np.sqrt(best)) ** 2 if best < enough else -1.0
             over[at] |= best > limit * limit
         largest[path] = record

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from pyproj import CRS
 
-from nig_gis.core.arrays import Floats, Ints, Points, Singles, as_points, as_xy, edges_of
+from nig_gis.core.arrays import Floats, Ints, Points, Singles, as_points, as_xy, edges_of, stretched
 from nig_gis.core.caching import cached_property
 from nig_gis.core.distances import Distance, ground_scale, in_degrees, unit_name
 from nig_gis.core.kernels import kernel
@@ -119,15 +119,10 @@ class Ruler:
         )
 
     def to_working(self, points: Points) -> Points:
-        working = points - self.origin
-        working.real /= self.unit.real
-        working.imag /= self.unit.imag
-        return working
+        return _to_working(np.ascontiguousarray(points), self.origin, self.unit)
 
     def to_layer(self, points: Points) -> Points:
-        layer = scaled(points, self.unit)
-        layer += self.origin
-        return layer
+        return _to_layer(np.ascontiguousarray(points), self.origin, self.unit)
 
     def scales(self, working: Points) -> Scales:
         """Tolerances per working unit at each point."""
@@ -169,6 +164,23 @@ class Ruler:
         return distance.in_layer_units(self.crs, middle) / math.sqrt(
             self.unit.real * self.unit.imag
         )
+
+
+@kernel
+def _to_working(points: Points, origin: complex, unit: complex) -> Points:
+    working = np.empty_like(points)
+    for at in range(len(points)):
+        offset = points[at] - origin
+        working[at] = complex(offset.real / unit.real, offset.imag / unit.imag)
+    return working
+
+
+@kernel
+def _to_layer(working: Points, origin: complex, unit: complex) -> Points:
+    points = np.empty_like(working)
+    for at in range(len(points)):
+        points[at] = stretched(working[at], unit) + origin
+    return points
 
 
 @kernel

@@ -17,6 +17,7 @@ from nig_gis.core.arrays import (
     dot,
     norm,
     offset_from,
+    rightward,
     times,
 )
 from nig_gis.core.kernels import helper, kernel, over_ranges
@@ -137,8 +138,8 @@ def _mark_far_corners(
 
 
 @helper
-def _in_cells(vector: complex, side: complex, other: complex) -> complex:
-    return times(complex(cross(vector, other), cross(side, vector)), 1 / cross(side, other))
+def _in_cells(vector: complex, across: complex, up: complex) -> complex:
+    return complex(dot(vector, across), dot(vector, up))
 
 
 @kernel
@@ -165,29 +166,35 @@ def _review(
 
     Also marks the spans that graze or pass a centre.
     """
-    for span in range(start, stop):
+    across, up = (
+        times(rightward(other), 1 / cross(side, other)),
+        times(rightward(side), -1 / cross(side, other)),
+    )
+    for at in range(start, stop):
+        span = np.uint64(at)
         if not due[span]:
             continue
         behind, ahead = (
-            _in_cells(behinds[span] + 0j, side, other),
-            _in_cells(aheads[span] + 0j, side, other),
+            _in_cells(behinds[span] + 0j, across, up),
+            _in_cells(aheads[span] + 0j, across, up),
         )
         chord = behind + ahead
         inverse = 1 / max(norm(chord), 1e-9)
-        normal = times(complex(chord.imag, -chord.real), inverse)
-        offset = _in_cells(controls[span] - means[span], side, other) + times(ahead - behind, 0.25)
+        normal = times(rightward(chord), inverse)
+        offset = _in_cells(controls[span] - means[span], across, up) + times(ahead - behind, 0.25)
         stray, room = dot(offset, normal), abs(dot(np.complex128(posts[span]), normal))
-        slide = offset - times(normal, stray)
+        slide = cross(normal, offset)
         room = room if room > _LEAST_ROOM else 1e3
-        strain = abs(stray) / (_TOO_NEAR * room)
         past[span] = abs(stray) > 0.95 * room
-        # A curve that slid far along itself would take its junctions out of the tolerance.
-        strain = max(strain, norm(offset) / _FARTHEST)
-        factor = min(2.2 * strain**6, 30.0) if strain > 1 else 1.0
-        weights[span] = max(weights[span] * (0.6 if strain < _HELD_AT / _TOO_NEAR else factor), 1.0)
+        # The square of the strain. A curve that slid far along itself would take its junctions
+        # out of the tolerance.
+        strain = max((stray / (_TOO_NEAR * room)) ** 2, dot(offset, offset) * _FARTHEST**-2)
+        factor = min(2.2 * strain * strain * strain, 30.0) if strain > 1 else 1.0
+        factor = 0.6 if strain < (_HELD_AT / _TOO_NEAR) ** 2 else factor
+        weights[span] = weight = max(weights[span] * factor, 1.0)
         # Only the offset across the curve is evidence, so the aim slides part of the way along it.
-        held = min(max(stray, -_HELD_AT * room), _HELD_AT * room) * (1 - 1 / weights[span])
-        aim = times(normal, held) + times(slide, min(0.6, 0.3 / (norm(slide) + 1e-9)))
+        held = min(max(stray, -_HELD_AT * room), _HELD_AT * room) * (1 - 1 / weight)
+        aim = normal * complex(held, min(max(0.6 * slide, -0.3), 0.3))
         aims[span] = times(side, aim.real) + times(other, aim.imag)
         slowest = (0.76 - 0.54 * speckle[span]) * lengths[span]
         paces[span] = min(max(norm(behind) + norm(ahead), slowest), lengths[span])

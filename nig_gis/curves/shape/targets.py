@@ -61,7 +61,9 @@ class Referee:
             arcs = arcs & np.logical_or.reduceat(changed, skeleton.bounds[:-1])
         spline = skeleton.spline(fit.controls, fit.places)
         halves = spline.halves()
-        far = shifts(self.given, (halves, 2 * spline.bounds), arcs, self.ruler, _FARTHEST)[1]
+        far = shifts(
+            self.given, (halves, 2 * spline.bounds), arcs, self.ruler, _FARTHEST, _FARTHEST
+        )[1]
         middles = halves[1::2][opens_edge(spline.bounds)]
         faulty = conflicting_spans(skeleton, middles, fit.places, self._watches[0], sweep)
         controls = start.controls + _OVERSHOOT * (fit.controls - start.controls)
