@@ -1,7 +1,6 @@
 """The `nig-gis` program: its commands, and how it ends."""
 
 import gc
-import os
 import sys
 from collections.abc import Callable
 from copy import copy
@@ -13,7 +12,7 @@ from typing import Any
 import click
 
 from nig_gis import __version__
-from nig_gis.cli import messages, signals
+from nig_gis.cli import messages, process, signals
 
 _COMMANDS = ("smooth", "zones", "walls", "classify", "stats", "locate", "compile", "frame", "serve")
 
@@ -79,10 +78,7 @@ def program(ctx: click.Context, machine: bool, traceback: bool) -> None:
 
 def main() -> None:
     """Run the command line as the whole of this process."""
-    # Our kernels have their own threads, and OpenBLAS would start more that spin beside them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports and files make a great many objects and few cycles, so most collections are wasted.
-    gc.set_threshold(500_000, 10, 10)
+    process.tune()
     try:
         # Inputs are expanded later, where a filter such as "name GLOB 'a*'" is left alone.
         program(prog_name="nig-gis", windows_expand_args=False)

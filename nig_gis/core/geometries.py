@@ -10,12 +10,15 @@ from pyproj import CRS
 from nig_gis.core.distances import in_degrees, past_the_globe
 from nig_gis.core.errors import EmptyLayerError, InputError, name_rows, require_choice
 from nig_gis.core.kernels import over_groups
+from nig_gis.core.row_runs import row_runs
 
 Geometries = NDArray[np.object_]
 
 # shapely.is_valid mutes the process's warnings for a moment, and two threads in it at once can
 # leave them muted for good. The function that it wraps warns of nothing.
 is_valid = shapely.lib.is_valid
+
+_EMPTY = np.concatenate([shapely.empty(1, kind) for kind in range(7)])  # by type id
 
 
 def repaired(
@@ -65,6 +68,13 @@ def single_parts(geometries: Geometries) -> tuple[Geometries, NDArray[np.intp]]:
     return parts[keep], row[keep]
 
 
+def hollowed(geometries: Geometries) -> Geometries:
+    """An empty geometry of the same kind for each, but for collections and those without points."""
+    kind = shapely.get_type_id(geometries)
+    stays = (kind == len(_EMPTY)) | (shapely.get_num_coordinates(geometries) == 0)
+    return np.where(stays, geometries, _EMPTY.take(kind, mode="clip"))
+
+
 def _mended(geometry: shapely.Geometry) -> shapely.Geometry | None:
     if isinstance(geometry, shapely.GeometryCollection):
         members = [g if is_valid(g) else _mended(g) or g for g in geometry.geoms]
@@ -77,14 +87,18 @@ def _mended(geometry: shapely.Geometry) -> shapely.Geometry | None:
 
 
 def _check_coordinates(geometries: Geometries, crs: CRS | None, labels: Any) -> None:
-    xy = shapely.get_coordinates(geometries)
-    if not len(xy):
+    if not shapely.get_num_coordinates(geometries).any():
         raise EmptyLayerError("The layer is empty: it has no geometry to work on.")
-    if not np.isfinite(xy).all():
-        row = shapely.get_coordinates(geometries, return_index=True)[1]
+    is_finite, is_past = True, False
+    for run in row_runs(geometries):
+        if len(xy := shapely.get_coordinates(geometries[run])):
+            is_finite = is_finite and bool(np.isfinite(xy).all())
+            is_past = is_past or (is_finite and in_degrees(crs) and past_the_globe(xy, crs))
+    if not is_finite:
+        xy, row = shapely.get_coordinates(geometries, return_index=True)
         rows = name_rows(labels[at] for at in np.unique(row[~np.isfinite(xy).all(axis=1)]))
         raise InputError(f"NaN or infinite coordinates in {rows}: mend or drop them.")
-    if in_degrees(crs) and past_the_globe(xy, crs):
+    if is_past:
         raise InputError(
             "The layer's CRS is in degrees, but its coordinates are too large to be degrees:"
             " give its true CRS with --crs, or set_crs(..., allow_override=True)."

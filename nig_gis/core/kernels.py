@@ -20,6 +20,8 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 
+from nig_gis.core.kernel_cache import load_lightly
+
 Result = TypeVar("Result")
 
 _WORTH_A_THREAD = 12_000  # items
@@ -36,9 +38,11 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     function.__qualname__ += f"_{_digest(function)}"
     compiled = partial(numba.njit, function, nogil=True, error_model="numpy", **options)
     try:
-        return compiled(cache=True)
+        cached = compiled(cache=True)
     except RuntimeError:  # None of numba's cache folders can be written.
         return compiled()
+    load_lightly(cached)
+    return cached
 
 
 def helper(function: Callable[..., Any]) -> Any:

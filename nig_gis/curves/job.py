@@ -1,15 +1,18 @@
-"""A layer in this process, smoothed whole if it is small or its curves are wanted, else in tiles."""
+"""A layer in this process: smoothed whole if small or if its curves are wanted, else in tiles."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import shapely
 from pyproj import CRS
 
 from nig_gis.core import progress
 from nig_gis.core.arrays import Ints, bounds_from
+from nig_gis.core.caching import cached_property
+from nig_gis.core.distances import Distance
 from nig_gis.core.geometries import Geometries
 from nig_gis.core.kernels import thread_map
 from nig_gis.curves.graph.subject import Subject
@@ -79,12 +82,32 @@ class Job:
             advance(1)
             return Curves(self.inputs, paths, recipe.fit(subject, advance))
 
+    @property
+    def tolerance(self) -> Distance:
+        """The one that was asked for, or else the layer's default."""
+        return self.setting.ruler.tolerance
+
+    @cached_property
+    def is_tiled(self) -> bool:
+        """Whether `smoothed` works in tiles."""
+        if 2 * sum(len(paths.points) for paths, _ in self.chunks) > tiling.CAPACITY:
+            return True  # no point has a smaller load than two
+        loads = (tiling.loads(*each, self.setting.ruler).sum() for each in self.chunks)
+        return sum(loads) > tiling.CAPACITY
+
+    def hollowed(self) -> "Job":
+        """A tiled job without its input's geometries, for a caller that lets go of them too.
+
+        Its result has the new geometries and the report, but no layer to copy and no picture.
+        """
+        rows = [paths.geometries for paths, role in self.chunks if role != LOCK]
+        inputs = self.inputs.hollowed(shapely.is_missing(np.concatenate(rows)))
+        chunks = [(paths.hollowed(), role) for paths, role in self.chunks]
+        return replace(self, inputs=inputs, chunks=chunks)
+
     def smoothed(self, density: Density) -> Smoothed:
         ruler = self.setting.ruler
-        load = sum(
-            thread_map(lambda each: tiling.loads(each[0], each[1], ruler).sum(), self.chunks)
-        )
-        if load <= tiling.CAPACITY:
+        if not self.is_tiled:
             self.recipe.drawing(density, self.setting)  # bad options are refused before the work
             return self.curves()._exported(density)
         length = sum(thread_map(self._length_of, [paths for paths, _ in self.chunks]))

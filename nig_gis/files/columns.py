@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 
 # GDAL's mark on a text column of date-times, each of which may have its own time zone.
@@ -14,6 +15,19 @@ JSON = pa.json_()
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 # GDAL keeps milliseconds and quarter hours, so finer times are better off as text.
 _DATE_AND_TIME = re.compile(_DATE.pattern + r"T\d\d:\d\d:\d\d(\.\d{1,3})?(Z|[+-]\d\d:(00|30|45))?")
+
+
+def as_array(column: pa.ChunkedArray, dtype: Any) -> Any:
+    """The values for NumPy. Arrow's own conversions import pandas, which takes 0.15 s."""
+    return np.fromiter(column.to_pylist(), dtype, len(column))
+
+
+def binary_column(values: Any) -> pa.Array:
+    """An array of bytes and None as a column, likewise without pandas."""
+    present, ends = values.astype(np.bool_), np.zeros(len(values) + 1, np.int64)
+    ends[1:][present] = np.fromiter(map(len, values[present]), np.int64)
+    buffers = np.packbits(present, bitorder="little"), ends.cumsum(), b"".join(values[present])
+    return pa.Array.from_buffers(pa.large_binary(), len(values), [*map(pa.py_buffer, buffers)])
 
 
 def is_date_time_text(field: pa.Field) -> bool:

@@ -54,3 +54,25 @@ def test_partitions_carry_a_layer_along(run, layer):
     pytest.importorskip("dask_geopandas").from_geopandas(layer, npartitions=3).to_parquet("in")
     run("smooth", "in", "-o", "out", "--along", "wells.gpkg", "--along-output", "moved.gpkg")
     check_wells(layer, gpd.read_parquet("out"), "moved.gpkg")
+
+
+def test_every_kind_of_row_comes_back_though_the_input_is_let_go(run, layer):
+    odd = shapely.from_wkt(
+        [
+            "POLYGON ((200 0, 210 0, 220 0, 200 0))",  # cannot be repaired
+            "GEOMETRYCOLLECTION (POINT (200 20), LINESTRING (200 30, 210 33, 220 30))",
+            "MULTILINESTRING ((200 40, 210 43, 220 40))",
+            "MULTIPOINT (200 50, 210 50)",
+            "POLYGON EMPTY",
+            None,
+        ]
+    )
+    layer = gpd.GeoDataFrame(geometry=[*layer.geometry, *odd], crs=layer.crs)
+    layer.to_file("in.gpkg")
+    run("smooth", "in.gpkg", "-o", "out.gpkg", "--feature-report", "rows.csv")
+    with pytest.warns(UserWarning, match="Repaired"):
+        wanted = smooth(layer)
+    assert gpd.read_file("out.gpkg").to_wkb().equals(wanted.to_wkb())
+    assert (pd.read_csv("rows.csv")["vertices_in"] == layer.count_coordinates()).all()
+    run("smooth", "in.gpkg", "-o", "in.gpkg", "--overwrite")
+    assert gpd.read_file("in.gpkg").to_wkb().equals(wanted.to_wkb())

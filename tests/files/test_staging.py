@@ -208,3 +208,29 @@ def test_a_file_that_appears_during_the_write_is_not_replaced(tmp_path, monkeypa
         write_whole(tmp_path / "out.json", pieces(), overwrite=False)
     write_whole(tmp_path / "new.json", [b"ours"], overwrite=False)
     assert contents(tmp_path) == {"out.json": b"another run's", "new.json": b"ours"}
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt, MemoryError])
+def test_a_failure_between_batches_is_itself_and_leaves_no_file(tmp_path, monkeypatch, failure):
+    from nig_gis.files.ogr import writing
+
+    def one_run(geometries):
+        yield slice(0, 1)
+        raise failure
+
+    monkeypatch.setattr(writing, "row_runs", one_run)
+    layer = gpd.GeoDataFrame(geometry=shapely.points([(0, 0), (1, 1)]), crs=32633)
+    with pytest.raises(failure):
+        write_layer(layer, tmp_path / "out.shp")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("ending", ["gpkg", "shp", "fgb"])
+def test_rows_keep_their_attributes_across_batches(tmp_path, ending):
+    lines = shapely.linestrings(np.random.default_rng(0).random((9, 30_000, 2)))
+    lines[4] = None
+    names = [None if row % 4 == 0 else "é" * row for row in range(9)]
+    columns = {"name": names, "odd": np.arange(9) % 2 == 1, "number": np.arange(9)}
+    layer = gpd.GeoDataFrame(columns, geometry=lines, crs=32633)
+    write_layer(layer, tmp_path / f"out.{ending}")
+    assert read_layer(tmp_path / f"out.{ending}").to_wkb().to_dict() == layer.to_wkb().to_dict()

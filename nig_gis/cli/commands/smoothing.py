@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 import shapely
 
+from nig_gis.cli import process
 from nig_gis.cli.commands.rasters import load_input
 from nig_gis.cli.commands.smooth import Fitting, Vectorizing, Writing
 from nig_gis.cli.commands.smoothing_reports import (
@@ -28,6 +30,7 @@ from nig_gis.files import formats
 from nig_gis.files.access import check_output, store
 from nig_gis.files.formats import STREAM, WRITABLE, split_name
 from nig_gis.files.layer import Layer
+from nig_gis.files.sources import is_same_file
 from nig_gis.files.staging import refuse_existing, safe_name
 
 
@@ -106,7 +109,7 @@ class Smoothing:
         self, task: Task, layer: Layer, along: list[Layer], options: dict[str, Any]
     ) -> tuple[Layer, Outcome]:
         """Write the side outputs, and let go of the network, which is far larger than the layer."""
-        curves = self._fit(layer, along, options)
+        curves = self._fit(task, layer, along, options)
         if curves._inputs.kept is not None:
             from nig_gis.files.filters import take_rows
 
@@ -131,7 +134,7 @@ class Smoothing:
         del options["along"], options["lock_neighbours"]
         return options
 
-    def _fit(self, layer: Layer, along: list[Layer], options: dict[str, Any]) -> Any:
+    def _fit(self, task: Task, layer: Layer, along: list[Layer], options: dict[str, Any]) -> Any:
         from nig_gis.curves import api
         from nig_gis.curves.input.options import Density
 
@@ -141,9 +144,13 @@ class Smoothing:
 
             options["layer"] = to_frame(layer)
         job = api.job_of(layer.geometries, layer.crs, labels=layer.labels, **options)
-        if self.writing.save_curves is None and not self.writing.variants:
-            return job.smoothed(Density(**self.density))
-        return job.curves()._exported(Density(**self.density))
+        if self.writing.save_curves is not None or self.writing.variants:
+            return job.curves()._exported(Density(**self.density))
+        # A picture shows the input, and a layer that is replaced in place is compared with it.
+        if job.is_tiled and task.plot is None and not is_same_file(task.target, task.source):
+            job, layer.geometries = job.hollowed(), np.full(len(layer.geometries), None)
+            process.return_freed_memory()
+        return job.smoothed(Density(**self.density))
 
     def _check_outputs(self, task: Task, layer: Layer, along: list[Layer]) -> None:
         may_drop_rows = self.fitting.min_area is not None and not self.fitting.keep_rows

@@ -11,6 +11,7 @@ import nig_gis
 from nig_gis.cli.serving.preview import Preview
 from nig_gis.core.distances import parse_distance
 from nig_gis.core.errors import EmptyLayerError
+from nig_gis.curves.api import job_of
 
 _MOST_VERTICES = 100_000  # from which a tolerance is found
 
@@ -23,7 +24,7 @@ class Session:
         """The default tolerance of smoothing."""
         layer = _layer(shapes, crs)
         sample = _thinned(layer)
-        found = nig_gis.fit_curves(sample, preserve_area=False).tolerance
+        found = job_of(sample.to_numpy(), sample.crs).tolerance
         return _default(found.value, layer, exact=sample is layer)
 
     def width(self, shapes: list[str], crs: str | None) -> dict[str, Any]:

@@ -1,14 +1,14 @@
 """The rows that go into a smoothing job: the layer's, those carried along, and the locks."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import shapely
 from pyproj import CRS
 
-from nig_gis.core.arrays import Ints, edges_of, groups_of
+from nig_gis.core.arrays import Flags, Ints, edges_of, groups_of
 from nig_gis.core.distances import Cell, degrees_per_unit, in_degrees
 from nig_gis.core.errors import InputError, name_rows
 from nig_gis.core.geometries import Geometries, repaired
@@ -32,6 +32,17 @@ class Inputs:
     cell: Cell | None = None
     dropped: int = 0  # rows of the first layer that `min_area` left nothing of, and that are gone
     kept: Ints | None = None  # if so, where the others stood; not saved
+    counts: Ints | None = None  # of each row's vertices, if its geometry was let go
+
+    @property
+    def vertex_counts(self) -> Ints:
+        return shapely.get_num_coordinates(self.geometries) if self.counts is None else self.counts
+
+    def hollowed(self, is_needed: Flags) -> "Inputs":
+        """Without the first layer as given, and without all geometries but the needed ones."""
+        geometries = np.where(is_needed, self.geometries, None)  # type: ignore[call-overload]
+        layers = (geometries[: self.bounds[1]], *self.layers[1:])
+        return replace(self, layers=layers, geometries=geometries, counts=self.vertex_counts)
 
 
 @dataclass(frozen=True)

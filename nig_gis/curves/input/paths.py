@@ -20,7 +20,7 @@ from nig_gis.core.arrays import (
     oriented,
     sizes_of,
 )
-from nig_gis.core.geometries import Geometries, single_parts
+from nig_gis.core.geometries import Geometries, hollowed, single_parts
 from nig_gis.core.kernels import helper, kernel, over_groups
 
 # What happens to a path. Where paths of different roles coincide, the highest role wins.
@@ -150,6 +150,12 @@ class Paths(BarePaths):
             is_ring=self.is_ring[order],
             arrangement=arrangement,
         )
+
+    def hollowed(self) -> "Paths":
+        """The same, with no more of the geometries than `rebuilt` needs: most give their kind."""
+        if self.ordinates is not None:
+            return self
+        return replace(self, geometries=hollowed(self.geometries), parts=hollowed(self.parts))
 
     @property
     def given_order(self) -> tuple[Ints, Flags]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,14 @@ from nig_gis.core.distances import parse_area, parse_distance
 from nig_gis.core.errors import EmptyLayerError
 from nig_gis.core.geometries import Geometries
 from nig_gis.core.kernels import thread_map
+from nig_gis.core.row_runs import VERTICES, row_runs
 from nig_gis.curves.input import limits
 from nig_gis.curves.input.inputs import Tracing, checked, extended
 from nig_gis.curves.input.paths import BarePaths, Paths
 from nig_gis.curves.input.ruler import Ruler
 from nig_gis.curves.input.setting import Setting
 
-_CHUNK = 100_000  # vertices: enough to hide the cost of a call, and few enough for the cache
+_CHUNK = VERTICES
 
 
 @dataclass(frozen=True)
@@ -110,9 +110,8 @@ class Prepared:
 
 def chunks_of(geometries: Geometries) -> list[Paths]:
     """The paths of the rows, a run of rows at a time."""
-    load = shapely.get_num_coordinates(geometries).cumsum() // _CHUNK
-    cuts = [0, *(np.diff(load).nonzero()[0] + 1).tolist(), len(geometries)]
-    return thread_map(lambda ends: Paths.of(geometries[slice(*ends)]).canonical(), pairwise(cuts))
+    runs = row_runs(geometries, _CHUNK)
+    return thread_map(lambda rows: Paths.of(geometries[rows]).canonical(), runs)
 
 
 def _was_cut_at_corners(given: Geometries, mended: Geometries, repairs: dict[int, str]) -> bool:

@@ -88,7 +88,7 @@ class Smoothed:
         columns = {
             "max_shift": rows.shift * self.tolerance.value,
             "area_change": rows.area_change,
-            "vertices_in": shapely.get_num_coordinates(self._inputs.geometries[:count]),
+            "vertices_in": self._inputs.vertex_counts[:count],
             "vertices_out": shapely.get_num_coordinates(self._moved(0)),
             "network": np.select(
                 [total == 0, own == 0, own == total], ["", "outline", name], f"{name}+outline"

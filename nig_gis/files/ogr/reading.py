@@ -12,7 +12,7 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError, GeometryError
 
 from nig_gis.core.errors import InputError
-from nig_gis.files.columns import DATE_TIME
+from nig_gis.files.columns import DATE_TIME, as_array
 from nig_gis.files.crs import parse_crs
 from nig_gis.files.formats import (
     FLATGEOBUF,
@@ -170,7 +170,7 @@ def _read(
         from nig_gis.files.filters import filter_error
 
         raise filter_error(where, list(pyogrio.read_info(source, layer=name)["fields"])) from None
-    ids = table[0].to_numpy()
+    ids = as_array(table[0], np.int64)
     labels = range(len(ids)) if where is None else _positions(source, name, ids)
     geometries = _geometries(table[-1], address, where, path, labels)
     declared = {"geometry_type": about["geometry_type"], "nullable": table.field(-1).nullable}
@@ -212,7 +212,7 @@ def _geometries(
 ) -> Any:
     try:
         wkb.validate(full=True)
-        return from_wkb(wkb.to_numpy(), path, labels)
+        return from_wkb(as_array(wkb, object), path, labels)
     except (pa.ArrowInvalid, NotImplementedError) as error:
         # GDAL's Arrow reader garbles null geometries in FlatGeobuf, and passes on arcs, which
         # shapely lacks. Its row-by-row reader does neither.

@@ -16,7 +16,15 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from nig_gis.core.errors import InputError
-from nig_gis.files.columns import DATE_TIME, JSON, json_column, plain_values
+from nig_gis.core.row_runs import row_runs
+from nig_gis.files.columns import (
+    DATE_TIME,
+    JSON,
+    as_array,
+    binary_column,
+    json_column,
+    plain_values,
+)
 from nig_gis.files.formats import (
     FLATGEOBUF,
     GEOPACKAGE,
@@ -120,13 +128,13 @@ def _write(layer: Layer, path: Path, target: Format, name: str | None) -> None:
             options["GEOMETRY_NULLABLE"] = "NO"
     elif target is FLATGEOBUF:
         options = {"SPATIAL_INDEX": "NO"}  # The index would reorder rows and drop null ones.
-    wkb = pa.array(shapely.to_wkb(geometries, flavor="iso"), pa.binary())
-    schema = pa.schema([*table.schema, pa.field(geometry_name, wkb.type)])
+    schema = pa.schema([*table.schema, pa.field(geometry_name, pa.large_binary())])
     is_described = target is GEOPACKAGE and "geopackage" in layer.metadata
     # GDAL's warnings repeat row by row what `note_losses` says once.
     with warnings.catch_warnings(action="ignore"):
-        pyogrio.write_arrow(
-            pa.Table.from_arrays([*table.columns, wkb], schema=schema),
+        _write_batches(
+            _batches(table, geometries, schema),
+            schema,
             path,
             layer=name,
             driver=target.driver,
@@ -141,6 +149,30 @@ def _write(layer: Layer, path: Path, target: Format, name: str | None) -> None:
     if options.get("FID") in table.column_names:
         table = table.drop_columns([options["FID"]])
     note_losses(layer, table, path, name, target)
+
+
+def _batches(table: pa.Table, geometries: Any, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    for rows in row_runs(geometries):
+        wkb = binary_column(shapely.to_wkb(geometries[rows], flavor="iso"))
+        columns = [*(column[rows] for column in table.columns), wkb]
+        yield from pa.Table.from_arrays(columns, schema=schema).to_batches()
+
+
+def _write_batches(
+    batches: Iterator[pa.RecordBatch], schema: pa.Schema, path: Path, **options: Any
+) -> None:
+    """Arrow would turn an interrupt, or a lack of memory, into an error of its own."""
+    failures: list[BaseException] = []
+
+    def guarded() -> Iterator[pa.RecordBatch]:
+        try:
+            yield from batches
+        except (Exception, KeyboardInterrupt) as failure:
+            failures.append(failure)
+
+    pyogrio.write_arrow(pa.RecordBatchReader.from_batches(schema, guarded()), path, **options)
+    if failures:
+        raise failures[0]
 
 
 def _check_whole(layer: Layer, path: Path, target: Format, name: str | None) -> None:
@@ -159,7 +191,7 @@ def _id_name(layer: Layer, table: pa.Table) -> str:
     """The column that can serve as a GeoPackage's row ids, or else a new name for them."""
     name = layer.id_column or "fid"
     if name in table.column_names and pa.types.is_integer(table[name].type):
-        ids = table[name].to_numpy()
+        ids = as_array(table[name], object)
         # Rows come back in the order of their ids, so only rising ones keep the order.
         if not table[name].null_count and (ids[1:] > ids[:-1]).all() and (ids >= 0).all():
             return name

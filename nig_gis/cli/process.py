@@ -1,0 +1,55 @@
+"""Settings for a process that is the command line and nothing else. The library makes none."""
+
+import ctypes
+import gc
+import os
+import sys
+import traceback
+from typing import Any
+
+# For pyogrio's data frames and numba's np.convolve, which nothing here uses: 0.25 s in all.
+_TRIED_BY = {
+    "pandas": "pyogrio._compat",
+    "geopandas": "pyogrio._compat",
+    "scipy.linalg": "numba.np.arraymath",
+}
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's names for its settings
+_glibc: Any = None
+
+
+def tune() -> None:
+    # Our kernels have their own threads, and OpenBLAS would start more that spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # What Arrow frees is then there for NumPy and GEOS to use.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Imports and files make a great many objects and few cycles, so most collections are wasted.
+    gc.set_threshold(500_000, 10, 10)
+    sys.meta_path.insert(0, _Needless())
+    _keep_freed_memory()
+
+
+def return_freed_memory() -> None:
+    """Hand back what this thread has freed, which no other thread could use."""
+    if _glibc is not None:
+        _glibc.malloc_trim(0)
+
+
+def _keep_freed_memory() -> None:
+    """Otherwise glibc returns each tile's arrays to the system, which must zero them again."""
+    global _glibc
+    if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "gnu_get_libc_version"):
+        _glibc = library
+        library.mallopt(_MMAP_THRESHOLD, 32 << 20)
+        library.mallopt(_TRIM_THRESHOLD, 128 << 20)
+
+
+class _Needless:
+    """Hides a library from one that only tries whether it is there, and from no other."""
+
+    def find_spec(self, name: str, *where: Any, **more: Any) -> None:
+        if name not in _TRIED_BY:
+            return
+        for frame, _ in traceback.walk_stack(sys._getframe()):
+            importer = frame.f_globals.get("__name__"), frame.f_code.co_name
+            if importer == (_TRIED_BY[name], "<module>"):
+                raise ModuleNotFoundError(name=name)
