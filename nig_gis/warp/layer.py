@@ -302,15 +302,15 @@ def _fit(
         total[:] = 0.0
         first = stored
         for node in range(count):
-            place, at = np.uint64(touched[node]), np.uint64(stored)
+            place, slot = np.uint64(touched[node]), np.uint64(stored)
             x, y = patch[place], patch[place + np.uint64(1)]
             patch[place] = patch[place + np.uint64(1)] = 0.0
             row, column = divmod(np.uint32(place) >> np.uint32(1), np.uint32(_WIDTH))
             if _HALO <= row < _TILE + _HALO and _HALO <= column < _TILE + _HALO:
                 scale = min(LARGEST / INJECTIVE_BOUND / spacing, limit / max(abs(x), abs(y)))
                 along, up = int(x * scale), int(y * scale)
-                nodes[at] = (np.int64(row) - _HALO) * _TILE + np.int64(column) - _HALO
-                coefficients[at, 0], coefficients[at, 1] = along, up
+                nodes[slot] = (np.int64(row) - _HALO) * _TILE + np.int64(column) - _HALO
+                coefficients[slot, 0], coefficients[slot, 1] = along, up
                 stored += (along != 0) | (up != 0)
         sizes[tile - start] = stored - first
     return sizes, nodes[:stored].copy(), coefficients[:stored].copy()

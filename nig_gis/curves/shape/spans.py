@@ -20,12 +20,13 @@ from nig_gis.curves.shape.outlines import Outlines
 
 MEAN, ON_EDGE = -2, -1  # in place of the vertex that an exact span stands for
 
-_QUANTUM = 2.0**-32
+_QUANTUM, _FEWEST_QUANTA = 2.0**-32, 2**16  # shorter lengths need all their digits
 
 
 def whole_quanta(lengths: Floats) -> Floats:
     """Lengths whose sums are exact, so that an arc's spans do not depend on the arcs before it."""
-    return np.rint(lengths / _QUANTUM) * _QUANTUM
+    quanta = np.rint(lengths / _QUANTUM)
+    return np.where(quanta < _FEWEST_QUANTA, lengths, quanta * _QUANTUM)
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ class Spans:
 
     def _divided(self, pieces: Ints, scale: Floats) -> "Spans":
         place = bounds_from(pieces)
-        lengths = whole_quanta(self.lengths / pieces).clip(_QUANTUM).repeat(pieces)
+        lengths = whole_quanta(self.lengths / pieces).repeat(pieces)
         starts = self.starts.repeat(pieces) + lengths * (
             np.arange(place[-1]) - place[:-1].repeat(pieces)
         )
