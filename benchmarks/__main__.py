@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import preview, quality, rasters, speed
+from benchmarks import preview, quality, rasters, speed, tuning
 from benchmarks.measure import Settings
 from benchmarks.peers import PEERS, ROOT
 
@@ -43,6 +43,7 @@ SECTIONS = {
     "preview": preview.preview,
     "judge": quality.judge,
     "truth": quality.truth,
+    "tuning": tuning.tuning,
     "picture": quality.picture,
     "raster-speed": rasters.speed,
     "raster-memory": rasters.memory,

@@ -36,6 +36,13 @@ def coverage(millions: float) -> gpd.GeoDataFrame:
     return _polygonised(np.argmax([_noise(side, 3, rng) for _ in range(5)], axis=0))
 
 
+def speckled(side: int, seed: int) -> gpd.GeoDataFrame:
+    """Five classes as a classifier gives them, with noise from cell to cell."""
+    rng = np.random.default_rng(seed)
+    scores = [_noise(side, 4, rng) + 0.35 * rng.normal(size=(side, side)) for _ in range(5)]
+    return _polygonised(np.argmax(scores, axis=0))
+
+
 def lakes(millions: float) -> gpd.GeoDataFrame:
     """Separate lakes of many sizes, with islands: the peaks of noise at two scales."""
     side, rng = round(5000 * math.sqrt(millions)), np.random.default_rng(1)

@@ -116,7 +116,7 @@ def test_rasterising_again_gives_the_same_classes(blur, grid):
 
 
 @pytest.mark.parametrize("tolerance", [1, 3])
-@pytest.mark.parametrize("seed", [1, 3, 4, 6])  # those that cut no specks off the outline
+@pytest.mark.parametrize("seed", range(12))
 def test_an_outline_runs_smoothly_past_the_border_between_two_neighbours(seed, tolerance):
     rng = np.random.default_rng(seed)
     row, column = np.mgrid[-20:20, -20:20]
@@ -124,13 +124,14 @@ def test_an_outline_runs_smoothly_past_the_border_between_two_neighbours(seed, t
     inside = np.hypot(row, column) + wobble[0] / 2 < 13
     halves = shapes.polygonised(column + wobble[1] > 0.5 * row, mask=inside)[0]
     whole = shapes.polygonised(inside, mask=inside)[0]
-    assert (
-        apart(
-            [shapely.union_all(smooth(halves, tolerance=tolerance))],
-            smooth(whole, tolerance=tolerance),
-        )
-        <= 0.1 * tolerance
-    )
+    joined = shapely.union_all(smooth(halves, tolerance=tolerance)).boundary
+    alone = shapely.union_all(smooth(whole, tolerance=tolerance)).boundary
+    points = shapely.points(shapely.get_coordinates(joined))
+    offsets = shapely.distance(points, alone) / tolerance
+    # A speck on the outline keeps its own area, which bends the outline round it.
+    specks = shapely.union_all(halves[shapely.area(halves) < 10 * tolerance**2])
+    is_clear = ~shapely.dwithin(points, specks, 4 * tolerance)
+    assert offsets[is_clear].max() <= 0.17 and offsets.max() < 1
 
 
 def test_areas_are_free_if_asked():

@@ -2,8 +2,9 @@
 
 The true boundary crossed each cell edge somewhere between the centres on its two sides. The spline
 follows the middles of the edges loosely, and is held back only where it nears a centre.
-The figures here were fitted to scenes with known boundaries, a water mask and a land-cover map.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -25,8 +26,7 @@ from nig_gis.curves.shape.stroke_fit import StrokeFit
 
 _ROUNDS, _MOST_ROUNDS = 6, 8  # the later ones are for strokes that graze or pass a centre
 _STIFFENING_ROUNDS = 3
-_SPECKLE_GAIN = 0.35
-_FIRST_SCALE = 1.22  # cells
+_SCALES = (0.48, 1.15)  # cells: less leaves ripples, and more rounds off real detail
 
 # Shares of the way from a cell edge to a centre.
 _TOO_NEAR = 0.82
@@ -35,6 +35,22 @@ _HELD_AT = 0.77
 _LEAST_ROOM = 0.31
 _FARTHEST = 0.75
 _FARTHEST_CORNER = 0.94  # tolerances
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What `benchmarks.tuning` fits. More of each is smoother, and less true to fine detail."""
+
+    first_scale: float = 1.22  # cells, of the round that finds where the shape is busy
+    reach: float = 5.8  # cells over which busyness is averaged
+    scale: float = 0.272  # cells, where the curve bends by a radian a cell
+    gentleness: float = 0.55  # the power by which the scale grows as the bends lessen
+    stiffening: float = 12.0  # of straight stretches
+    straightness: float = 0.47  # the bend at which that is halved
+    speckle_gain: float = 0.35  # of the scale, where junctions crowd
+
+
+TUNING = Tuning()
 
 
 def fit_cell_targets(
@@ -50,7 +66,7 @@ def fit_cell_targets(
     speckle = np.zeros(len(posts), np.float32)
     speckle[skeleton.end_spans[(skeleton.junction[:, 0] != skeleton.junction[:, 1]) & ~outer]] = 15
     speckle = np.minimum(fit.blurred(speckle, 5.0), 1)
-    fit.smooth_over(_FIRST_SCALE)
+    fit.smooth_over(TUNING.first_scale)
     past = np.zeros(len(posts), np.bool_)
     for round in range(_MOST_ROUNDS):
         fit.solve()
@@ -72,15 +88,12 @@ def fit_cell_targets(
             fit.keep_to(past)
             if not past.any():
                 break
-        if (
-            round < _STIFFENING_ROUNDS
-        ):  # stiffening the straighter stretches irons out their ripples
-            fit.stiffness[:] = 1 + 12 / (1 + np.square(bend / 0.47))
+        if round < _STIFFENING_ROUNDS:  # which irons out the ripples of the straighter stretches
+            fit.stiffness[:] = 1 + TUNING.stiffening / (1 + np.square(bend / TUNING.straightness))
         if round == 0:  # gentle shapes bear, and gain from, more smoothing than busy ones
-            busy = fit.blurred(np.minimum(bend, 1), 5.8).clip(1e-9)
-            fit.smooth_over(
-                np.clip(0.272 * busy**-0.55, 0.48, 1.15) * (1 + _SPECKLE_GAIN * speckle)
-            )
+            busy = fit.blurred(np.minimum(bend, 1), TUNING.reach).clip(1e-9)
+            scale = np.clip(TUNING.scale * busy**-TUNING.gentleness, *_SCALES)
+            fit.smooth_over(scale * (1 + TUNING.speckle_gain * speckle))
             fit.weights[:] = 1
         fit.press()
     fit.keep_to(None)
