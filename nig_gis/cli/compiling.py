@@ -1,19 +1,32 @@
-"""A word on the pause while kernels compile."""
+"""The pause while kernels compile: a word on it, and no second one for the same job."""
 
-from contextlib import AbstractContextManager
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from numba.core import event
 
 from nig_gis.cli import messages
 
 
-def compiling_announced() -> AbstractContextManager[object]:
-    """Within the block, say so once if a kernel is not in the cache."""
-    return event.install_listener("numba:compile", _Notice())
+@contextmanager
+def compiling_announced(job: str | None = None) -> Iterator[None]:
+    """Within the block, if a kernel is not in the cache, say so and compile all of the `job`."""
+    with event.install_listener("numba:compile", notice := _Notice(job)):
+        try:
+            yield
+        finally:
+            if notice.compilers:  # another thread may be waiting for them
+                notice.compilers.stop()
 
 
 class _Notice(event.Listener):
     said = False
+    compilers: Any = None
+
+    def __init__(self, job: str | None) -> None:
+        self.job, self.process = job, os.getpid()
 
     def on_start(self, compilation: event.Event) -> None:
         if self.said:
@@ -23,8 +36,13 @@ class _Notice(event.Listener):
             messages.show(
                 "Compiling kernels; to keep them, set NUMBA_CACHE_DIR to a writable folder."
             )
-        else:
-            messages.show("Compiling kernels for this machine; later runs skip this.")
+            return
+        messages.show("Compiling kernels for this machine; later runs skip this.")
+        if self.job and self.process == os.getpid():  # a batch's workers have no cores to spare
+            from nig_gis.cli.compilers import Compilers
+
+            self.compilers = Compilers()
+            self.compilers.compile([self.job])
 
     def on_end(self, compilation: event.Event) -> None:
         pass

@@ -15,6 +15,10 @@ from nig_gis import __version__
 from nig_gis.cli import messages, process, signals
 
 _COMMANDS = ("smooth", "zones", "walls", "classify", "stats", "locate", "compile", "frame", "serve")
+# The job whose kernels a command compiles all at once, should it lack one.
+_ZONING = ("zones", "walls", "classify", "stats", "locate")
+_JOB_OF = {"smooth": "smooth"} | dict.fromkeys(_ZONING, "zones")
+REHEARSING = object()  # as the context's `obj`: kernels are to be compiled one by one
 
 
 class _Program(click.Group):
@@ -27,7 +31,7 @@ class _Program(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         command = copy(import_module(f"nig_gis.cli.commands.{cmd_name}").command)
-        command.callback = partial(_work, command.callback)
+        command.callback = partial(_work, _JOB_OF.get(cmd_name), command.callback)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -44,12 +48,13 @@ class _Program(click.Group):
             raise click.ClickException(messages.explain(error)) from None
 
 
-def _work(callback: Callable[..., Any], /, **options: Any) -> Any:
+def _work(job: str | None, callback: Callable[..., Any], /, **options: Any) -> Any:
     """Run a command whose options are sound. What starts here, --help never waits for."""
     from nig_gis.cli.compiling import compiling_announced
     from nig_gis.files.sources import protecting
 
-    with protecting(), compiling_announced():
+    is_rehearsal = click.get_current_context().obj is REHEARSING
+    with protecting(), compiling_announced(None if is_rehearsal else job):
         return callback(**options)
 
 

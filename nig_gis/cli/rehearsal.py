@@ -1,41 +1,45 @@
 """Every job, on small invented layers that lead through every kernel.
 
-Numba compiles a kernel for the types that it is called with, so only real calls can do it.
+Numba compiles a kernel for the types that it is called with, so only real calls can tell which
+are needed. Run as a program, this rewrites `kernel_lists`.
 """
 
 import io
 import shlex
-import sys
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir, redirect_stderr
+from multiprocessing import get_context
 from typing import Any
+from unittest.mock import patch
 
 import geopandas as gpd
 import numpy as np
 import rasterio
 import shapely
 from affine import Affine
-from numba.core import event
 
-from nig_gis.cli.program import program
+from nig_gis.cli import kernel_lists
+from nig_gis.cli.program import REHEARSING, program
 from nig_gis.cli.serving.preview import Preview
-from nig_gis.core import progress
+from nig_gis.curves.tiles import tiling
 from nig_gis.files import read_layer, write_layer
 from nig_gis.zones.api import softmax_zones
 
 _CRS = "EPSG:32633"
 _CELLS = Affine(10, 0, 500_000, 0, -10, 5_000_400)
-_FUNCTIONS = 400  # about as many are compiled; the number only paces the progress bar
+_SMALL_TILES = 5000
 
-_JOBS = [
+_COMMANDS = [
     "smooth classes.gpkg",
     "smooth classes.tif --connectivity 8 --min-area 3px",
     "smooth roof.tif --keep-corners",
     "smooth scores.tif",
     "smooth slivers.gpkg --min-area 300 --keep-corners --precision auto",
     "smooth slivers.gpkg --clean 2 --tolerance 40 --deviation 10 --spacing 30",
-    "smooth world.gpkg",
+    "smooth world.gpkg --variants 1",
+    "smooth degrees.gpkg -o out.topojson --precision auto",
     "smooth degrees.gpkg --lock streets.gpkg --along doors.gpkg",
     "smooth houses.gpkg --network circle",
     "smooth tangle.gpkg --along streets.gpkg",
@@ -47,42 +51,39 @@ _JOBS = [
     "stats houses.gpkg classes.tif --to walls --within 20",
     "locate houses.gpkg -o out.tif --streets streets.gpkg --where 'behind 0' 'between 1 and 2'",
 ]
+_IN_TILES = [
+    "smooth classes.gpkg --tolerance 1 --along doors.gpkg",
+    "smooth degrees.gpkg --tolerance 1 --lock streets.gpkg",
+]
 
 
-def rehearse() -> None:
-    """Run the jobs, showing only their progress."""
-    with (
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
-        chdir(folder),
-        progress.task("Compiling", len(_JOBS) + _FUNCTIONS) as advance,
-        event.install_listener("numba:compile", counter := _Counter(advance)),
-    ):
+def rehearse(job: str, advance: Callable[[float], None] = lambda share: None) -> None:
+    """Run one of `kernel_lists.JOBS` with all its options, and tell `advance` of each share."""
+    commands = [each for each in _COMMANDS if each.startswith("smooth") == (job == "smooth")]
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, chdir(folder):
         _write_inputs()
-        for job in _JOBS:
-            words = shlex.split(job if " -o " in job else f"{job} -o out.gpkg")
-            with redirect_stderr(io.StringIO()):
-                program.main([*words, "--overwrite"], standalone_mode=False)
-            advance(1)
-        layer = read_layer("classes.gpkg").geometry
-        next(Preview(layer, layer.total_bounds, 1).tiles(10))
-        softmax_zones(read_layer("houses.gpkg")).log_probabilities([_CELLS * (9, 35)])
-        advance(counter.left)
+        for command in commands:
+            _run(command)
+            advance(1 / len(commands))
+        if job == "smooth":
+            with patch.object(tiling, "CAPACITY", _SMALL_TILES):
+                for command in _IN_TILES:
+                    _run(command)
+            layer = read_layer("classes.gpkg").geometry
+            next(Preview(layer, layer.total_bounds, 1).tiles(10))
+        else:
+            softmax_zones(read_layer("houses.gpkg")).log_probabilities([_CELLS * (9, 35)])
 
 
-class _Counter(event.Listener):
-    """Advances with each function that is compiled."""
+def _run(command: str) -> None:
+    words = shlex.split(command if " -o " in command else f"{command} -o out.gpkg")
+    with redirect_stderr(io.StringIO()):
+        program.main([*words, "--overwrite"], standalone_mode=False, obj=REHEARSING)
 
-    def __init__(self, advance: Callable[[float], None]) -> None:
-        self.advance, self.left, self.stderr = advance, float(_FUNCTIONS), sys.stderr
 
-    def on_start(self, compilation: event.Event) -> None:
-        pass
-
-    def on_end(self, compilation: event.Event) -> None:
-        step = min(1.0, self.left / 30)  # should there be more, the bar slows and never fills
-        self.left -= step
-        with redirect_stderr(self.stderr):
-            self.advance(step)
+def _list_kernels(job: str) -> None:
+    rehearse(job)
+    kernel_lists.write(job)
 
 
 def _write_inputs() -> None:
@@ -127,3 +128,10 @@ def _write_raster(name: str, bands: np.ndarray) -> None:
 def _write_shapes(name: str, shapes: Any) -> None:
     placed = gpd.GeoSeries(shapes, crs=_CRS).translate(_CELLS.c, _CELLS.f - 400)
     write_layer(gpd.GeoDataFrame(geometry=placed), name)
+
+
+if __name__ == "__main__":
+    # The second time, all comes from the cache, so kernels that only others call are left out.
+    for work in rehearse, _list_kernels:
+        with ProcessPoolExecutor(2, get_context("spawn"), max_tasks_per_child=1) as pool:
+            list(pool.map(work, kernel_lists.JOBS))

@@ -36,7 +36,8 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
         return partial(kernel, **options)
     # Numba notices edits only to a kernel's own file, but names its cache files for the kernel.
     function.__qualname__ += f"_{_digest(function)}"
-    compiled = partial(numba.njit, function, nogil=True, error_model="numpy", **options)
+    options |= {"nogil": True, "no_cfunc_wrapper": True}  # none is passed as a value
+    compiled = partial(numba.njit, function, error_model="numpy", **options)
     try:
         cached = compiled(cache=True)
     except RuntimeError:  # None of numba's cache folders can be written.

@@ -2,12 +2,20 @@
 
 import click
 
+_COMPILING = 20  # times as long as a rehearsal
+
 
 @click.command("compile")
 def command() -> None:
     """Compile the kernels for this machine now, so that no later run pauses for that."""
+    from nig_gis.cli.compilers import Compilers
+    from nig_gis.cli.kernel_lists import JOBS
     from nig_gis.cli.messages import show
     from nig_gis.cli.rehearsal import rehearse
+    from nig_gis.core import progress
 
-    rehearse()
+    with progress.task("Compiling", _COMPILING + len(JOBS)) as advance:
+        Compilers().compile(JOBS, lambda share: advance(share * _COMPILING))
+        for job in JOBS:  # for whatever the lists or the processes missed
+            rehearse(job, advance)
     show("The kernels are compiled.")
