@@ -1,11 +1,12 @@
 """Settings for a process that is the command line and nothing else. The library makes none."""
 
-import ctypes
 import gc
 import os
 import sys
 import traceback
 from typing import Any
+
+from nig_gis.core.memory import glibc
 
 # For pyogrio's data frames and numba's np.convolve, which nothing here uses: 0.25 s in all.
 _TRIED_BY = {
@@ -14,7 +15,6 @@ _TRIED_BY = {
     "scipy.linalg": "numba.np.arraymath",
 }
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's names for its settings
-_glibc: Any = None
 
 
 def tune() -> None:
@@ -25,20 +25,8 @@ def tune() -> None:
     # Imports and files make a great many objects and few cycles, so most collections are wasted.
     gc.set_threshold(500_000, 10, 10)
     sys.meta_path.insert(0, _Needless())
-    _keep_freed_memory()
-
-
-def return_freed_memory() -> None:
-    """Hand back what this thread has freed, which no other thread could use."""
-    if _glibc is not None:
-        _glibc.malloc_trim(0)
-
-
-def _keep_freed_memory() -> None:
-    """Otherwise glibc returns each tile's arrays to the system, which must zero them again."""
-    global _glibc
-    if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "gnu_get_libc_version"):
-        _glibc = library
+    # Otherwise glibc returns each tile's arrays to the system, which must zero them again.
+    if library := glibc():
         library.mallopt(_MMAP_THRESHOLD, 32 << 20)
         library.mallopt(_TRIM_THRESHOLD, 128 << 20)
 

@@ -92,8 +92,8 @@ class Job:
         """Whether `smoothed` works in tiles."""
         if 2 * sum(len(paths.points) for paths, _ in self.chunks) > tiling.CAPACITY:
             return True  # no point has a smaller load than two
-        loads = (tiling.loads(*each, self.setting.ruler).sum() for each in self.chunks)
-        return sum(loads) > tiling.CAPACITY
+        by_chunk = (tiling.loads(*each, self.setting.ruler) for each in self.chunks)
+        return sum(load.sum() for loads in by_chunk for _, load in loads) > tiling.CAPACITY
 
     def hollowed(self) -> "Job":
         """A tiled job without its input's geometries, for a caller that lets go of them too.

@@ -10,10 +10,10 @@ import shapely
 
 from benchmarks import judge, random_layers
 from nig_gis import fit_curves, smooth
-from nig_gis.core import kernels
+from nig_gis.core import kernels, memory
 from nig_gis.curves.api import job_of
 from nig_gis.curves.input.options import Density
-from nig_gis.curves.tiles import rounds
+from nig_gis.curves.tiles import fragments, rounds
 from tests.curves import shapes
 from tests.curves.promises import apart, check_promises, geometries
 
@@ -173,3 +173,15 @@ def test_an_edit_changes_the_map_only_round_it(tolerance):
     far = np.hypot(*(xy - (21.5, 138)).T) > 40 * tolerance
     assert moves.max() > 0.5 and np.percentile(moves[far], 99) < 1e-3 * tolerance
     assert moves[far].max() < 0.05 * tolerance
+
+
+def test_long_paths_taken_in_blocks_come_out_the_same(small_tiles, monkeypatch):
+    turn = np.linspace(0, 2 * np.pi, 9000, endpoint=False)
+    radius = 1500 + np.random.default_rng(0).normal(0, 0.3, len(turn))
+    ring = shapely.Polygon(np.column_stack([radius * np.cos(turn), radius * np.sin(turn)]))
+    layer = [ring, shapely.LineString([(0, 0), (5, 9), (40, 0)]), shapely.Point(9, 99)]
+    monkeypatch.setattr(fragments, "_LONG", np.inf)
+    wanted = smooth(layer)
+    monkeypatch.setattr(fragments, "_LONG", 0)
+    monkeypatch.setattr(memory, "BLOCK", 701)
+    assert shapely.equals_identical(smooth(layer), wanted).all()

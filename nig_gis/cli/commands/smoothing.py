@@ -11,7 +11,6 @@ import click
 import numpy as np
 import shapely
 
-from nig_gis.cli import process
 from nig_gis.cli.commands.rasters import load_input
 from nig_gis.cli.commands.smooth import Fitting, Vectorizing, Writing
 from nig_gis.cli.commands.smoothing_reports import (
@@ -26,6 +25,7 @@ from nig_gis.cli.planning import Task, check_side_folder
 from nig_gis.cli.plots import save_plot
 from nig_gis.cli.results import Outcome
 from nig_gis.core import progress
+from nig_gis.core.memory import return_freed_memory
 from nig_gis.files import formats
 from nig_gis.files.access import check_output, store
 from nig_gis.files.formats import STREAM, WRITABLE, split_name
@@ -149,7 +149,7 @@ class Smoothing:
         # A picture shows the input, and a layer that is replaced in place is compared with it.
         if job.is_tiled and task.plot is None and not is_same_file(task.target, task.source):
             job, layer.geometries = job.hollowed(), np.full(len(layer.geometries), None)
-            process.return_freed_memory()
+            return_freed_memory()
         return job.smoothed(Density(**self.density))
 
     def _check_outputs(self, task: Task, layer: Layer, along: list[Layer]) -> None:

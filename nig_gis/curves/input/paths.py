@@ -180,10 +180,11 @@ class Paths(BarePaths):
             dimension=self.dimension[order],
             is_hole=self.is_hole[order],
         )
-        points = points[index]
+        points, extra = points[index], None if extra is None else extra[index]
+        del index  # one polygon may have millions of vertices
         parts = given._parts(points, bounds)
         if extra is not None:
-            given._restore_ordinates(parts, points, bounds, extra[index])
+            given._restore_ordinates(parts, points, bounds, extra)
         result = self.geometries.copy()
         kind = shapely.get_type_id(self.geometries)[self.part_row]
         single = kind < GeometryType.MULTIPOINT

@@ -21,6 +21,7 @@ from nig_gis.core.arrays import (
 )
 from nig_gis.core.distances import Area, Cell, Distance, in_degrees
 from nig_gis.core.kernels import kernel, over_ranges
+from nig_gis.core.memory import blocks
 from nig_gis.core.neighbours import first_equal
 from nig_gis.curves.input.paths import BarePaths, Gather
 from nig_gis.curves.input.ruler import Ruler, ground_scales, scaled
@@ -233,11 +234,16 @@ def _typical_edge(gather: Gather, crs: CRS | None) -> float:
 def _tally(crs: CRS | None, paths: BarePaths) -> tuple[Floats, Ints, float]:
     """The capped lengths of edges to five digits, how many have each, and the sum of them all."""
     first = real_edges(paths)
-    lengths = np.abs(_vectors(paths.points[first], paths.points[first + 1], crs))
-    path = groups_of(paths.bounds)[first]
-    capped = np.minimum(lengths, np.bincount(path, lengths)[path] / 30)
-    coarse = (capped.view(np.int64) + (1 << 34) >> 35 << 35).view(np.float64)
-    return *np.unique(coarse, return_counts=True), lengths.sum()
+    lengths, points = np.empty(len(first)), paths.points
+    for block in blocks(len(first)):
+        lengths[block] = np.abs(_vectors(points[first[block]], points[first[block] + 1], crs))
+    edges = first.searchsorted(paths.bounds)
+    del first  # one path may have millions of edges, so the rest is done in place
+    total, sums = lengths.sum(), np.bincount(groups_of(edges), lengths, len(edges) - 1)
+    digits = np.minimum(lengths, (sums / 30).repeat(np.diff(edges)), out=lengths).view(np.int64)
+    digits += 1 << 34
+    digits &= -1 << 35
+    return *np.unique(lengths, return_counts=True), total
 
 
 def surveyed_corners(edges: Points, bounds: Ints, vertex: Ints, long: float) -> Flags:

@@ -19,12 +19,15 @@ from nig_gis.core.arrays import (
     run_bounds,
     sizes_of,
 )
+from nig_gis.core.memory import return_freed_memory
 from nig_gis.curves.graph.subject import Subject
 from nig_gis.curves.input.paths import LOCK
 
 # Places along a path are whole numbers, so that stretches meet exactly. A closed path goes once
 # round from zero, and an open one half as far.
 _ROUND = 1 << 60
+_LONG = 2000  # points: longer stretches are copied whole, without an index
+_MANY = 2_000_000  # points
 _BY_EDGE = ("done", "owed")
 _BY_POINT = ("points", "ordinates", "is_pin", *_BY_EDGE)
 
@@ -54,9 +57,16 @@ class Pieces:
         return self._stretches(chosen, self.bounds[chosen], sizes_of(self.bounds)[chosen])
 
     def _stretches(self, chosen: Ints, firsts: Ints, sizes: Ints) -> Self:
-        index = ranges(firsts, sizes)
+        are_long = sizes.sum() > _LONG * len(sizes)
+        index = None if are_long else ranges(firsts, sizes)
+
+        def cut(value: Any) -> Any:
+            if index is not None:
+                return value.take(index, axis=0)
+            return np.concatenate([value[a:b] for a, b in zip(firsts, firsts + sizes, strict=True)])
+
         values: dict[str, Any] = {
-            name: value.take(index if name in _BY_POINT else chosen, axis=0)
+            name: cut(value) if name in _BY_POINT else value.take(chosen, axis=0)
             for name, value in vars(self).items()
             if value is not None and name != "bounds"
         }
@@ -89,8 +99,11 @@ class Pieces:
 
     @classmethod
     def joined(cls, hands: list[Self]) -> Self:
-        """All these, in the order of their paths, with those that meet as one."""
+        """All these, in the order of their paths, with those that meet as one. Empties `hands`."""
         every = cls._together(hands)
+        hands.clear()
+        if len(every.points) > _MANY:
+            return_freed_memory()
         order = np.lexsort((every.start, every.path))
         paths = run_bounds(every.path[order])
         start, stop = every.start[order], (every.start + every.span)[order] % _ROUND

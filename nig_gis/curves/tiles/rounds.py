@@ -101,13 +101,13 @@ def assembled(recipe: Recipe, role: int, paths: Paths, parcels: list[Pieces]) ->
         return Rows.unchanged(paths.geometries)
     ruler = recipe.ruler
     drawn, smoothed = Pieces.joined(parcels), roles_of(paths, role) == SMOOTH
-    parcels.clear()
     before, after = ((ruler.to_working(each.points), each.bounds) for each in (paths, drawn))
     areas, is_known = ring_areas(*after, ruler.globe), drawn.shift < np.inf
     wrong = np.abs(areas - drawn.area) > AREA_PROMISE / AREA_ERROR * drawn.allowance
     if recipe.step is None and wrong.any():
         raise refusal(paths.points[paths.bounds[wrong.argmax()]])
     measured = shifts(before, after, smoothed & ~is_known, ruler, np.inf)[0]
+    del before, after  # one polygon may have millions of vertices
     return Rows.of(
         paths,
         paths.rebuilt(drawn.points, drawn.bounds, drawn.ordinates),
@@ -163,7 +163,6 @@ def _turn(
         return {}
     unseen = bridges[0] if bridges else (np.empty((0, 2), np.complex128), np.empty(0, np.bool_))
     window, given = Window(recipe.ruler, box, *unseen) if later else None, Fragments.joined(parcels)
-    parcels.clear()
     drawn, figures = take_turn(recipe, window, given)
     chunks = (drawn.path >> 32).repeat(sizes_of(drawn.bounds))
     if window:

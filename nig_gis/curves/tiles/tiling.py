@@ -1,5 +1,6 @@
 """Cutting the plane into tiles of bounded work, along lines that hang on the CRS's origin."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +11,11 @@ from nig_gis.core.arrays import (
     Points,
     as_points,
     as_xy,
-    edges_of,
+    opens_edge,
     run_bounds,
-    sizes_of,
 )
 from nig_gis.core.kernels import kernel
+from nig_gis.core.memory import blocks
 from nig_gis.curves.input.paths import LOCK, BarePaths
 from nig_gis.curves.input.ruler import Ruler
 
@@ -28,11 +29,13 @@ _SEAM_OF_CELL = 0.15  # the share of a cell's load that a line along its side le
 _ROUNDS = 3
 
 
-def loads(paths: BarePaths, role: Ints | int, ruler: Ruler) -> Ints:
-    """By point: the work that it and its edge will take."""
-    lengths = np.abs(edges_of(ruler.to_working(paths.points), paths.bounds))
-    moves = np.broadcast_to(role != LOCK, len(paths.row)).repeat(sizes_of(paths.bounds))
-    return 2 + (lengths * moves + 0.4871).astype(np.int64)
+def loads(paths: BarePaths, role: int, ruler: Ruler) -> Iterator[tuple[Points, Ints]]:
+    """Each block of working points, and the work that each and its edge will take."""
+    moves = opens_edge(paths.bounds) & (role != LOCK)
+    for block in blocks(len(moves)):
+        working = ruler.to_working(paths.points[block.start : block.stop + 1])
+        lengths = np.abs(np.diff(working, append=0))[: len(own := moves[block])]
+        yield working[: len(own)], 2 + (lengths * own + 0.4871).astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -44,10 +47,12 @@ class Census:
 
     @classmethod
     def of(cls, paths: BarePaths, role: int, ruler: Ruler) -> "Census":
-        places = as_xy(ruler.to_working(paths.points) - ruler.zero) / _CELL - _PHASE
-        cells = as_points(np.floor(places))
-        starts = run_bounds(cells)[:-1]
-        return cls.total([cls(cells[starts], np.add.reduceat(loads(paths, role, ruler), starts))])
+        censuses = []
+        for working, load in loads(paths, role, ruler):
+            cells = as_points(np.floor(as_xy(working - ruler.zero) / _CELL - _PHASE))
+            starts = run_bounds(cells)[:-1]
+            censuses.append(cls(cells[starts], np.add.reduceat(load, starts)))
+        return cls.total(censuses)
 
     @classmethod
     def total(cls, censuses: list["Census"]) -> "Census":
