@@ -135,7 +135,7 @@ def test_a_smoothed_coverage_is_read_as_it_was_written(sample_data, reader, prec
 def test_the_grid_holds_a_vertex_that_kept_more_digits():
     shapes = [box(0, 0, 9, 9), shapely.Polygon([(20, 0), (30, 0), (25, 7.25)])]
     topology, notes = written(shapes, precision=1)
-    assert (topology["transform"]["scale"], notes) == ([0.01, 0.01], "")
+    assert (topology["transform"]["scale"], notes) == ([0.25, 0.25], "")
     assert same(by_gdal().geometry, shapes, 1e-12)
 
 

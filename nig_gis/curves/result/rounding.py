@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from decimal import Decimal
+from itertools import chain, count, takewhile
 
 import numpy as np
 
@@ -21,14 +22,18 @@ from nig_gis.core.arrays import (
 )
 from nig_gis.core.errors import InputError
 from nig_gis.core.neighbours import within
+from nig_gis.curves.graph.areas import ring_areas
 from nig_gis.curves.graph.tangles import tangle_faults
 from nig_gis.curves.graph.topology import Watch
 from nig_gis.curves.input.paths import LOCK
 from nig_gis.curves.input.ruler import Ruler
+from nig_gis.curves.result.easing import Easing
 from nig_gis.curves.result.fitted import Fitted
 
 _AUTOMATIC_STEP = 0.01  # tolerances, at most
 _FINEST_STEP = 1000  # steps of the coordinates' last binary digit
+_FIRST_DIVISORS = (1, 2, 4, 20)  # of the step; then come the powers of ten
+_LONGEST_MOVE = 0.02  # tolerances, or else one step
 _MOST_AREA_CHANGE = 0.05  # so that a ring not much wider than the step keeps its shape
 _REACH = 1.1  # tolerances, from a place that moved too far to the edge that is to blame
 
@@ -50,39 +55,85 @@ def step_of(precision: float | str, ruler: Ruler) -> float:
 
 
 def rounded(fitted: Fitted, step: float) -> Fitted:
-    """The drawing with its coordinates on multiples of `step`, or of a tenth of that, and so on."""
+    """The drawing with its coordinates on multiples of `step`, or of a fraction where need be.
+
+    A vertex whose nearest grid point will not do is let loose, and eased to another one.
+    """
     graph, drawing, ruler = fitted.graph, fitted.drawing, fitted.subject.ruler
     borders, bounds, ends = graph.borders, drawing.bounds, ends_of(drawing.bounds)
     unit = ruler.least_unit
     watch = Watch(graph.topology_with_points.in_layer(ruler))
-    finest = _FINEST_STEP * fitted.subject.last_digit * unit
-    is_edge = edges_of(drawing.points, bounds) != 0
+    steps = _steps(step, unit, _FINEST_STEP * fitted.subject.last_digit * unit)
+    is_edge, exact = edges_of(drawing.points, bounds) != 0, len(steps)
+    reach = max(float(steps[0]) if steps else 0.0, _LONGEST_MOVE * unit)
 
-    # By vertex: the digits that it keeps beyond the step's. What stays put keeps them all.
-    digits = np.where(borders.role == LOCK, np.inf, 0).repeat(sizes_of(bounds))
-    digits[ends[borders.fixed[borders.junction]]] = np.inf
-    digits += max(math.ceil(math.log10(step / unit)), 0)  # a step past the tolerance cannot hold
+    def broken(points: Points) -> Flags:
+        collapsed = is_edge & (edges_of(points, bounds) == 0)
+        return _ends(collapsed | watch.conflicts(points, bounds, step), bounds)
+
+    def with_copies(flags: Flags) -> Flags:
+        at_junctions = np.zeros(len(borders.fixed), np.bool_)
+        at_junctions[borders.junction[flags[ends]]] = True
+        flags[ends] = at_junctions[borders.junction]
+        return flags & (level < exact)
+
+    # By vertex: the first of the steps that it may take. What stays put keeps every digit.
+    level = np.zeros(len(is_edge), np.int64)
+    stays = (borders.role == LOCK).repeat(sizes_of(bounds))
+    stays[ends[borders.fixed[borders.junction]]] = True
+    level[with_copies(stays)] = exact
+    nearest, loose = _on_steps(drawing.points, steps, level), np.zeros(len(level), np.bool_)
     while True:
-        at_junctions = -least_of(len(borders.fixed), borders.junction, -digits[ends])
-        digits[ends] = at_junctions[borders.junction]
-        digits[step * 0.1**digits < finest] = np.inf
-        points = _on_steps(drawing.points, step, digits)
+        points = np.where(loose, drawing.points, nearest)
+        if (blamed := with_copies(broken(points)) & ~loose).any():
+            loose |= blamed
+            continue
+        if loose.any():
+            easing = Easing.of(points, bounds, loose, _room(fitted), reach)
+            points = _eased(easing, steps, np.where(loose, level, exact))
         result = replace(fitted, drawing=replace(drawing, points=points))
-        broken = is_edge & (edges_of(points, bounds) == 0) | watch.conflicts(points, bounds, step)
-        if not (blamed := _ends(broken, bounds) & (digits < np.inf)).any():
-            blamed = _ends(_misplaced(fitted, result), bounds) & (digits < np.inf)
+        if not (loose.any() and (blamed := with_copies(broken(points))).any()):
+            blamed = with_copies(_misplaced(fitted, result))
         if not blamed.any():
             return result
-        digits[blamed] += 1
+        level[blamed & loose] += 1
+        loose |= blamed
 
 
-def _on_steps(points: Points, step: float, digits: Floats) -> Points:
-    points, places = points.copy(), -int(Decimal(repr(step)).normalize().as_tuple().exponent)
-    for extra in np.unique(digits[digits < np.inf]).astype(int):
-        size, chosen = step / 10.0**extra, digits == extra
+def _steps(step: float, unit: float, finest: float) -> list[Decimal]:
+    """Ever finer grids, each of which holds the last. TopoJSON pays for the finest that is used."""
+    # A step past the tolerance cannot hold.
+    first = Decimal(repr(step)) / 10 ** max(math.ceil(math.log10(step / unit)), 0)
+    divisors = chain(_FIRST_DIVISORS, (10**digits for digits in count(2)))
+    return list(takewhile(lambda each: each >= finest, (first / each for each in divisors)))
+
+
+def _eased(easing: Easing, steps: list[Decimal], level: Ints) -> Points:
+    """The points, each on the first of the steps from its `level` on where it finds a place."""
+    for number, step in enumerate(steps):
+        if (waiting := level == number).any():
+            level[waiting & ~easing.onto(float(step), waiting)] += 1
+    return _on_steps(easing.points, steps, level)
+
+
+def _room(fitted: Fitted) -> Floats:
+    """By arc: the area that it may well sweep, in the layer's coordinates."""
+    borders, subject = fitted.graph.borders, fitted.subject
+    working = np.abs(ring_areas(subject.working, subject.paths.bounds, 0j) + subject.elsewhere)
+    areas = np.where(subject.is_ring & (working > 0), working, np.inf)[borders.use_path]
+    unit = subject.ruler.unit
+    least = least_of(len(borders.junction), borders.use_arc, areas)
+    return _MOST_AREA_CHANGE * least * unit.real * unit.imag
+
+
+def _on_steps(points: Points, steps: list[Decimal], level: Ints) -> Points:
+    points = points.copy()
+    for number, step in enumerate(steps[: level.max(initial=0, where=level < len(steps)) + 1]):
+        size, chosen = float(step), level == number
         # The second rounding finds the float that prints as the decimal, and adding 0 drops "-0".
         multiples = np.rint(as_xy(points[chosen]) / size) * size
-        points[chosen] = as_points(multiples.round(places + extra) + 0.0)
+        places = -int(step.normalize().as_tuple().exponent)
+        points[chosen] = as_points(multiples.round(places) + 0.0)
     return points
 
 

@@ -48,7 +48,10 @@ def chosen_transform(points: Points, bounds: Ints, precision: float | str) -> Tr
         note("The coordinates are not rounded, so the TopoJSON is not quantised.")
         return None
     is_rounded = tenths < len(steps)
-    for step in steps[tenths[is_rounded].max(initial=0) :]:
+    finer = steps[tenths[is_rounded].max(initial=0) :]
+    if given and finer:
+        finer = list(dict.fromkeys([_common_step(xy[is_rounded], given, finer[0]), *finer]))
+    for step in finer:
         transform = Transform.of_grid(step, xy)
         moved = as_points(transform.applied(transform.quantised(xy)))
         if _keeps_topology(points, moved, bounds, noise):
@@ -92,6 +95,12 @@ def _tenths(xy: Floats, steps: list[Decimal], noise: float) -> Ints:
         left = left[(np.abs(np.rint(rest / step) * step - rest) > noise).any(axis=1)]
         tenths[left] += 1
     return tenths
+
+
+def _common_step(xy: Floats, given: Decimal, step: Decimal) -> Decimal:
+    """The largest fraction of the given step that holds these multiples of `step`."""
+    multiples = np.rint(xy / float(step)).astype(np.int64)
+    return (step * math.gcd(int(np.gcd.reduce(multiples.ravel())), int(given / step))).normalize()
 
 
 def _keeps_topology(points: Points, moved: Points, bounds: Ints, noise: float) -> bool:
