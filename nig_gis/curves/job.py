@@ -53,11 +53,10 @@ class Job:
         """`labels` names the rows in messages, and `layer` is what the result is a copy of."""
         given = Prepared.of(geometries, crs, labels, options.invalid, options.tolerance, tracing)
         if options.clean is not None:
-            given = given.cleaned(options.clean)
+            given = given.cleaned(options.clean, options.lock_in(crs))
         if options.min_area is not None:
-            given = given.sifted(
-                options.min_area, options.keep_rows, tracing.kinds if tracing else None
-            )
+            kinds = tracing.kinds if tracing else None
+            given = given.sifted(options.min_area, options.keep_rows, kinds, options.lock_in(crs))
         along = _snapshots(options.carried)
         carried = [carried_rows(each, crs) for each in along]
         chunks = [(paths, SMOOTH) for paths in given.chunks]

@@ -21,6 +21,7 @@ from nig_gis.cli.results import Outcome
 from nig_gis.core.errors import InputError, require_extra
 from nig_gis.files import sources
 from nig_gis.files.crs import settle_crs
+from nig_gis.files.filters import take_rows
 from nig_gis.files.formats import PARQUET, STREAM, format_of
 from nig_gis.files.neighbours import among, surroundings
 from nig_gis.files.parquet.parts import Part, list_parts
@@ -38,6 +39,7 @@ def smooth_partitions(job: "Smoothing", task: Task) -> Outcome:
     import dask_geopandas  # noqa: F401  It teaches Dask what a GeoDataFrame is.
 
     from nig_gis.curves.input.options import Density, Options
+    from nig_gis.curves.result.figures import dropped_remark
     from nig_gis.curves.tiles.partitioned import PartitionedCurves
 
     _check_request(job, task)
@@ -75,7 +77,8 @@ def smooth_partitions(job: "Smoothing", task: Task) -> Outcome:
         lazy = curves.started(Density(**job.density))
         moved = [each.to_delayed(optimize_graph=False) for each in lazy.along]
         figures = write(lazy.frame, moved, lazy.figures)
-    line = figures.line(lazy.rows, curves.tolerance, crs) + figures.sliver_remark(curves.tolerance)
+    line = figures.line(lazy.rows, curves.tolerance, crs) + dropped_remark(lazy.dropped)
+    line += figures.sliver_remark(curves.tolerance) if job.fitting.clean is None else ""
     return Outcome(f"{line}, in {len(parts):,} partitions")
 
 
@@ -160,5 +163,7 @@ def _write_all(parts: list[Part], frame: Any, where: str | None, folder: Path, m
 
 
 def _write(part: Part, shapes: gpd.GeoDataFrame, where: str | None, folder: Path) -> None:
-    geometries = np.asarray(shapes.geometry.array)
-    part.write(replace(part.read(where), geometries=geometries, crs=shapes.crs), folder)
+    layer, geometries = part.read(where), np.asarray(shapes.geometry.array)
+    if len(geometries) < len(layer.geometries):
+        layer = take_rows(layer, np.isin(layer.labels, shapes.index).nonzero()[0].tolist())
+    part.write(replace(layer, geometries=geometries, crs=shapes.crs), folder)

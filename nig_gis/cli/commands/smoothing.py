@@ -129,7 +129,7 @@ class Smoothing:
         locks = [load_companion(name, self.reading) for name in self.fitting.lock]
         if neighbours is not None and len(neighbours):
             locks.append(Layer(neighbours, crs, None, range(len(neighbours))))
-            note_neighbours(self.fitting)
+            note_neighbours()
         options = vars(self.fitting) | {"lock": joined(locks, crs) if locks else None}
         del options["along"], options["lock_neighbours"]
         return options

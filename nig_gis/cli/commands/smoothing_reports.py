@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from nig_gis.cli.commands.smooth import Fitting
 from nig_gis.core.distances import unit_name
 from nig_gis.curves.result.figures import dropped_remark, remarks
 from nig_gis.files.formats import note
@@ -22,13 +21,11 @@ def note_repairs(curves: Any, layer: Layer) -> None:
         note(f"{more:,} more rows were invalid: --feature-report and --report list them all.")
 
 
-def note_neighbours(fitting: Fitting) -> None:
-    """Say that the rows which a filter leaves out are locked, and what overrides that."""
+def note_neighbours() -> None:
+    """Say that the rows which a filter leaves out are locked, and how to free them."""
     note(
         "Borders with the rows that --filter leaves out stay put: --no-lock-neighbours frees them."
     )
-    if fitting.min_area is not None or fitting.clean is not None:
-        note("--min-area and --clean do not see those rows, so they may cover small ones.")
 
 
 def figures(curves: Any, layer: Layer) -> dict[str, Any]:

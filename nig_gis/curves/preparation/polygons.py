@@ -71,10 +71,15 @@ def inner_points(polygons: Geometries) -> Geometries:
     return points
 
 
+def shared_edges(paths: Paths, noded: Noded) -> Ints:
+    """The edges that are copies of another part's."""
+    part = paths.part[groups_of(noded.bounds)]
+    return ((noded.edge >= 0) & (part != part[noded.edge])).nonzero()[0]
+
+
 def common_borders(paths: Paths, noded: Noded, unit: complex) -> tuple[Ints, Ints, Floats]:
     """For each side of each shared edge: its part, the part across, and its length in `unit`s."""
-    part = paths.part[groups_of(noded.bounds)]
-    copy = ((noded.edge >= 0) & (part != part[noded.edge])).nonzero()[0]
+    part, copy = paths.part[groups_of(noded.bounds)], shared_edges(paths, noded)
     edges = edges_of(noded.points, noded.bounds)[copy]
     lengths = np.hypot(edges.real / unit.real, edges.imag / unit.imag)
     pairs = np.column_stack([part[copy], part[noded.edge[copy]]])

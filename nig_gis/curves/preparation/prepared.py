@@ -9,7 +9,6 @@ import shapely
 from pyproj import CRS
 
 from nig_gis.core.arrays import Ints
-from nig_gis.core.distances import parse_area, parse_distance
 from nig_gis.core.errors import EmptyLayerError
 from nig_gis.core.geometries import Geometries
 from nig_gis.core.kernels import thread_map
@@ -17,7 +16,6 @@ from nig_gis.core.row_runs import VERTICES, row_runs
 from nig_gis.curves.input import limits
 from nig_gis.curves.input.inputs import Tracing, checked, extended
 from nig_gis.curves.input.paths import BarePaths, Paths
-from nig_gis.curves.input.ruler import Ruler
 from nig_gis.curves.input.setting import Setting
 
 _CHUNK = VERTICES
@@ -67,35 +65,32 @@ class Prepared:
     def mended(self) -> Geometries:
         return np.concatenate([chunk.geometries for chunk in self.chunks])
 
-    def cleaned(self, clean: float | str) -> "Prepared":
+    def cleaned(self, clean: float | str, lock: Geometries | None) -> "Prepared":
         """Without the gaps and overlaps between neighbours that are up to `clean` wide."""
-        from nig_gis.curves.preparation.slivers import cleaned
+        from nig_gis.curves.preparation.locks import Locks
+        from nig_gis.curves.preparation.slivers import cleaned, sliver_width
 
-        survey, crs = self.setting.survey, self.setting.ruler.crs
-        distance = parse_distance(clean, "clean", crs, survey.cell)
-        if survey.traced:  # cells leave no slivers
+        if (width := sliver_width(self.setting, clean)) is None:
             return self
-        new, changed = cleaned(self.mended, Ruler.over(self.setting.points, distance, crs).unit)
+        new, changed = cleaned(self.mended, width, Locks.of(lock))
         geometries = np.where(changed, new, self.geometries)
         return replace(self, geometries=geometries, chunks=chunks_of(new))
 
-    def sifted(self, min_area: float | str, keep_rows: bool, kinds: Ints | None) -> "Prepared":
+    def sifted(
+        self, min_area: float | str, keep_rows: bool, kinds: Ints | None, lock: Geometries | None
+    ) -> "Prepared":
         """Without what is under `min_area`. Rows of one of the `kinds` merge when they meet."""
-        from nig_gis.curves.preparation.specks import Sieve
+        from nig_gis.curves.preparation.locks import Locks
+        from nig_gis.curves.preparation.specks import Sieve, nothing_left
 
-        survey, ruler = self.setting.survey, self.setting.ruler
-        least = parse_area(min_area, "min_area", ruler.crs, survey.cell)
-        if not least.value:
+        if not (sieve := Sieve.of(self.setting, min_area, keep_rows, Locks.of(lock))):
             return self
-        noise = None if survey.traced else survey.noise(ruler)
         rows = np.arange(len(self.geometries))
-        sifted, changed = Sieve(least, ruler.crs, keep_rows, noise, ruler.unit).sifted(
-            self.mended, rows if kinds is None else kinds
-        )
+        sifted, changed = sieve.sifted(self.mended, kinds)
         kept = rows[~(changed & shapely.is_missing(sifted))]
         chunks = chunks_of(sifted[kept])
         if not any(extended(chunk).any() for chunk in chunks):
-            raise EmptyLayerError(f"Nothing is as large as min_area, {min_area}: lower it.")
+            raise nothing_left(min_area)
         repairs = {
             at: self.repairs[row] for at, row in enumerate(kept.tolist()) if row in self.repairs
         }

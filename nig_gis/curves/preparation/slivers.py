@@ -19,10 +19,15 @@ from nig_gis.core.arrays import (
     ranges,
     run_bounds,
 )
+from nig_gis.core.distances import parse_distance
 from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries, single_parts
 from nig_gis.curves.graph.noding import Noded
 from nig_gis.curves.input.paths import Paths
+from nig_gis.curves.input.ruler import Ruler
+from nig_gis.curves.input.setting import Setting
+from nig_gis.curves.preparation.locks import NO_LOCKS, Locks
+from nig_gis.curves.preparation.parts import OUTWARD, Parts
 from nig_gis.curves.preparation.polygons import (
     common_borders,
     inner_points,
@@ -34,31 +39,76 @@ from nig_gis.curves.preparation.polygons import (
 
 _NOBODY = -1
 _SNAP = 64  # rounding errors
+_LOCK_REACH = 1e-4  # widths
+_MARGIN = 4  # widths
+_SLIVERS_DEEP = 3  # a sliver's owner may hang on that of the next, where three polygons overlap
 
 
-def cleaned(geometries: Geometries, width: complex) -> tuple[Geometries, Flags]:
-    """The valid geometries without slivers up to `width` along x and y, and those changed."""
-    every, every_row = single_parts(geometries)
-    chosen, changed = shapely.get_dimensions(every) == 2, np.zeros(len(geometries), np.bool_)
-    parts, row = every[chosen], every_row[chosen]
-    if shapely.has_z(parts).any() or shapely.has_m(parts).any():
+def sliver_width(setting: Setting, clean: float | str) -> complex | None:
+    """The widest sliver along x and y, or None if the layer can have none."""
+    survey, crs = setting.survey, setting.ruler.crs
+    distance = parse_distance(clean, "clean", crs, survey.cell)
+    return None if survey.traced else Ruler.over(setting.points, distance, crs).unit
+
+
+def cleaned(
+    geometries: Geometries,
+    width: complex,
+    locks: Locks = NO_LOCKS,
+    chunk: int = 0,
+    near: Parts | None = None,
+) -> tuple[Geometries, Flags]:
+    """The valid geometries without slivers up to `width` along x and y, and those changed.
+
+    For one `chunk` of a layer, `near` are its polygons and those round them, with none `lacking`.
+    """
+    every, changed = Parts.of(geometries, chunk), np.zeros(len(geometries), np.bool_)
+    own = every.polygons
+    if shapely.has_z(own.shapes).any() or shapely.has_m(own.shapes).any():
         raise InputError("clean would lose the layer's Z or M values: drop them first.")
-    if len(np.unique(row)) < 2:
+    near = near or own
+    if len(np.unique(near.row)) < 2:
         return geometries, changed
-    overlay = _Overlay.of(parts, row, width)
+    overlay, is_own = _Overlay.of(near, width, locks), np.isin(near.number, own.number)
     slivers, dirty = overlay.slivers()
-    if not dirty.any():
+    if not (dirty & is_own).any():
         return geometries, changed
     faces, owner = overlay.shared_out(slivers, dirty)
-    order = row[owner].argsort(kind="stable")
-    rows, group = np.unique(row[owner][order], return_inverse=True)
+    faces, row = faces[is_own[owner]], near.own_row[owner[is_own[owner]]]
+    order = row.argsort(kind="stable")
+    rows, group = np.unique(row[order], return_inverse=True)
     merged = unions(shapely.multipolygons(faces[order], indices=group), is_coverage=True)
     changed[rows] = True
-    spared = changed[every_row]
-    spared[chosen.nonzero()[0][dirty]] = False
-    parts, row = np.append(merged, every[spared]), np.append(rows, every_row[spared])
+    spared = every.taken(changed[every.own_row] & ~np.isin(every.number, near.number[dirty]))
+    parts, row = np.append(merged, spared.shapes), np.append(rows, spared.own_row)
     order = row.argsort(kind="stable")
     return regrouped(geometries, parts[order], row[order], changed), changed
+
+
+def surroundings(shapes: Geometries, width: complex) -> Floats:
+    """The boxes in which all must be known to clean these shapes."""
+    return shapely.bounds(shapes) + _MARGIN * np.tile([width.real, width.imag], 2) * OUTWARD
+
+
+def lacking(own: Parts, near: Parts, boxes: Floats, width: complex) -> Floats:
+    """More boxes, where a sliver that bears on the `own` polygons runs on out of these ones.
+
+    `near` are all the polygons that meet the boxes.
+    """
+    if not len(own.number):
+        return boxes[:0]
+    overlay, known = _Overlay.of(near, width, NO_LOCKS), shapely.union_all(shapely.box(*boxes.T))
+    # A gap that is narrow as far as it is known may yet be closed, or may open out.
+    gaps = single_parts(np.array([known - shapely.union_all(near.shapes)]))[0]
+    slivers = np.append(gaps[~overlay.is_wide(gaps)], overlay.slivers()[0])
+    tree, reached = shapely.STRtree(slivers), own.shapes
+    for _ in range(_SLIVERS_DEEP):
+        reached = slivers[np.unique(tree.query(reached, "dwithin", 4 * overlay.snap)[1])]
+    shapely.prepare(known)
+    short = reached[~shapely.covers(known, shapely.box(*surroundings(reached, width / 2).T))]
+    # Each is followed for as far again, so that a long one takes few rounds.
+    more = surroundings(short, width)
+    return more + np.tile(more[:, 2:] - more[:, :2], 2) * OUTWARD
 
 
 @dataclass(frozen=True)
@@ -72,15 +122,15 @@ class _Overlay:
     noded: Noded  # each ring has its polygon on its left
     part: Ints  # of each point
     snapped: Ints  # the parts that snapping has changed
+    locks: Locks
 
     @classmethod
-    def of(cls, parts: Geometries, row: Ints, width: complex) -> "_Overlay":
-        paths = Paths.of(shapely.orient_polygons(parts))
+    def of(cls, parts: Parts, width: complex, locks: Locks) -> "_Overlay":
+        paths = Paths.of(shapely.orient_polygons(parts.shapes))
         snap = _SNAP * rounding_error(paths.points)
         noded, bent = noded_rings(paths, snap)
-        return cls(
-            parts, row, width, snap, noded, paths.part[groups_of(noded.bounds)], paths.part[bent]
-        )
+        part = paths.part[groups_of(noded.bounds)]
+        return cls(parts.shapes, parts.row, width, snap, noded, part, paths.part[bent], locks)
 
     def slivers(self) -> tuple[Geometries, Flags]:
         """The narrow gaps and overlaps between rows, and the parts that are to change."""
@@ -92,10 +142,11 @@ class _Overlay:
         face, part = _holders(self.parts, points)
         covers = np.bincount(face, minlength=len(faces))
         chosen = (covers != 1) | self._is_thread(faces)
-        chosen[chosen] = ~self._is_wide(faces[chosen])
+        chosen[chosen] = ~self.is_wide(faces[chosen])
         # A third polygon may cut a wide overlap into narrow faces.
         overlaps = self._overlaps(face[covers[face] > 2], part[covers[face] > 2])
-        chosen[_holders(overlaps[self._is_wide(overlaps)], points)[0]] = False
+        chosen[_holders(overlaps[self.is_wide(overlaps)], points)[0]] = False
+        chosen[chosen] = ~self._is_locked(faces[chosen])
         faces = faces[chosen]
         part, face = shapely.STRtree(faces).query(self.parts, "dwithin", 4 * self.snap)
         # A narrow hole that only its own row reaches is no gap between neighbours.
@@ -129,7 +180,8 @@ class _Overlay:
         order = np.lexsort((-areas[face], is_loose[face], part))
         cores = order[run_bounds(part[order])[:-1]]
         # Overlaps may cut off crumbs, which would be left as parts of their own.
-        is_loose[face[(areas[face] < 1) & (np.bincount(face)[face] == 1)]] = True
+        crumbs = face[(areas[face] < 1) & (np.bincount(face)[face] == 1)]
+        is_loose[crumbs[~self._is_locked(faces[crumbs])]] = True
         kept = ~is_loose[face]
         kept[cores] = True
         is_loose[face[cores]] = False
@@ -187,11 +239,15 @@ class _Overlay:
         lines = shapely.linestrings(xy, indices=np.arange(len(sizes)).repeat(sizes))
         return shapely.get_parts(shapely.polygonize(lines))
 
+    def _is_locked(self, faces: Geometries) -> Flags:
+        reach = max(4 * self.snap, _LOCK_REACH * abs(self.width))
+        return self.locks.along(faces, reach) & ~self._is_thread(faces)
+
     def _is_thread(self, faces: Geometries) -> Flags:
         """Whether each face is too thin for a point in it to tell which parts cover it."""
         return shapely.area(faces) < self.snap * shapely.length(faces)
 
-    def _is_wide(self, faces: Geometries) -> Flags:
+    def is_wide(self, faces: Geometries) -> Flags:
         """Whether a circle as wide as the slivers may be fits in each face."""
         faces = shapely.transform(faces, lambda xy: xy / (self.width.real, self.width.imag))
         wide = shapely.area(faces) > np.pi / 4

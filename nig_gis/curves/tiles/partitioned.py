@@ -14,15 +14,16 @@ from dask.base import tokenize
 from pyproj import CRS
 
 from nig_gis.core.distances import Distance
-from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries
 from nig_gis.core.layers import as_frame, as_series, with_geometries
-from nig_gis.curves.input.inputs import checked, in_crs, note_repairs
+from nig_gis.curves.input.inputs import checked, extended, in_crs, note_repairs
 from nig_gis.curves.input.options import Density, Options
 from nig_gis.curves.input.paths import CARRY, LOCK, SMOOTH, BarePaths, Paths
 from nig_gis.curves.input.setting import Setting
+from nig_gis.curves.preparation.specks import nothing_left
 from nig_gis.curves.result.figures import Figures
 from nig_gis.curves.run.recipe import Recipe
+from nig_gis.curves.tiles.editing import Edit, edited
 from nig_gis.curves.tiles.rounds import Inbox, Plan, assembled
 
 
@@ -33,6 +34,7 @@ class Lazy:
     frame: Any
     along: list[Any]
     rows: int
+    dropped: int  # more rows, of which `min_area` left nothing
     figures: Any  # computes to `Figures`
 
 
@@ -40,15 +42,13 @@ class PartitionedCurves:
     """What `fit_curves` returns for a dask-geopandas frame. Its layers are lazy."""
 
     def __init__(self, layer: Any, options: Options) -> None:
-        for name in ("min_area", "clean"):
-            if getattr(options, name) is not None:
-                raise InputError(
-                    f"{name} is not available for a partitioned layer: gather it first."
-                )
         self._options, self._crs = options, layer.crs
         self._layers = [layer, *map(_partitioned, options.carried)]
         own, self._rows = self._read(layer, options.invalid, "")
         self._setting = Setting.of(partial(_gathered, own), layer.crs, options.tolerance)
+        self._edits, self._dropped = [None] * len(own), 0
+        if options.clean is not None or options.min_area is not None:
+            own = self._edit()
         chunks = [(paths, SMOOTH) for paths in own]
         for other in self._layers[1:]:
             chunks += [(each, CARRY) for each in self._read(other, "repair", _CARRIED)[0]]
@@ -85,6 +85,17 @@ class PartitionedCurves:
         note_repairs((label for labels in repairs for label in labels), where)
         return list(paths), sum(counts)
 
+    def _edit(self) -> list[Any]:
+        """Apply `clean` and `min_area`. Returns each partition's paths after that."""
+        start = dask.delayed(_unedited)
+        given = [start(part, self._crs) for part in self._layers[0].geometry.to_delayed()]
+        self._edits = edited(given, self._setting, self._options)
+        paths = dask.persist(*map(dask.delayed(_edited_paths), self._edits))
+        self._dropped = sum(_gathered(self._edits, lambda edit: int((~edit.kept).sum())))
+        if not any(_gathered(list(paths), lambda each: extended(each).any())):
+            raise nothing_left(self._options.min_area)
+        return list(paths)
+
     def started(self, density: Density) -> Lazy:
         recipe = Recipe.of(self._setting, self._options).drawing(density, self._setting)
         runner = _Tasks(tokenize(self._plan.chunks, repr(recipe)))
@@ -92,14 +103,15 @@ class PartitionedCurves:
         frames, figures, waiting = [], [], iter(inboxes)
         for number, layer in enumerate(self._layers):
             restore = partial(_restored, recipe, CARRY if number else SMOOTH)
-            calls = [(partition, next(waiting)) for partition in layer.to_delayed()]
+            edits = [None] * layer.npartitions if number else self._edits
+            partitions = zip(layer.to_delayed(), edits, strict=True)
+            calls = [(partition, edit, next(waiting)) for partition, edit in partitions]
             results = runner.start(restore, calls, [])
             parts = [result[0] for result in results]
             frames.append(dd.from_delayed(parts, layer._meta, layer.divisions, verify_meta=False))
             figures += [] if number else [result[1] for result in results]
-        return Lazy(
-            frames[0], frames[1:], self._rows, runner.start(_total, [(turns, *figures)], [])[0]
-        )
+        total = runner.start(_total, [(turns, *figures)], [])[0]
+        return Lazy(frames[0], frames[1:], self._rows - self._dropped, self._dropped, total)
 
 
 _CARRIED = " of a layer carried along"
@@ -138,7 +150,7 @@ def _opaque(value: Any) -> Any:
     return dask.delayed(value, traverse=False)
 
 
-def _gathered(chunks: list[Any], function: Callable[[BarePaths], Any]) -> list[Any]:
+def _gathered(chunks: list[Any], function: Callable[[Any], Any]) -> list[Any]:
     return list(dask.compute(*(dask.delayed(function)(paths) for paths in chunks)))
 
 
@@ -168,9 +180,23 @@ def _read(series: Any, crs: CRS | None, invalid: str) -> tuple[BarePaths, int, l
     return _bare(geometries), len(series), repaired
 
 
-def _restored(recipe: Recipe, role: int, partition: Any, parcels: list[Any]) -> tuple[Any, Figures]:
+def _unedited(series: Any, crs: CRS | None) -> Edit:
+    return Edit(_mended(series, crs, "repair")[0], np.zeros(len(series), np.bool_))
+
+
+def _edited_paths(edit: Edit) -> BarePaths:
+    return _bare(edit.geometries[edit.kept])
+
+
+def _restored(
+    recipe: Recipe, role: int, partition: Any, edit: Edit | None, parcels: list[Any]
+) -> tuple[Any, Figures]:
     ruler = recipe.ruler
-    paths = Paths.of(_mended(partition, ruler.crs, "repair")[0]).canonical()
+    if edit is None:
+        edit = _unedited(partition, ruler.crs)
+    elif not edit.kept.all():
+        partition = partition.take(edit.kept.nonzero()[0])
+    paths = Paths.of(edit.geometries[edit.kept]).canonical()
     rows = assembled(recipe, role, paths, parcels)
     moved = with_geometries(partition, rows.geometries, ruler.crs)
     if (skipped := shapely.is_missing(rows.geometries)).any():
