@@ -1,36 +1,38 @@
 """A map's frame, for a part of the map that is smoothed alone and is too small to show it."""
 
-import geopandas as gpd
 import numpy as np
 import shapely
 from pyproj import CRS
 
-import nig_gis
 from nig_gis.core import notes, progress
 from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries
+from nig_gis.curves.api import job_of
+from nig_gis.curves.input.options import Density
+from nig_gis.files.neighbours import RIM, hull_of, middle_of, on_rim
 
-_RIM = 0.01  # of the hull's length: a frame that reprojection has bent lies this far inside it
-_UNMOVED = 1e-9  # of the same
+_UNMOVED = 1e-9  # of the hull's length
 
 
 def edges_on_frame(part: Geometries, rest: Geometries, crs: CRS | None) -> Geometries:
     """The part's outer edges that stay put when the rim of the whole map is smoothed."""
     part, rest = _polygons(part), _polygons(rest)
+    if not (len(part) and len(rest)):
+        return part[:0]
     whole = np.append(part, rest)
-    hull = shapely.convex_hull(shapely.multipolygons(whole))
-    middle = shapely.buffer(hull, -_RIM * hull.length)
-    shapely.prepare(middle)
+    hull = hull_of(whole)
+    middle = middle_of(hull, RIM)
     edges = _edges(part)
     edges = edges[~shapely.intersects(middle, edges)]
     if not len(edges):
         return edges
-    rim = gpd.GeoSeries(whole[~shapely.contains(middle, whole)], crs=crs)
+    rim = whole[on_rim(whole, middle)]
     try:
         with notes.receiving(lambda note: None), progress.listening(lambda label, share: None):
-            smoothed = shapely.STRtree(_edges(_polygons(nig_gis.smooth(rim).to_numpy())))
+            moved = job_of(rim, crs).smoothed(Density()).geometries()
     except InputError:  # rows that are not to be smoothed must not stop the run
         return edges[:0]
+    smoothed = shapely.STRtree(_edges(_polygons(moved)))
     probes = shapely.line_interpolate_point(edges[:, None], [0, 0.5, 1], normalized=True)
     unmoved = np.zeros(probes.shape, np.bool_)
     unmoved.flat[smoothed.query(probes.ravel(), "dwithin", _UNMOVED * hull.length)[0]] = True

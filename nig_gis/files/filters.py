@@ -12,7 +12,7 @@ import pyarrow as pa
 from nig_gis.core.errors import InputError
 from nig_gis.files.geojson.properties import with_table
 from nig_gis.files.layer import Features, Layer, unused_name
-from nig_gis.files.neighbours import among, surroundings
+from nig_gis.files.neighbours import left_out
 
 
 def filter_error(where: str, columns: list[str]) -> InputError:
@@ -28,7 +28,7 @@ def filtered(layer: Layer, where: str, *, with_neighbours: bool = False) -> Laye
     rows = matching_rows(with_table(layer, quiet=True).attributes, len(layer.geometries), where)
     taken = take_rows(layer, rows)
     if with_neighbours:
-        taken.neighbours = among(np.delete(layer.geometries, rows), surroundings(taken.geometries))
+        taken.neighbours = left_out(np.delete(layer.geometries, rows), taken.geometries)
     return taken
 
 

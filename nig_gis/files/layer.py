@@ -42,7 +42,7 @@ class Layer:
     origin : Source
         Where it was read, and whether it is all that writing it back would replace.
     neighbours : array of geometries
-        If they were asked for, the rows nearby that a filter left out.
+        If they were asked for, the rows that a filter left out nearby, or on the map's rim.
     """
 
     geometries: NDArray[np.object_]

@@ -72,6 +72,21 @@ def test_no_curve_crosses_a_row_that_it_does_not_touch(run, source):
         assert shapely.intersects(smoothed, near).tolist() == [crossed] * 2
 
 
+@pytest.mark.parametrize("source", ["in.gpkg", "large.gpkg", "in.geojson", "parts.parquet"])
+def test_a_corner_of_the_map_keeps_its_frame(run, classes, monkeypatch, source):
+    corner = shapely.Point(classes.total_bounds[:2])
+    classes["taken"] = (classes.distance(corner).rank(method="first") <= 4).astype(int)
+    if source == "parts.parquet":
+        pytest.importorskip("dask_geopandas").from_geopandas(classes, 3).to_parquet(source)
+    else:
+        write_layer(classes, source)
+    if source == "large.gpkg":
+        monkeypatch.setattr("nig_gis.files.neighbours._MOST_ROWS", 10)
+    run("smooth", source, "-o", "out.parquet", "--filter", "taken = 1", "--min-area", "4px")
+    before, after = classes[classes["taken"] == 1], read_layer("out.parquet")
+    assert (after.union_all() ^ before.union_all()).area < 1e-3
+
+
 def test_real_communes_fit_back(run, real_data):
     layer = gpd.read_file(real_data / "admin.gpkg")
     layer["taken"] = layer.distance(layer.geometry[100].centroid).rank() <= 9

@@ -25,7 +25,8 @@ def check_same(layer, partitions, tolerance, shuffle=True, scheduler="synchronou
     found = smooth(parts, tolerance=tolerance, **options).compute(scheduler=scheduler)
     expected = smooth(layer, tolerance=tolerance, **options)
     assert_frame_equal(found.drop(columns="geometry"), expected.drop(columns="geometry"))
-    assert found.normalize().geom_equals_exact(expected.normalize(), 1e-3 * tolerance).all()
+    same = found.normalize().geom_equals_exact(expected.normalize(), 1e-3 * tolerance)
+    assert (same | (found.geometry.isna() & expected.geometry.isna())).all()
     return found
 
 

@@ -69,13 +69,6 @@ def test_heights_are_not_lost():
         smooth(shapely.force_3d([box(0, 0, 9, 9), box(9, 0, 18, 9)]), clean=1)
 
 
-@pytest.mark.parametrize("option", ["clean", "min_area"])
-def test_a_partitioned_layer_is_refused(option):
-    parts = pytest.importorskip("dask_geopandas").from_geopandas(simplified_one_by_one(0), 2)
-    with pytest.raises(InputError, match=f"{option} is not available"):
-        smooth(parts, **{option: 4})
-
-
 def test_the_command_cleans_and_then_removes_specks(run):  # noqa: F811
     (given := simplified_one_by_one(3)).to_file("in.gpkg")
     run("smooth", "in.gpkg", "-o", "out.gpkg", "--clean", "4m", "--min-area", "0.5ha")

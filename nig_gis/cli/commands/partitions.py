@@ -16,6 +16,7 @@ from pyproj import CRS
 
 from nig_gis.cli.cluster import connected
 from nig_gis.cli.companions import joined, load_companion
+from nig_gis.cli.left_out import LeftOut
 from nig_gis.cli.planning import Task
 from nig_gis.cli.results import Outcome
 from nig_gis.core.errors import InputError, require_extra
@@ -23,7 +24,7 @@ from nig_gis.files import sources
 from nig_gis.files.crs import settle_crs
 from nig_gis.files.filters import take_rows
 from nig_gis.files.formats import PARQUET, STREAM, format_of
-from nig_gis.files.neighbours import among, surroundings
+from nig_gis.files.neighbours import THIN_RIM, among, hull_of, middle_of, on_rim, surroundings
 from nig_gis.files.parquet.parts import Part, list_parts
 from nig_gis.files.staging import refuse_existing, staged
 
@@ -78,7 +79,7 @@ def smooth_partitions(job: "Smoothing", task: Task) -> Outcome:
         moved = [each.to_delayed(optimize_graph=False) for each in lazy.along]
         figures = write(lazy.frame, moved, lazy.figures)
     line = figures.line(lazy.rows, curves.tolerance, crs) + dropped_remark(lazy.dropped)
-    line += figures.sliver_remark(curves.tolerance) if job.fitting.clean is None else ""
+    line += figures.sliver_remark(curves.tolerance)
     return Outcome(f"{line}, in {len(parts):,} partitions")
 
 
@@ -130,23 +131,32 @@ def _geometries(part: Part, where: str | None, crs: CRS | None) -> gpd.GeoDataFr
     return gpd.GeoDataFrame(geometry=gpd.GeoSeries(layer.geometries, index, crs))
 
 
-def _neighbours(parts: list[Part], where: str) -> Any:
-    """The geometries that the filter leaves out near those that it takes, gathered."""
+def _neighbours(parts: list[Part], where: str) -> LeftOut:
+    """The geometries left out near those that the filter takes, and those on the rim, gathered."""
     import dask
 
     wrapped = _wrapped(parts)
-    boxes = dask.delayed(np.concatenate)([dask.delayed(_boxes)(part, where) for part in wrapped])
-    found = [dask.delayed(_left_out)(part, where, boxes) for part in wrapped]
-    return np.concatenate(dask.compute(*found))
+    extents = [dask.delayed(_extents, nout=2)(part, where) for part in wrapped]
+    boxes, hulls = (dask.delayed(np.hstack)(list(each)) for each in zip(*extents, strict=True))
+    found = dask.compute(*(dask.delayed(_left_out)(part, where, boxes, hulls) for part in wrapped))
+    return LeftOut(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def _boxes(part: Part, where: str) -> Any:
-    return surroundings(part.read(where, attributes=False).geometries)
+def _split(part: Part, where: str) -> tuple[Any, Any]:
+    """The geometries that the filter takes, and the others."""
+    rows = np.array(part.read(where).labels, np.int64) - part.rows.start
+    shapes = part.read(attributes=False).geometries
+    return shapes[rows], np.delete(shapes, rows)
 
 
-def _left_out(part: Part, where: str, boxes: Any) -> Any:
-    taken = np.array(part.read(where).labels, np.int64) - part.rows.start
-    return among(np.delete(part.read(attributes=False).geometries, taken), boxes)
+def _extents(part: Part, where: str) -> tuple[Any, Any]:
+    taken, others = _split(part, where)
+    return surroundings(taken), hull_of(np.append(taken, others))
+
+
+def _left_out(part: Part, where: str, boxes: Any, hulls: Any) -> tuple[Any, Any, Any]:
+    (taken, others), middle = _split(part, where), middle_of(hull_of(hulls), THIN_RIM)
+    return among(others, boxes), taken[on_rim(taken, middle)], others[on_rim(others, middle)]
 
 
 def _has_shapes(shapes: gpd.GeoSeries) -> pd.Series:

@@ -15,11 +15,11 @@ from nig_gis.cli.commands.rasters import load_input
 from nig_gis.cli.commands.smooth import Fitting, Vectorizing, Writing
 from nig_gis.cli.commands.smoothing_reports import (
     figures,
-    note_neighbours,
     note_repairs,
     write_feature_report,
 )
 from nig_gis.cli.companions import joined, load_companion, split_layer
+from nig_gis.cli.left_out import LeftOut
 from nig_gis.cli.options import Reading
 from nig_gis.cli.planning import Task, check_side_folder
 from nig_gis.cli.plots import save_plot
@@ -96,7 +96,8 @@ class Smoothing:
             with_neighbours=self.fitting.lock_neighbours,
         )
         along = [load_companion(name, self.reading) for name in self.fitting.along]
-        options = self.options(layer.crs, layer.neighbours) | {"tracing": tracing}
+        options = self.options(layer.crs, LeftOut.of(layer, is_traced=tracing is not None))
+        options["tracing"] = tracing
         self._check_outputs(task, layer, along)
         if task.alone or shapely.get_num_coordinates(layer.geometries).any():
             smoothed, outcome = self._smooth(task, layer, along, options)
@@ -124,12 +125,10 @@ class Smoothing:
         """The options of `Curves.to_layer`."""
         return {name: getattr(self.writing, name) for name in ("deviation", "spacing", "precision")}
 
-    def options(self, crs: Any, neighbours: Any) -> dict[str, Any]:
+    def options(self, crs: Any, left_out: LeftOut | None) -> dict[str, Any]:
         """The options of `fit_curves`, but for `along`, for a layer with these in its file."""
         locks = [load_companion(name, self.reading) for name in self.fitting.lock]
-        if neighbours is not None and len(neighbours):
-            locks.append(Layer(neighbours, crs, None, range(len(neighbours))))
-            note_neighbours()
+        locks += left_out.locks(crs) if left_out else []
         options = vars(self.fitting) | {"lock": joined(locks, crs) if locks else None}
         del options["along"], options["lock_neighbours"]
         return options

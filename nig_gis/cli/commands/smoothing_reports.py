@@ -21,13 +21,6 @@ def note_repairs(curves: Any, layer: Layer) -> None:
         note(f"{more:,} more rows were invalid: --feature-report and --report list them all.")
 
 
-def note_neighbours() -> None:
-    """Say that the rows which a filter leaves out are locked, and how to free them."""
-    note(
-        "Borders with the rows that --filter leaves out stay put: --no-lock-neighbours frees them."
-    )
-
-
 def figures(curves: Any, layer: Layer) -> dict[str, Any]:
     """An input's entry in the batch report."""
     return {

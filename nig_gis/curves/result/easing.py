@@ -3,7 +3,7 @@
 A move that sweeps over no vertex and through no edge keeps the map, whatever its length.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from nig_gis.core.arrays import (
     Points,
     bounds_from,
     cross,
+    edges_of,
     groups_of,
     norm,
     offset_from,
@@ -24,6 +25,9 @@ from nig_gis.core.neighbours import crosses, first_equal, near_pairs
 
 _FARTHEST = 3  # steps of the grid
 _CLEARANCE = 1e-3  # of a step
+_FEW, _MOST_LOOSE = 200, 0.02  # vertices, and of them all
+_CROWD = 100  # edges near each, on average
+_ATTEMPTS = 3  # those that others have boxed in go first in the next
 _PASSES = 4  # a vertex that moves may make room for one that came before it
 
 
@@ -41,11 +45,19 @@ class Easing:
     reach: float
 
     @classmethod
-    def of(cls, points: Points, bounds: Ints, loose: Flags, room: Floats, reach: float) -> "Easing":
+    def of(
+        cls, points: Points, exact: Points, bounds: Ints, loose: Flags, room: Floats, reach: float
+    ) -> "Easing | None":
+        """None if nothing is loose, or so much, or so crowded, that it is not worth the time."""
+        if not 0 < loose.sum() <= max(_FEW, _MOST_LOOSE * len(points)):
+            return None
         vertex, opens = first_equal(points).astype(np.int64), opens_edge(bounds)
         moving = opens & (loose | np.roll(loose, -1))
         edges = moving.nonzero()[0]
-        pairs = near_pairs(points, opens.nonzero()[0], 2 * reach, new=moving).astype(np.int64)
+        most = _CROWD * len(edges) + 4 * len(points)
+        pairs = near_pairs(points, opens.nonzero()[0], 2 * reach * moving, most=most, new=moving)
+        if len(pairs) > most:
+            return None
         # The search leaves out the edges that follow each other.
         beside = [np.column_stack([edges, (edges + way) % len(points)]) for way in (-1, 0, 1)]
         own, other = np.concatenate([pairs, pairs[:, ::-1], *beside]).T
@@ -60,13 +72,27 @@ class Easing:
 
         arms, near = (ranges_of(vertex[copy]), copy[order], arm[order]), (ranges_of(own), other)
         arc = groups_of(bounds).astype(np.int64)
-        return cls(points, vertex, arms, near, arc, np.zeros(len(room)), room, reach)
+        moves, middles = points - exact, edges_of((points + exact) / 2, bounds)
+        swept = ((moves + np.roll(moves, -1)).conjugate() * middles).imag / 2
+        return cls(points, vertex, arms, near, arc, np.bincount(arc, swept), room, reach)
+
+    def afresh(self) -> "Easing":
+        return replace(self, points=self.points.copy(), drift=self.drift.copy())
+
+    def with_copies(self, flags: Flags) -> Flags:
+        return np.isin(self.vertex, self.vertex[flags])
 
     def onto(self, step: float, chosen: Flags) -> Flags:
         """Move the chosen points to multiples of `step`. Returns those that found a place."""
-        placed, reach = np.zeros(len(chosen), np.bool_), min(self.reach, _FARTHEST * step)
-        vertices, areas = np.unique(self.vertex[chosen]), (self.arc, self.drift, self.room)
-        _ease(vertices, self.points, *self.arms, *self.near, *areas, step, reach, placed)
+        reach, vertices = min(self.reach, _FARTHEST * step), np.unique(self.vertex[chosen])
+        points, drift = self.points.copy(), self.drift.copy()
+        for _ in range(_ATTEMPTS):
+            self.points[:], self.drift[:] = points, drift
+            placed, areas = np.zeros(len(chosen), np.bool_), (self.arc, self.drift, self.room)
+            _ease(vertices, self.points, *self.arms, *self.near, *areas, step, reach, placed)
+            if placed[vertices].all():
+                break
+            vertices = vertices[placed[vertices].argsort(kind="stable")]
         return placed[self.vertex]
 
 

@@ -1,9 +1,8 @@
 """Rounding a drawing's coordinates, with more digits only where the promises need them."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import chain, count, takewhile
 
 import numpy as np
 
@@ -22,7 +21,6 @@ from nig_gis.core.arrays import (
 )
 from nig_gis.core.errors import InputError
 from nig_gis.core.neighbours import within
-from nig_gis.curves.graph.areas import ring_areas
 from nig_gis.curves.graph.tangles import tangle_faults
 from nig_gis.curves.graph.topology import Watch
 from nig_gis.curves.input.paths import LOCK
@@ -32,7 +30,7 @@ from nig_gis.curves.result.fitted import Fitted
 
 _AUTOMATIC_STEP = 0.01  # tolerances, at most
 _FINEST_STEP = 1000  # steps of the coordinates' last binary digit
-_FIRST_DIVISORS = (1, 2, 4, 20)  # of the step; then come the powers of ten
+_DIVISORS = (1, 2, 4, 20)  # of the step: each grid holds the last
 _LONGEST_MOVE = 0.02  # tolerances, or else one step
 _MOST_AREA_CHANGE = 0.05  # so that a ring not much wider than the step keeps its shape
 _REACH = 1.1  # tolerances, from a place that moved too far to the edge that is to blame
@@ -55,86 +53,86 @@ def step_of(precision: float | str, ruler: Ruler) -> float:
 
 
 def rounded(fitted: Fitted, step: float) -> Fitted:
-    """The drawing with its coordinates on multiples of `step`, or of a fraction where need be.
+    """The drawing with its coordinates on multiples of `step`, or of a fraction where need be."""
+    graph, subject, bounds = fitted.graph, fitted.subject, fitted.drawing.bounds
+    borders, ends, unit = graph.borders, ends_of(bounds), subject.ruler.least_unit
+    check = _Check(fitted, Watch(graph.topology_with_points.in_layer(subject.ruler)), step)
+    finest = _FINEST_STEP * subject.last_digit * unit
 
-    A vertex whose nearest grid point will not do is let loose, and eased to another one.
-    """
-    graph, drawing, ruler = fitted.graph, fitted.drawing, fitted.subject.ruler
-    borders, bounds, ends = graph.borders, drawing.bounds, ends_of(drawing.bounds)
-    unit = ruler.least_unit
-    watch = Watch(graph.topology_with_points.in_layer(ruler))
-    steps = _steps(step, unit, _FINEST_STEP * fitted.subject.last_digit * unit)
-    is_edge, exact = edges_of(drawing.points, bounds) != 0, len(steps)
-    reach = max(float(steps[0]) if steps else 0.0, _LONGEST_MOVE * unit)
-
-    def broken(points: Points) -> Flags:
-        collapsed = is_edge & (edges_of(points, bounds) == 0)
-        return _ends(collapsed | watch.conflicts(points, bounds, step), bounds)
-
-    def with_copies(flags: Flags) -> Flags:
-        at_junctions = np.zeros(len(borders.fixed), np.bool_)
-        at_junctions[borders.junction[flags[ends]]] = True
-        flags[ends] = at_junctions[borders.junction]
-        return flags & (level < exact)
-
-    # By vertex: the first of the steps that it may take. What stays put keeps every digit.
-    level = np.zeros(len(is_edge), np.int64)
-    stays = (borders.role == LOCK).repeat(sizes_of(bounds))
-    stays[ends[borders.fixed[borders.junction]]] = True
-    level[with_copies(stays)] = exact
-    nearest, loose = _on_steps(drawing.points, steps, level), np.zeros(len(level), np.bool_)
+    # By vertex: the digits that it keeps beyond the step's. What stays put keeps them all.
+    least = max(math.ceil(math.log10(step / unit)), 0)  # a step past the tolerance cannot hold
+    digits = np.where(borders.role == LOCK, np.inf, least).repeat(sizes_of(bounds))
+    digits[ends[borders.fixed[borders.junction]]] = np.inf
     while True:
-        points = np.where(loose, drawing.points, nearest)
-        if (blamed := with_copies(broken(points)) & ~loose).any():
-            loose |= blamed
-            continue
-        if loose.any():
-            easing = Easing.of(points, bounds, loose, _room(fitted), reach)
-            points = _eased(easing, steps, np.where(loose, level, exact))
-        result = replace(fitted, drawing=replace(drawing, points=points))
-        if not (loose.any() and (blamed := with_copies(broken(points))).any()):
-            blamed = with_copies(_misplaced(fitted, result))
+        at_junctions = -least_of(len(borders.fixed), borders.junction, -digits[ends])
+        digits[ends] = at_junctions[borders.junction]
+        digits[step * 0.1**digits < finest] = np.inf
+        points = fitted.drawing.points.copy()
+        for extra in np.unique(digits[digits < np.inf]).astype(int).tolist():
+            _put_on(Decimal(repr(step)) / 10**extra, points, digits == extra)
+        result, blamed = check.tried(points, digits < np.inf)
+        if not blamed.any():
+            break
+        digits[blamed] += 1
+    return _eased(check, result, digits - least, Decimal(repr(step)) / 10**least)
+
+
+@dataclass(frozen=True)
+class _Check:
+    exact: Fitted
+    watch: Watch
+    step: float
+
+    def tried(self, points: Points, suspects: Flags) -> tuple[Fitted, Flags]:
+        """The drawing with these points, and the suspects near which it breaks a promise."""
+        exact, drawing = self.exact, self.exact.drawing
+        result, bounds = replace(exact, drawing=replace(drawing, points=points)), drawing.bounds
+        collapsed = (edges_of(points, bounds) == 0) & (edges_of(drawing.points, bounds) != 0)
+        broken = collapsed | self.watch.conflicts(points, bounds, self.step)
+        if not (blamed := _ends(broken, bounds) & suspects).any():
+            blamed = _ends(_misplaced(exact, result), bounds) & suspects
+        return result, blamed
+
+
+def _eased(check: _Check, sound: Fitted, digits: Floats, step: Decimal) -> Fitted:
+    """The drawing with the vertices that kept more `digits` on the coarsest grid that has room.
+
+    TopoJSON has one grid, so that the finest vertex sets the size of the whole file.
+    """
+    exact, bounds = check.exact.drawing.points, sound.drawing.bounds
+    finer = (digits > 0) & (digits < np.inf)
+    reach = max(float(step), _LONGEST_MOVE * sound.subject.ruler.least_unit)
+    easing = Easing.of(sound.drawing.points, exact, bounds, finer, _room(sound), reach)
+    first = np.where(finer, 0, len(_DIVISORS))  # by vertex, the first grid that it may take
+    while easing and (first < len(_DIVISORS)).any():
+        moves, level = easing.afresh(), first.copy()
+        for number, divisor in enumerate(_DIVISORS):
+            if not (level == number).any():
+                continue
+            placed = moves.onto(float(step / divisor), level == number)
+            _put_on(step / divisor, moves.points, placed)
+            level[(level == number) & ~placed] += 1
+        result, blamed = check.tried(moves.points, digits < np.inf)
         if not blamed.any():
             return result
-        level[blamed & loose] += 1
-        loose |= blamed
-
-
-def _steps(step: float, unit: float, finest: float) -> list[Decimal]:
-    """Ever finer grids, each of which holds the last. TopoJSON pays for the finest that is used."""
-    # A step past the tolerance cannot hold.
-    first = Decimal(repr(step)) / 10 ** max(math.ceil(math.log10(step / unit)), 0)
-    divisors = chain(_FIRST_DIVISORS, (10**digits for digits in count(2)))
-    return list(takewhile(lambda each: each >= finest, (first / each for each in divisors)))
-
-
-def _eased(easing: Easing, steps: list[Decimal], level: Ints) -> Points:
-    """The points, each on the first of the steps from its `level` on where it finds a place."""
-    for number, step in enumerate(steps):
-        if (waiting := level == number).any():
-            level[waiting & ~easing.onto(float(step), waiting)] += 1
-    return _on_steps(easing.points, steps, level)
+        if not (blamed := easing.with_copies(blamed) & (level < len(_DIVISORS))).any():
+            break
+        first[blamed] = level[blamed] + 1
+    return sound
 
 
 def _room(fitted: Fitted) -> Floats:
     """By arc: the area that it may well sweep, in the layer's coordinates."""
-    borders, subject = fitted.graph.borders, fitted.subject
-    working = np.abs(ring_areas(subject.working, subject.paths.bounds, 0j) + subject.elsewhere)
-    areas = np.where(subject.is_ring & (working > 0), working, np.inf)[borders.use_path]
-    unit = subject.ruler.unit
-    least = least_of(len(borders.junction), borders.use_arc, areas)
+    borders, subject, unit = fitted.graph.borders, fitted.subject, fitted.subject.ruler.unit
+    areas = np.where(subject.is_ring & (subject.areas != 0), np.abs(subject.areas), np.inf)
+    least = least_of(len(borders.junction), borders.use_arc, areas[borders.use_path])
     return _MOST_AREA_CHANGE * least * unit.real * unit.imag
 
 
-def _on_steps(points: Points, steps: list[Decimal], level: Ints) -> Points:
-    points = points.copy()
-    for number, step in enumerate(steps[: level.max(initial=0, where=level < len(steps)) + 1]):
-        size, chosen = float(step), level == number
-        # The second rounding finds the float that prints as the decimal, and adding 0 drops "-0".
-        multiples = np.rint(as_xy(points[chosen]) / size) * size
-        places = -int(step.normalize().as_tuple().exponent)
-        points[chosen] = as_points(multiples.round(places) + 0.0)
-    return points
+def _put_on(step: Decimal, points: Points, chosen: Flags) -> None:
+    multiples = np.rint(as_xy(points[chosen]) / float(step)) * float(step)
+    # The second rounding finds the float that prints as the decimal, and adding 0 drops "-0".
+    points[chosen] = as_points(multiples.round(-int(step.normalize().as_tuple().exponent)) + 0.0)
 
 
 def _ends(edges: Flags, bounds: Ints) -> Flags:

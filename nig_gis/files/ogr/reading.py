@@ -26,7 +26,7 @@ from nig_gis.files.formats import (
 from nig_gis.files.geopackage import description
 from nig_gis.files.geopackage.database import layer_names, tables_behind
 from nig_gis.files.layer import Layer, choose_layer
-from nig_gis.files.neighbours import among, surroundings
+from nig_gis.files.neighbours import areas_to_search, left_out
 from nig_gis.files.ogr import containers
 from nig_gis.files.ogr.containers import Address
 from nig_gis.files.ogr.paths import readable
@@ -196,15 +196,18 @@ def _read(
 
 
 def _neighbours(address: Address, ids: Any, taken: Any) -> Any:
-    """The geometries near the `taken` rows, of the rows with other ids."""
-    if not len(boxes := surroundings(taken)):
-        return boxes
-    area = tuple(shapely.total_bounds(boxes))
-    _, found, wkb, _ = pyogrio.raw.read(
-        address.source, layer=address.layer, columns=[], bbox=area, return_fids=True
-    )
+    """The geometries that bear on the `taken` rows, of the rows with other ids."""
+    source, name = address
+    about = pyogrio.read_info(source, layer=name, force_feature_count=True, force_total_bounds=True)
+    others: dict[int, Any] = {}
+    for area in areas_to_search(taken, about["features"], about["total_bounds"]):
+        _, found, wkb, _ = pyogrio.raw.read(
+            source, layer=name, columns=[], bbox=area, return_fids=True
+        )
+        others.update(zip(found.tolist(), wkb, strict=True))
+    wkb = np.array([others[each] for each in sorted(others.keys() - set(ids.tolist()))], object)
     with np.errstate(invalid="ignore"):
-        return among(shapely.from_wkb(wkb[~np.isin(found, ids)], on_invalid="fix"), boxes)
+        return left_out(shapely.from_wkb(wkb, on_invalid="fix"), taken)
 
 
 def _geometries(
