@@ -40,6 +40,7 @@ _COMMANDS = [
     "smooth slivers.gpkg --clean 2 --tolerance 40 --deviation 10 --spacing 30",
     "smooth world.gpkg --variants 1",
     "smooth degrees.gpkg -o out.topojson --precision auto",
+    "smooth houses.gpkg --tolerance 10 --precision 5",
     "smooth degrees.gpkg --lock streets.gpkg --along doors.gpkg",
     "smooth houses.gpkg --network circle",
     "smooth tangle.gpkg --along streets.gpkg",

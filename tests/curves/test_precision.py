@@ -58,3 +58,17 @@ def test_dirty_layers_keep_their_promises(seed):
 def test_what_is_no_step_is_refused(precision):
     with pytest.raises(InputError, match="precision must be a step"):
         smooth(shapely.box(0, 0, 10, 10), precision=precision)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_shores_closer_than_a_step_find_free_grid_points(seed):
+    rng = np.random.default_rng(seed)
+    lakes = [
+        shapely.Point(x + rng.random(), y + rng.random()).buffer(499.4, quad_segs=64)
+        for x in range(0, 3000, 1000)
+        for y in range(0, 3000, 1000)
+    ]
+    lakes = [lake - shapely.union_all(lakes[:at]).buffer(0.01) for at, lake in enumerate(lakes)]
+    result = np.asarray(smooth(lakes, tolerance=100, precision=4))
+    assert on_steps(result, 1).all() and shapely.is_valid(result).all()
+    assert len(shapely.STRtree(result).query(result, "intersects")[0]) == len(lakes)

@@ -283,6 +283,7 @@ def test_the_world_is_small_and_whole(run, real_data, reader):  # noqa: F811
     options = ["--tolerance", "20km", "--deviation", "2km", "--precision", 0.001]
     run("smooth", real_data / "countries.gpkg", "-o", "out.topojson", *options)
     assert Path("out.topojson").stat().st_size <= 450_000
+    assert json.loads(Path("out.topojson").read_bytes())["transform"]["scale"][0] >= 0.00025
     given = gpd.read_file(real_data / "countries.gpkg")
     figures = judge(given.geometry.array, reader().geometry.array)
     assert [fault for fault in FAULTS if figures[fault]] == []

@@ -130,31 +130,26 @@ class Sieve:
         held = none.copy()
         held[small] = self.locks.along(parts.shapes[small], self.reach)
         small &= ~held | (shapely.get_dimensions(parts.shapes) == 2)
-        return Patches(
-            *(parts.shapes, parts.number, parts.row),
-            *(kind.astype(np.int64), sizes, small, held, np.full(len(sizes), _ALONE), none),
-        )
+        table = parts.shapes, parts.number, parts.row, kind.astype(np.int64)
+        return Patches(*table, sizes, small, held, np.full(len(sizes), _ALONE), none)
 
     def linked(self, own: Patches, near: Patches) -> tuple[Patches, Links]:
         """The `own` polygons noded with those `near` them, which include them, and their links."""
-        places, noded_own = own.boxes(), own
-        part = beside = np.empty(0, np.int64)
-        lengths = np.empty(0)
-        if len(own.number):
-            paths, at = Paths.of(near.shapes), near.number.searchsorted(own.number)
-            if self.noise is None:
-                noded = Noded.of(paths.points, paths.bounds)
-            else:
-                row = np.unique(near.row, return_inverse=True)[1]
-                noded = without_hairlines(paths, row, self.noise)
-                noded_own = replace(own, shapes=_as_noded(paths, noded)[at])
-            own = replace(own, small=own.small & ~self._fenced(paths, noded, near.held)[at])
-            part, beside, lengths = common_borders(paths, noded, self.unit)
-            chosen = np.isin(part, at[own.small])
-            part, beside = near.number[part[chosen]], near.number[beside[chosen]]
-            lengths = lengths[chosen]
-        bare = replace(own, shapes=np.full(len(places), None))
-        return noded_own, Links(bare, places, part, beside, lengths)
+        if not len(own.number):
+            return own, Links(own, own.boxes(), own.number, own.number, own.size)
+        paths, at, shapes = Paths.of(near.shapes), near.number.searchsorted(own.number), own.shapes
+        if self.noise is None:
+            noded = Noded.of(paths.points, paths.bounds)
+        else:
+            row = np.unique(near.row, return_inverse=True)[1]
+            noded = without_hairlines(paths, row, self.noise)
+            shapes = _as_noded(paths, noded)[at]
+        small = own.small & ~self._fenced(paths, noded, near.held)[at]
+        part, beside, lengths = common_borders(paths, noded, self.unit)
+        chosen = np.isin(part, at[small])
+        borders = near.number[part[chosen]], near.number[beside[chosen]], lengths[chosen]
+        bare = replace(own, shapes=np.full(len(at), None), small=small)
+        return replace(own, shapes=shapes), Links(bare, own.boxes(), *borders)
 
     def _fenced(self, paths: Paths, noded: Noded, held: Flags) -> Flags:
         """The parts that have a locked border with another, which merging might erase."""

@@ -74,7 +74,9 @@ class Easing:
         arc = groups_of(bounds).astype(np.int64)
         moves, middles = points - exact, edges_of((points + exact) / 2, bounds)
         swept = ((moves + np.roll(moves, -1)).conjugate() * middles).imag / 2
-        return cls(points, vertex, arms, near, arc, np.bincount(arc, swept), room, reach)
+        return cls(
+            points, vertex, arms, near, arc, np.add.reduceat(swept, bounds[:-1]), room, reach
+        )
 
     def afresh(self) -> "Easing":
         return replace(self, points=self.points.copy(), drift=self.drift.copy())

@@ -17,7 +17,7 @@ from nig_gis.curves.input.options import Density
 from nig_gis.curves.input.paths import Paths
 from nig_gis.curves.result.figures import Figures
 from nig_gis.curves.result.fitted import Fitted
-from nig_gis.curves.result.rounding import rounded, step_of
+from nig_gis.curves.result.rounding import rounded, step_of, thinned
 from nig_gis.curves.result.rows import Rows
 from nig_gis.curves.result.scale import Scale
 from nig_gis.curves.result.smoothed import Smoothed
@@ -84,7 +84,7 @@ class Curves(Smoothed):
         if density.deviation is not None or density.spacing is not None:
             fitted = fitted.redrawn(self._scale.fineness(density))
         if step is not None:
-            fitted = rounded(fitted, step)
+            fitted = rounded(thinned(fitted, step), step)
         return self if fitted is self._fitted else Curves(self._inputs, self._paths, fitted)
 
     def sample(self, spacing: float | str) -> "gpd.GeoDataFrame":

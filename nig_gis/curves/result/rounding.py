@@ -21,9 +21,10 @@ from nig_gis.core.arrays import (
 )
 from nig_gis.core.errors import InputError
 from nig_gis.core.neighbours import within
+from nig_gis.curves.draw.export import Drawing
 from nig_gis.curves.graph.tangles import tangle_faults
 from nig_gis.curves.graph.topology import Watch
-from nig_gis.curves.input.paths import LOCK
+from nig_gis.curves.input.paths import LOCK, SMOOTH
 from nig_gis.curves.input.ruler import Ruler
 from nig_gis.curves.result.easing import Easing
 from nig_gis.curves.result.fitted import Fitted
@@ -33,6 +34,8 @@ _FINEST_STEP = 1000  # steps of the coordinates' last binary digit
 _DIVISORS = (1, 2, 4, 20)  # of the step: each grid holds the last
 _LONGEST_MOVE = 0.02  # tolerances, or else one step
 _MOST_AREA_CHANGE = 0.05  # so that a ring not much wider than the step keeps its shape
+_THINNED_AREA = 5e-4  # the same, for dropping vertices
+_THINNINGS = 4
 _REACH = 1.1  # tolerances, from a place that moved too far to the edge that is to blame
 
 
@@ -50,6 +53,35 @@ def step_of(precision: float | str, ruler: Ruler) -> float:
             f" {precision!r} is neither."
         )
     return step
+
+
+def thinned(fitted: Fitted, step: float) -> Fitted:
+    """The drawing without the vertices that crowd one grid point, where it can spare them."""
+    graph, drawing, ruler = fitted.graph, fitted.drawing, fitted.subject.ruler
+    points, bounds = drawing.points, drawing.bounds
+    cells = as_points(np.rint(as_xy(points) / min(step, _LONGEST_MOVE * ruler.least_unit)))
+    spare = (cells == np.roll(cells, 1)) & (graph.borders.role == SMOOTH).repeat(sizes_of(bounds))
+    spare[ends_of(bounds)] = False
+    if fitted.subject.paths.ordinates is not None:  # a vertex may hold a height of its own
+        return fitted
+    for _ in range(_THINNINGS):
+        if not spare.any():
+            break
+        kept = (~spare).nonzero()[0]
+        own = Drawing(
+            drawing.parameters[kept],
+            points[kept],
+            kept.searchsorted(bounds),
+            drawing.source[kept] if len(drawing.source) else drawing.source,
+        )
+        result, topology = replace(fitted, drawing=own), graph.topology_with_points.in_layer(ruler)
+        blamed = topology.conflicts(own.points, own.bounds, step)
+        blamed |= _misplaced(fitted, result, _THINNED_AREA)
+        needed = spare & blamed[(~spare).cumsum() - 1]
+        if not needed.any():
+            return fitted if blamed.any() else result
+        spare &= ~needed
+    return fitted
 
 
 def rounded(fitted: Fitted, step: float) -> Fitted:
@@ -90,7 +122,7 @@ class _Check:
         collapsed = (edges_of(points, bounds) == 0) & (edges_of(drawing.points, bounds) != 0)
         broken = collapsed | self.watch.conflicts(points, bounds, self.step)
         if not (blamed := _ends(broken, bounds) & suspects).any():
-            blamed = _ends(_misplaced(exact, result), bounds) & suspects
+            blamed = _ends(_misplaced(exact, result, _MOST_AREA_CHANGE), bounds) & suspects
         return result, blamed
 
 
@@ -140,7 +172,7 @@ def _ends(edges: Flags, bounds: Ints) -> Flags:
     return edges | np.roll(edges, 1)
 
 
-def _misplaced(exact: Fitted, result: Fitted) -> Flags:
+def _misplaced(exact: Fitted, result: Fitted, most_change: float) -> Flags:
     """The edges near which rounding has spoilt a shift, a gap, a tangle or a small ring."""
     graph, subject, bounds = result.graph, result.subject, result.drawing.bounds
     working = subject.ruler.to_working(result.drawing.points)
@@ -148,6 +180,6 @@ def _misplaced(exact: Fitted, result: Fitted) -> Flags:
     scales = subject.ruler.scales(working)
     radii = _REACH / np.minimum(scales.real, scales.imag) + np.abs(edges_of(working, bounds))
     before, after = exact.measures[1], result.measures[1]
-    misshapen = subject.is_ring & (np.abs(after - before) > _MOST_AREA_CHANGE * np.abs(before))
+    misshapen = subject.is_ring & (np.abs(after - before) > most_change * np.abs(before))
     arcs = graph.borders.arcs_of(misshapen)
     return within(working, radii, faults) | arcs.repeat(sizes_of(bounds))

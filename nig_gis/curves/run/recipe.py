@@ -16,7 +16,7 @@ from nig_gis.curves.input.setting import Setting
 from nig_gis.curves.input.survey import Survey
 from nig_gis.curves.result.figures import Figures
 from nig_gis.curves.result.fitted import Fitted
-from nig_gis.curves.result.rounding import rounded, step_of
+from nig_gis.curves.result.rounding import rounded, step_of, thinned
 from nig_gis.curves.result.scale import Scale
 from nig_gis.curves.run.fit import fit_outline
 from nig_gis.curves.run.own_networks import with_own_networks
@@ -52,7 +52,8 @@ class Recipe:
         return fitted if self.network == "outline" else with_own_networks(fitted, self.network)
 
     def redrawn(self, fitted: Fitted) -> Fitted:
-        return fitted if self.fineness == DEFAULT_FINENESS else fitted.redrawn(self.fineness)
+        fitted = fitted if self.fineness == DEFAULT_FINENESS else fitted.redrawn(self.fineness)
+        return fitted if self.step is None else thinned(fitted, self.step)
 
     def rounded(self, fitted: Fitted) -> Fitted:
         return fitted if self.step is None else rounded(fitted, self.step)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import dask
@@ -59,7 +60,7 @@ def _cleaned(edits: Tasks, width: complex, locks: Locks) -> Tasks:
     boxes, waiting = _kept(_each(lambda parts: surroundings(parts.shapes, width), own)), chunks
     while waiting:
         theirs, known = ([tasks[at] for at in waiting] for tasks in (own, boxes))
-        more = _kept(_each(lambda *each: lacking(*each, width), theirs, _near(known, own), known))
+        more = _kept(_each(partial(lacking, width=width), theirs, _near(known, own), known))
         grown = _kept(_each(lambda *each: np.vstack(each), known, more))
         for at, task in zip(waiting, grown, strict=True):
             boxes[at] = task
