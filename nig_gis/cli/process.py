@@ -28,7 +28,7 @@ def tune() -> None:
     # Otherwise glibc returns each tile's arrays to the system, which must zero them again.
     if library := glibc():
         library.mallopt(_MMAP_THRESHOLD, 32 << 20)
-        library.mallopt(_TRIM_THRESHOLD, 128 << 20)
+        library.mallopt(_TRIM_THRESHOLD, 16 << 20)
 
 
 class _Needless:

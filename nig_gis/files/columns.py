@@ -7,6 +7,9 @@ from typing import Any
 import msgspec
 import numpy as np
 import pyarrow as pa
+import shapely
+
+from nig_gis.core.errors import InputError
 
 # GDAL's mark on a text column of date-times, each of which may have its own time zone.
 DATE_TIME = {b"GDAL:OGR:type": b"DateTime"}
@@ -22,12 +25,16 @@ def as_array(column: pa.ChunkedArray, dtype: Any) -> Any:
     return np.fromiter(column.to_pylist(), dtype, len(column))
 
 
-def binary_column(values: Any) -> pa.Array:
-    """An array of bytes and None as a column, likewise without pandas."""
-    present, ends = values.astype(np.bool_), np.zeros(len(values) + 1, np.int64)
-    ends[1:][present] = np.fromiter(map(len, values[present]), np.int64)
-    buffers = np.packbits(present, bitorder="little"), ends.cumsum(), b"".join(values[present])
-    return pa.Array.from_buffers(pa.large_binary(), len(values), [*map(pa.py_buffer, buffers)])
+def wkb_column(geometries: Any) -> pa.Array:
+    """A run of geometries as ISO WKB, likewise without pandas."""
+    wkb = shapely.to_wkb(geometries, flavor="iso")
+    present, sizes = wkb.astype(np.bool_), np.zeros(len(wkb) + 1, np.int64)
+    sizes[1:][present] = np.fromiter(map(len, wkb[present]), np.int64)
+    if sizes.sum() >= 2**31:
+        raise InputError("A geometry is too large to be written: it takes over 2 GB.")
+    ends = sizes.cumsum(dtype=np.int32)
+    buffers = np.packbits(present, bitorder="little"), ends, b"".join(wkb[present])
+    return pa.Array.from_buffers(pa.binary(), len(wkb), [*map(pa.py_buffer, buffers)])
 
 
 def is_date_time_text(field: pa.Field) -> bool:

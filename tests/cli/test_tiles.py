@@ -76,3 +76,9 @@ def test_every_kind_of_row_comes_back_though_the_input_is_let_go(run, layer):
     assert (pd.read_csv("rows.csv")["vertices_in"] == layer.count_coordinates()).all()
     run("smooth", "in.gpkg", "-o", "in.gpkg", "--overwrite")
     assert gpd.read_file("in.gpkg").to_wkb().equals(wanted.to_wkb())
+
+
+def test_layers_are_carried_along_though_the_input_is_let_go(run, layer):
+    layer.to_file("in.gpkg")
+    run("smooth", "in.gpkg", "-o", "out.gpkg", "--along", "wells.gpkg")
+    check_wells(layer, gpd.read_file("out.gpkg"), "out_wells.gpkg")

@@ -225,7 +225,7 @@ def test_a_failure_between_batches_is_itself_and_leaves_no_file(tmp_path, monkey
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("ending", ["gpkg", "shp", "fgb"])
+@pytest.mark.parametrize("ending", ["gpkg", "shp", "fgb", "parquet", "geojson"])
 def test_rows_keep_their_attributes_across_batches(tmp_path, ending):
     lines = shapely.linestrings(np.random.default_rng(0).random((9, 30_000, 2)))
     lines[4] = None

@@ -7,6 +7,7 @@ from typing import Any
 import shapely
 from pyproj import CRS
 
+from nig_gis.core.row_runs import row_runs
 from nig_gis.files.crs import parse_crs
 from nig_gis.files.formats import (
     SEQUENCE,
@@ -58,7 +59,8 @@ def _sequence(layer: Layer, collection: Members, separator: bytes) -> Iterator[b
 
 def _features(layer: Layer, extra: Members) -> Iterator[bytes]:
     # RFC 7946 has exteriors anticlockwise, and holes clockwise.
-    encoded = shapely.to_wkb(shapely.orient_polygons(layer.geometries), flavor="iso")
+    oriented = (shapely.orient_polygons(layer.geometries[at]) for at in row_runs(layer.geometries))
+    encoded = (wkb for run in oriented for wkb in shapely.to_wkb(run, flavor="iso"))
     for members, geometry, wkb in zip(
         layer.attributes.rows, layer.geometries, encoded, strict=True
     ):

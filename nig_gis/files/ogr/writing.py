@@ -21,9 +21,9 @@ from nig_gis.files.columns import (
     DATE_TIME,
     JSON,
     as_array,
-    binary_column,
     json_column,
     plain_values,
+    wkb_column,
 )
 from nig_gis.files.formats import (
     FLATGEOBUF,
@@ -128,7 +128,7 @@ def _write(layer: Layer, path: Path, target: Format, name: str | None) -> None:
             options["GEOMETRY_NULLABLE"] = "NO"
     elif target is FLATGEOBUF:
         options = {"SPATIAL_INDEX": "NO"}  # The index would reorder rows and drop null ones.
-    schema = pa.schema([*table.schema, pa.field(geometry_name, pa.large_binary())])
+    schema = pa.schema([*table.schema, pa.field(geometry_name, pa.binary())])
     is_described = target is GEOPACKAGE and "geopackage" in layer.metadata
     # GDAL's warnings repeat row by row what `note_losses` says once.
     with warnings.catch_warnings(action="ignore"):
@@ -153,8 +153,7 @@ def _write(layer: Layer, path: Path, target: Format, name: str | None) -> None:
 
 def _batches(table: pa.Table, geometries: Any, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
     for rows in row_runs(geometries):
-        wkb = binary_column(shapely.to_wkb(geometries[rows], flavor="iso"))
-        columns = [*(column[rows] for column in table.columns), wkb]
+        columns = [*(column[rows] for column in table.columns), wkb_column(geometries[rows])]
         yield from pa.Table.from_arrays(columns, schema=schema).to_batches()
 
 

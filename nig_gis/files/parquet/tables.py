@@ -14,7 +14,8 @@ from pyproj import CRS
 
 from nig_gis.core.distances import in_degrees
 from nig_gis.core.errors import InputError
-from nig_gis.files.columns import is_date_time_text, with_timestamps
+from nig_gis.core.row_runs import row_runs
+from nig_gis.files.columns import is_date_time_text, with_timestamps, wkb_column
 from nig_gis.files.crs import parse_crs
 from nig_gis.files.formats import PARQUET, NotALayerError, note
 from nig_gis.files.geojson.shapes import geometry_types
@@ -133,7 +134,7 @@ def as_table(layer: Layer) -> pa.Table:
         "primary_column": name,
         "columns": others | {name: _described(layer)},
     }
-    wkb = pa.array(shapely.to_wkb(layer.geometries, flavor="iso"), pa.binary())
+    wkb = pa.chunked_array(wkb_column(layer.geometries[run]) for run in row_runs(layer.geometries))
     table = _with_column(table, layer.geometry_position, name, wkb)
     metadata = (layer.attributes.schema.metadata or {}) | {b"geo": json.dumps(geo)}
     return table.replace_schema_metadata(metadata)
@@ -159,7 +160,7 @@ def _described(layer: Layer) -> dict[str, Any]:
     }
 
 
-def _with_column(table: pa.Table, position: int | None, name: str, column: pa.Array) -> pa.Table:
+def _with_column(table: pa.Table, position: int | None, name: str, column: Any) -> pa.Table:
     if not table.num_columns:
         return pa.table({name: column})
     return table.add_column(table.num_columns if position is None else position, name, column)
