@@ -1,6 +1,7 @@
 """A layer in this process: smoothed whole if small or if its curves are wanted, else in tiles."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -23,6 +24,7 @@ from nig_gis.curves.input.paths import CARRY, LOCK, SMOOTH, Paths
 from nig_gis.curves.input.setting import Setting
 from nig_gis.curves.preparation.prepared import Prepared, chunks_of
 from nig_gis.curves.result.figures import Figures
+from nig_gis.curves.result.fitted import UnfitError
 from nig_gis.curves.result.model import Curves
 from nig_gis.curves.result.rows import Rows
 from nig_gis.curves.result.smoothed import Smoothed
@@ -114,7 +116,10 @@ class Job:
         recipe = self.recipe.drawing(density, self.setting, length)
         plan = Plan.of(Threads(lambda _: None), self.chunks, ruler)
         with progress.task("Smoothing", plan.load) as advance:
-            return self._in_tiles(plan, recipe, advance)
+            with suppress(UnfitError):
+                return self._in_tiles(plan, recipe, advance)
+            # A seam cannot undo what its tiles drew. One process, unlike Dask, can do without seams.
+            return self._in_tiles(plan.as_one_tile(), recipe, advance)
 
     def _in_tiles(self, plan: Plan, recipe: Recipe, advance: Callable[[float], None]) -> Smoothed:
         runner = Threads(advance)

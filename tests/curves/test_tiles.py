@@ -13,6 +13,7 @@ from nig_gis import fit_curves, smooth
 from nig_gis.core import kernels, memory
 from nig_gis.curves.api import job_of
 from nig_gis.curves.input.options import Density
+from nig_gis.curves.result.fitted import refusal
 from nig_gis.curves.tiles import fragments, rounds
 from tests.curves import shapes
 from tests.curves.promises import apart, check_promises, geometries
@@ -81,6 +82,33 @@ def test_dirty_layers_keep_their_promises(small_tiles, monkeypatch, seed):
     assert not random_layers.broken_promises(
         geometries(layer), after, tolerance, in_degrees, areas=areas
     )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_hairlines_close_across_seams_and_every_area_holds(pins, seed):
+    cells = shapes.polygonised(shapes.class_raster(seed, side=110, blur=1.5))[0]
+    layer = gpd.GeoSeries(cells, crs=32633).scale(10, 10, origin=(0, 0)).rotate(25 * seed, (0, 0))
+    layer = layer.translate(5e5, 5e6).to_crs(4326).transform(lambda xy: xy.round(6))
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        after = geometries(smooth(layer, tolerance=10))
+    assert pins and not random_layers.broken_promises(
+        geometries(layer), after, 10, True, areas=True
+    )
+
+
+def test_a_layer_whose_seams_cannot_be_drawn_is_smoothed_whole(small_tiles, monkeypatch):
+    layer, take_turn = (
+        shapes.polygonised(shapes.class_raster(4, side=110, blur=3))[0],
+        rounds.take_turn,
+    )
+
+    def failing(recipe, window, fragments):
+        if fragments.is_pin.any():
+            raise refusal(0j)
+        return take_turn(recipe, window, fragments)
+
+    monkeypatch.setattr(rounds, "take_turn", failing)
+    assert apart(smooth(layer), fit_curves(layer).geometries()) < 0.03
 
 
 def test_one_ring_through_many_tiles_is_reported_truly(pins):

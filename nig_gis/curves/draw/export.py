@@ -28,7 +28,7 @@ from nig_gis.curves.draw.unbundling import Unbundling
 from nig_gis.curves.graph.graph import Graph
 from nig_gis.curves.graph.tangles import tangle_faults
 from nig_gis.curves.graph.topology import Watch
-from nig_gis.curves.graph.window import HEM
+from nig_gis.curves.graph.window import HEEDED
 from nig_gis.curves.input.paths import LOCK
 from nig_gis.curves.network.network import Network
 
@@ -96,9 +96,8 @@ class Export:
             broken = watch.conflicts(points, lines.bounds, reach, lines.kept) & free
             sizes = sizes_of(lines.bounds)
             coarse = (lacking & (sizes < _FEW_VERTICES)).repeat(sizes) & free
-            if (window := graph.subject.window) and (broken.any() or coarse.any()):
-                heeded = window.clear(lines.points, lines.bounds, HEM)
-                broken, coarse = broken & heeded, coarse & heeded
+            if (window := graph.subject.window) and broken.any():
+                broken &= window.clear(lines.points, lines.bounds, HEEDED)
             counts.append(int((broken | coarse).sum()))
             # If mending has stopped helping, the curves themselves are to blame.
             stalled = attempt > 3 and counts[-1] >= counts[-4]
@@ -110,7 +109,9 @@ class Export:
         edges = (broken | lacking.repeat(sizes) & free).nonzero()[0]
         faults = self.network.start.at(parameters[np.append(edges, edges + 1)])
         source = lines.source if len(self.network.source) else np.empty(0)
-        faults = np.append(faults, tangle_faults(graph, lines.points, lines.bounds))
+        faults = np.append(
+            faults, graph.subject.heeded(tangle_faults(graph, lines.points, lines.bounds))
+        )
         return Drawing(parameters, points, lines.bounds, source), faults
 
     def _balanced(self) -> tuple[Points, Polylines, Flags]:

@@ -10,7 +10,7 @@ from nig_gis.core.neighbours import first_equal
 from nig_gis.curves.graph.areas import Areas, error_scales, ring_areas
 from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.graph.topology import Topology
-from nig_gis.curves.graph.window import HEM, Window
+from nig_gis.curves.graph.window import HEEDED, Window
 from nig_gis.curves.input.paths import SMOOTH, BarePaths
 from nig_gis.curves.input.ruler import Ruler
 
@@ -27,6 +27,7 @@ class Excerpt:
     loose_ends: Flags  # (paths, 2): the path goes on from there, unseen
     is_rough: Flags  # by path: none of it will be final, so its area is only a guide
     done: Flags  # by edge
+    owes: Flags  # by edge: an earlier tile has counted on where it will be drawn
     pins: Points  # the places at which a drawn stretch ends, and is to be continued
     headings: Points  # in the working plane, in which to leave each
 
@@ -79,7 +80,9 @@ class Subject:
         """Those of these working places that are not at a tile's rim, where all is redone."""
         if not self.window or not len(faults):
             return faults
-        return faults[self.window.clear(faults.repeat(2), 2 * np.arange(len(faults) + 1), HEM)[::2]]
+        return faults[
+            self.window.clear(faults.repeat(2), 2 * np.arange(len(faults) + 1), HEEDED)[::2]
+        ]
 
     @property
     def working(self) -> Points:

@@ -35,8 +35,12 @@ _LARGEST_SHIFT = 0.985  # tolerances, at vertices and edge middles
 _SLACK_KEPT = 0.25  # at each fault
 
 
-def refusal(place: complex) -> InputError:
-    return InputError(
+class UnfitError(InputError):
+    """No curves were found that keep every promise."""
+
+
+def refusal(place: complex) -> UnfitError:
+    return UnfitError(
         f"The layer cannot be smoothed near ({place.real}, {place.imag}) without breaking its"
         " topology, areas or tolerance: mend it there, or lock it."
     )
@@ -54,9 +58,9 @@ class Fitted:
         drawing, faults = export.finish()
         fitted = cls(export.graph, export.network, drawing)
         subject = fitted.subject
-        if not len(subject.heeded(faults)) and not export.network.noise:
+        if not len(faults) and not export.network.noise:
             faults = subject.working[fitted.wrong_areas.repeat(sizes_of(subject.paths.bounds))]
-        return fitted, subject.heeded(np.append(faults, fitted.strays()))
+        return fitted, np.append(faults, subject.heeded(fitted.strays()))
 
     def strays(self) -> Points:
         """The places in the working plane where the drawing lies too far off, or widens a gap."""

@@ -22,7 +22,7 @@ from nig_gis.curves.graph.graph import Graph
 from nig_gis.curves.graph.hairlines import WIDEST_HAIRLINE, closed, without_spurs
 from nig_gis.curves.graph.noding import EXACT, Noded, Noding, node
 from nig_gis.curves.graph.subject import Subject
-from nig_gis.curves.graph.window import MARGIN
+from nig_gis.curves.graph.window import HEM, Window
 from nig_gis.curves.input.frames import Frame, world_edges
 from nig_gis.curves.input.paths import LOCK
 from nig_gis.curves.input.survey import LONG_RUN, Grid, Survey, surveyed_corners
@@ -77,7 +77,7 @@ class Problem:
         bounds, path = noded.bounds, groups_of(noded.bounds)
         locked = noded.on_any_copy(self._locked[noded.origin] & ~subject.too_thin[path])
         if subject.window:
-            locked |= subject.window.beside_bridges(ruler.to_working(noded.points), bounds)
+            locked |= _held_at_rim(subject, subject.window, noded)
         forced = noded.on_any_copy(forced | subject.too_thin[path]) & ~locked
 
         unsmoothed: Floats = np.zeros(len(bounds) - 1)
@@ -163,7 +163,10 @@ class Problem:
         rows = np.where(subject.is_polygon, subject.paths.row, -1)
         due = np.ones(len(subject.paths.points), np.bool_)
         if subject.window and noding.crowded.any():
-            due = subject.window.clear(subject.working, subject.paths.bounds, MARGIN)
+            due = subject.window.clear(subject.working, subject.paths.bounds, HEM)
+        if subject.excerpt:  # a hairline that an earlier tile left open may have lent it area
+            alone = noding.noded.origin[_has_one_side(subject, noding.noded)]
+            due[alone[subject.excerpt.owes[alone]]] = False
         widths, rows = widths.repeat(sizes) * due, rows.repeat(sizes)
         return closed(noding.noded, widths, rows, self._locked, noding.crowded)
 
@@ -184,3 +187,17 @@ class Problem:
             span = borders.least_by_arc(self.spans).repeat(sizes)
             reach *= 0.5 ** restraint.halvings(subject.ruler.to_working(borders.points), span)
         return reach
+
+
+def _held_at_rim(subject: Subject, window: Window, noded: Noded) -> Flags:
+    """The edges in a tile's hem that have a polygon on one side only, and must wait unmoved.
+
+    The other side may be an unseen neighbour's, and area lost to it could never be made up.
+    """
+    clear = window.clear(subject.ruler.to_working(noded.points), noded.bounds, HEM)
+    return _has_one_side(subject, noded) & ~clear
+
+
+def _has_one_side(subject: Subject, noded: Noded) -> Flags:
+    is_polygon = subject.is_polygon.repeat(sizes_of(noded.bounds)) & (noded.edge >= 0)
+    return np.bincount(noded.edge[is_polygon], minlength=len(is_polygon) + 1)[noded.edge] == 1

@@ -5,13 +5,13 @@ whose lines lie elsewhere, draw the seams. Every task returns parcels by address
 """
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
-from nig_gis.core.arrays import Flags, Floats, Points, as_xy, opens_edge, sizes_of
+from nig_gis.core.arrays import Floats, Points, as_xy, opens_edge, sizes_of
 from nig_gis.curves.graph.areas import AREA_ERROR, AREA_PROMISE, ring_areas
 from nig_gis.curves.graph.shifts import shifts
 from nig_gis.curves.graph.subject import Subject
@@ -29,6 +29,7 @@ from nig_gis.curves.tiles.turn import take_turn, waiting
 Outbox = dict[Hashable, Any]
 
 _BRIDGES = -1  # in place of a tile, for the edges that run from one into another
+_SHORT_BRIDGE = 2.0  # tolerances: it lies well within the hem
 _EVERYWHERE = np.array([-np.inf, -np.inf, np.inf, np.inf])
 
 
@@ -59,6 +60,10 @@ class Plan:
         censuses = runner.results(tasks)
         boxes = np.array([census.box(ruler) for census in censuses])
         return cls(chunks, boxes, tilings(Census.total(censuses), ruler))
+
+    def as_one_tile(self) -> "Plan":
+        whole = replace(self.tilings[-1], loads=self.tilings[0].loads.sum(keepdims=True))
+        return replace(self, tilings=[whole])
 
     @property
     def load(self) -> int:
@@ -136,18 +141,16 @@ def _by_tile(fragments: Fragments, ruler: Ruler, number: int, tiling: Tiling) ->
 def _bridge(
     ruler: Ruler, number: int, tiling: Tiling, later: Tiling, parcels: list[Fragments]
 ) -> Outbox:
-    """Pass the edges between tiles on to the next round, and tell each tile of its own."""
+    """Pass the edges between tiles on to the next round, and tell each tile of the long ones."""
     if not parcels:
         return {}
     fragments = Fragments.joined(parcels)
     edges = opens_edge(fragments.bounds).nonzero()[0]
     ends = ruler.to_working(fragments.points)[np.column_stack([edges, edges + 1])]
+    ends = ends[np.abs(ruler.measured(ends[:, 1] - ends[:, 0], ends[:, 0].copy())) > _SHORT_BRIDGE]
     xy = as_xy(ends.ravel()).reshape(-1, 2, 2)
     boxes = np.hstack([xy.min(axis=1), xy.max(axis=1)])
-    told: Outbox = {}
-    for tile, box in enumerate(tiling.boxes):
-        own = overlapping(boxes, box)
-        told["bridges", tile] = ends[own], ~fragments.done[edges[own]]
+    told = {("bridges", at): ends[overlapping(boxes, box)] for at, box in enumerate(tiling.boxes)}
     return _by_tile(fragments, ruler, number + 1, later) | told
 
 
@@ -157,12 +160,12 @@ def _turn(
     later: Tiling | None,
     box: Floats,
     parcels: list[Fragments],
-    bridges: list[tuple[Points, Flags]],
+    bridges: list[Points],
 ) -> Outbox:
     if not parcels:
         return {}
-    unseen = bridges[0] if bridges else (np.empty((0, 2), np.complex128), np.empty(0, np.bool_))
-    window, given = Window(recipe.ruler, box, *unseen) if later else None, Fragments.joined(parcels)
+    unseen = bridges[0] if bridges else np.empty((0, 2), np.complex128)
+    window, given = Window(recipe.ruler, box, unseen) if later else None, Fragments.joined(parcels)
     drawn, figures = take_turn(recipe, window, given)
     chunks = (drawn.path >> 32).repeat(sizes_of(drawn.bounds))
     if window:

@@ -18,6 +18,7 @@ from nig_gis.core.arrays import (
     count_below,
     dot,
     edges_of,
+    ends_of,
     groups_of,
     norm,
     offset_from,
@@ -115,7 +116,10 @@ class _Seam:
         """Leave raw what was drawn of these edges of the input."""
         given = (edges & opens_edge(self.borders.bounds)).nonzero()[0]
         arc = self.borders.bounds.searchsorted(given, "right") - 1
-        given, arc = given[self.free[arc]], arc[self.free[arc]]
+        # What was only held there will move later, and so must the arcs that meet it.
+        held = np.isin(self.borders.junction, self.borders.junction[arc[~self.free[arc]]])
+        ends = (ends_of(self.drawing.bounds) - np.arange(2))[held & self.free[:, None]]
+        given, arc, self.raw[ends] = given[self.free[arc]], arc[self.free[arc]], True
         _mark_drawn(given, arc, self.along, self.drawing.source, self.drawing.bounds, self.raw)
 
     def give_up(self, vertices: Ints, edges: int) -> bool:

@@ -27,6 +27,7 @@ _PHASE = 0.0137  # of a cell, so that no line runs through the vertices of a ras
 _FAR = 1 << 44  # cells
 _SEAM_OF_CELL = 0.15  # the share of a cell's load that a line along its side leaves for later
 _ROUNDS = 3
+_SEAMS_AT_ONCE = 4  # capacities: cutting a seam is harder on its areas than cutting a raw layer
 
 
 def loads(paths: BarePaths, role: int, ruler: Ruler) -> Iterator[tuple[Points, Ints]]:
@@ -92,8 +93,7 @@ def tilings(census: Census, ruler: Ruler) -> list[Tiling]:
     cells, load, rounds = as_xy(census.cells).astype(np.int64), census.loads, list[Tiling]()
     while not rounds or len(rounds[-1].boxes) > 1:
         turn = len(rounds)
-        # The seams are little work, and smaller tiles keep all cores at it.
-        capacity = np.inf if turn == _ROUNDS else CAPACITY / (3 if turn else 1)
+        capacity = np.inf if turn == _ROUNDS else CAPACITY * (_SEAMS_AT_ONCE if turn else 1)
         rounds.append(_Builder(turn, ruler.zero, capacity).tiling(cells, load))
         zero = np.array([ruler.zero.real, ruler.zero.imag])
         middles = (cells + _PHASE + 0.5) * _CELL + zero

@@ -8,6 +8,7 @@ from nig_gis.core.arrays import (
     Flags,
     Floats,
     Ints,
+    Points,
     bounds_from,
     edges_of,
     ends_of,
@@ -15,7 +16,7 @@ from nig_gis.core.arrays import (
     shared_out,
     sizes_of,
 )
-from nig_gis.core.neighbours import first_equal, within
+from nig_gis.core.neighbours import first_equal, near_any, within
 from nig_gis.curves.draw.ordinates import drawn_ordinates
 from nig_gis.curves.graph.areas import ring_areas
 from nig_gis.curves.graph.subject import Excerpt, Subject
@@ -29,6 +30,7 @@ from nig_gis.curves.run.recipe import Recipe
 from nig_gis.curves.tiles.fragments import Fragments
 from nig_gis.curves.tiles.seams import spliced
 
+_ON_AN_EDGE = 1e-7  # tolerances
 _NEAR = 3.0  # tolerances: a drawn edge this near a raw one is an obstacle to it
 # A fragment's share of its ring's allowance is this times the root of its share of the length,
 # since their errors seldom add up. Less leaves a seam no room, and more may break the promise.
@@ -39,22 +41,25 @@ def take_turn(recipe: Recipe, window: Window | None, given: Fragments) -> tuple[
     """The fragments, drawn as far as the window lets them be. With none, that is all the way."""
     given = given.taken(_bare(given).canonical_arrangement(given.area, given.mark).order)
     working, sizes = recipe.ruler.to_working(given.points), sizes_of(given.bounds)
-    ready = given.raw & (window.clear(working, given.bounds, MARGIN) if window else True)
     if not (given.raw & (given.role == SMOOTH).repeat(sizes)).any():
-        return replace(given, done=given.done | ready), Figures()
+        ready = window.clear(working, given.bounds, MARGIN) if window else True
+        return replace(given, done=given.done | given.raw & ready), Figures()
+
+    past_hem = given.raw & (window.clear(working, given.bounds, HEM) if window else True)
 
     def summed(values: Floats | Flags) -> Floats:
         return np.add.reduceat(values, given.bounds[:-1], dtype=np.float64)
 
     is_cut, lengths = given.span < given.whole_span, recipe.ruler.lengths_of(working, given.bounds)
     is_rough, is_new = (
-        is_cut & (summed(ready) == 0),
+        is_cut & (summed(past_hem) == 0),
         ~is_cut & (summed(given.done | (given.owed != 0)) == 0),
     )
     share = np.minimum(_SHARE_OF_ROOT * np.sqrt(lengths / given.length.clip(1e-300)), _MOST_SHARE)
     allowed = given.allowance * np.where(is_new, 1, share.clip(1e-9))
     allowed[summed(given.raw) == 0] = np.inf
-    enclosed = ring_areas(working, given.bounds, recipe.ruler.globe) + summed(given.owed)
+    deferred = summed(given.owed * (held := _held(given, past_hem)))
+    enclosed = ring_areas(working, given.bounds, recipe.ruler.globe) + summed(given.owed * ~held)
     subject = Subject(
         _bare(given),
         given.role,
@@ -72,11 +77,14 @@ def take_turn(recipe: Recipe, window: Window | None, given: Fragments) -> tuple[
     drawn = replace(
         _drawn(given, fitted, unrounded), shift=np.where(is_new, fitted.measures[0], np.inf)
     )
-    # An error is kept, so that the debts still cancel, unless it passed unheeded at the rim.
+    # An error is kept, so that the debts still cancel, unless it passed unpast_hem at the rim.
     lacking = given.area - unrounded.measures[1]
     unpaid = lacking * (np.abs(lacking) > 1.5 * allowed)
     lengths = np.abs(edges_of(drawn.points, drawn.bounds)) * drawn.raw
     drawn.owed[:] += shared_out(unpaid, lengths, drawn.bounds)
+    if deferred.any() and window:
+        is_clear = window.clear(recipe.ruler.to_working(drawn.points), drawn.bounds, HEM)
+        drawn.owed[:] += shared_out(deferred, lengths * _held(drawn, is_clear), drawn.bounds)
     return drawn, recipe.figures(unrounded.graph)
 
 
@@ -110,7 +118,36 @@ def _excerpt(fragments: Fragments, window: Window | None, ruler: Ruler, is_rough
     pins, behind = pins[chosen], behind[chosen]
     last = np.where(done[pins], pins + 1, behind)
     headings = ruler.to_working(points[pins]) - ruler.to_working(points[last])
-    return Excerpt(window, loose, is_rough, done, points[pins], headings / np.abs(headings))
+    return Excerpt(
+        window,
+        loose,
+        is_rough,
+        done,
+        fragments.owed != 0,
+        points[pins],
+        headings / np.abs(headings),
+    )
+
+
+def _held(fragments: Fragments, is_clear: Flags) -> Flags:
+    """The raw edges that the fit will hold, or has held, and whose debts must wait with them."""
+    held = fragments.raw & ~is_clear
+    edges = held.nonzero()[0]
+    first = first_equal(fragments.points[edges] + fragments.points[edges + 1])
+    held[edges] = np.bincount(first)[first] == 1
+    return held
+
+
+def _only_held(
+    given: Fragments, window: Window, points: Points, bounds: Ints, done: Flags
+) -> Flags:
+    """The edges that count as drawn only because they were held in the hem, for this turn."""
+    before, after = map(window.ruler.to_working, (given.points, points))
+    held = done & opens_edge(bounds) & ~window.clear(after, bounds, HEM)
+    edges, old = held.nonzero()[0], given.done.nonzero()[0]
+    middles = (after[edges] + after[edges + 1]) / 2
+    held[edges] = ~near_any(middles, middles, before[np.column_stack([old, old + 1])], _ON_AN_EDGE)
+    return held
 
 
 def _drawn(given: Fragments, fitted: Fitted, unrounded: Fitted) -> Fragments:
@@ -130,8 +167,8 @@ def _drawn(given: Fragments, fitted: Fitted, unrounded: Fitted) -> Fragments:
     loose = given.loose_ends  # which noding may have moved by a digit
     points[ends_of(bounds)[loose]] = given.points[ends_of(given.bounds)[loose]]
     done = np.roll(done, -1)
-    if window := fitted.subject.window:  # these were only held for this turn
-        done &= ~window.beside_bridges(window.ruler.to_working(points), bounds)
+    if window := fitted.subject.window:
+        done &= ~_only_held(given, window, points, bounds, done)
     is_pin = arcs.is_pin[vertex]
     if given.is_pin.any():
         is_pin |= np.isin(points, given.points[given.is_pin])
