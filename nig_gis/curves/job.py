@@ -118,7 +118,7 @@ class Job:
         with progress.task("Smoothing", plan.load) as advance:
             with suppress(UnfitError):
                 return self._in_tiles(plan, recipe, advance)
-            # A seam cannot undo what its tiles drew. One process, unlike Dask, can do without seams.
+            # A seam cannot undo what tiles drew. One process, unlike Dask, can do without seams.
             return self._in_tiles(plan.as_one_tile(), recipe, advance)
 
     def _in_tiles(self, plan: Plan, recipe: Recipe, advance: Callable[[float], None]) -> Smoothed:

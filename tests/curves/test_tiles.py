@@ -126,9 +126,8 @@ def test_lines_keep_their_ends_heights_and_measures(pins, small_tiles, monkeypat
     monkeypatch.setattr(small_tiles, "CAPACITY", 500)
     along = np.arange(900.0)
     x, y = along / 2, 20 * np.sin(along / 40) + along % 2 * 0.6
-    line = shapely.from_wkt(
-        f"LINESTRING ZM ({', '.join(f'{a} {b} {3 * a} {m}' for a, b, m in zip(x, y, along, strict=True))})"
-    )
+    vertices = (f"{a} {b} {3 * a} {m}" for a, b, m in zip(x, y, along, strict=True))
+    line = shapely.from_wkt(f"LINESTRING ZM ({', '.join(vertices)})")
     before, after = (
         shapely.get_coordinates(each, True, include_m=True)
         for each in (line, smooth(line, tolerance=1))

@@ -12,7 +12,7 @@ from nig_gis.curves.input.ruler import Ruler
 MARGIN = 8.0
 # And within this, what is not seen may matter, so no hairline is closed.
 HEM = 4.0
-# Faults of the map nearer than this are of what will be drawn again, and are mostly the hem's doing.
+# Nearer faults of the map are in what will be drawn again, and are mostly the hem's doing.
 HEEDED = 6.5
 
 

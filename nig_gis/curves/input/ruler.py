@@ -87,7 +87,7 @@ class Ruler:
 
     @property
     def zero(self) -> complex:
-        """The CRS's origin in the working plane. Grids hang on it, and not on the layer's extent."""
+        """The CRS's origin in the working plane. Grids hang on it, not on the layer's extent."""
         return -complex(self.origin.real / self.unit.real, self.origin.imag / self.unit.imag)
 
     @property

@@ -47,8 +47,8 @@ def smooth_strokes(
     The derivative is taken over `paces`, the spans' lengths on the curve as it last stood, so that
     it measures true bending: over their input `lengths`, a cusp would cost nothing.
 
-    Only the strokes that are `due` are solved. An open one ends at its junctions' `places`. A stroke is drawn to the places of the
-    junctions that it passes by their `grip`.
+    Only the strokes that are `due` are solved. An open one ends at its junctions' `places`. A
+    stroke is drawn to the places of the junctions that it passes by their `grip`.
     """
     longest = 0
     for stroke in range(start, stop):

@@ -161,7 +161,7 @@ class _Seam:
         return changes[::2], changes[1::2]
 
     def mixed(self) -> tuple[Points, Ints, Ints, Ints]:
-        """The points and bounds; by point, the drawn vertex that it is or follows, and the given."""
+        """The points and bounds; by point, the drawn vertex at or before it, and the given one."""
         (starts, stops), done = self.runs(), ~self.raw & opens_edge(self.drawing.bounds)
         first = self.landings[0, starts]
         kept, sizes = done | np.roll(done, 1), self.landings[1, stops] - first + 1
