@@ -11,6 +11,7 @@ from pandas.testing import assert_frame_equal
 
 from benchmarks import judge, random_layers
 from nig_gis import fit_curves, smooth
+from nig_gis.curves.tiles import tiling
 from tests.curves import shapes
 from tests.curves.promises import check_promises
 
@@ -81,7 +82,8 @@ def test_carried_layers_come_back_in_their_own_crs_and_on_their_sides(small_tile
 
 
 @pytest.mark.slow
-def test_a_worker_killed_in_mid_run_changes_nothing(small_tiles):
+def test_a_worker_killed_in_mid_run_changes_nothing(monkeypatch):
+    monkeypatch.setattr(tiling, "CAPACITY", 6000)  # the one figure that workers never read
     layer = dask_geopandas.from_geopandas(
         frame_of(shapes.polygonised(shapes.class_raster(1, side=300, blur=2))[0]), npartitions=12
     )
@@ -103,10 +105,14 @@ def test_a_worker_killed_in_mid_run_changes_nothing(small_tiles):
 
 
 def _block(number):
-    """A strip of ponds, with a vertex every 128th of a cell."""
+    """A strip of ponds with 128 vertices to a cell's side, 16 on each spot.
+
+    Those must all be held, sent and spilled, but take little time to smooth.
+    """
     ponds = shapes.polygonised(shapes.class_raster(number, side=60, blur=2))[0]
     ponds = shapely.transform(ponds, lambda xy: xy + np.array([60 * number, 0]))
-    return frame_of(shapely.segmentize(ponds, 1 / 128))
+    kind, xy, (rings, *others) = shapely.to_ragged_array(shapely.segmentize(ponds, 1 / 8))
+    return frame_of(shapely.from_ragged_array(kind, xy.repeat(16, axis=0), (16 * rings, *others)))
 
 
 def _size(number):
@@ -117,14 +123,14 @@ def _size(number):
 def test_a_layer_whose_geometry_is_larger_than_a_workers_memory(tmp_path):
     import dask.dataframe as dd
 
-    limit, count = 900_000_000, 130
+    limit, count = 650_000_000, 86
     with (
         cluster(memory_limit=limit, local_directory=tmp_path) as workers,
         distributed.Client(workers) as client,
     ):
         assert sum(client.gather(client.map(_size, range(count)))) > limit
         layer = dd.from_map(_block, range(count), meta=_block(0).iloc[:0])
-        after = smooth(layer, tolerance=1).compute()
+        after = smooth(layer, tolerance=0.5).compute()
     assert shapely.coverage_is_valid(after.geometry.array)
     assert after.union_all().equals(shapely.box(0, 0, 60 * count, 60))
     assert judge.corner_share(after.geometry.array) < 0.1

@@ -135,9 +135,11 @@ def _neighbours(parts: list[Part], where: str) -> LeftOut:
     """The geometries left out near those that the filter takes, and those on the rim, gathered."""
     import dask
 
+    from nig_gis.curves.tiles.dask_tasks import of_all
+
     wrapped = _wrapped(parts)
     extents = [dask.delayed(_extents, nout=2)(part, where) for part in wrapped]
-    boxes, hulls = (dask.delayed(np.hstack)(list(each)) for each in zip(*extents, strict=True))
+    boxes, hulls = (of_all(np.hstack, list(each)) for each in zip(*extents, strict=True))
     found = dask.compute(*(dask.delayed(_left_out)(part, where, boxes, hulls) for part in wrapped))
     return LeftOut(*map(np.concatenate, zip(*found, strict=True)))
 

@@ -17,6 +17,7 @@ from nig_gis.curves.preparation.locks import Locks
 from nig_gis.curves.preparation.parts import CHUNK_SHIFT, Parts, size_in_memory
 from nig_gis.curves.preparation.slivers import cleaned, lacking, sliver_width, surroundings
 from nig_gis.curves.preparation.specks import Patches, Sieve, absorbed, settled
+from nig_gis.curves.tiles.dask_tasks import kept, of_all, opaque
 from nig_gis.curves.tiles.tiling import overlapping
 
 Tasks = list[Any]  # one for each partition
@@ -41,7 +42,7 @@ class Edit:
 
 def edited(edits: Tasks, setting: Setting, options: Options) -> Tasks:
     """The partitions' edits after `clean` and `min_area`, kept on the workers."""
-    locks, edits = Locks.of(options.lock_in(setting.ruler.crs)), _kept(edits)
+    locks, edits = Locks.of(options.lock_in(setting.ruler.crs)), kept(edits)
     if options.clean is not None and (width := sliver_width(setting, options.clean)):
         edits = _cleaned(edits, width, locks)
     if options.min_area is not None and (
@@ -56,17 +57,17 @@ def _cleaned(edits: Tasks, width: complex, locks: Locks) -> Tasks:
         return Edit(*cleaned(edit.geometries, width, locks, chunk, near))
 
     chunks = list(range(len(edits)))
-    own = _kept(_each(lambda edit, at: Parts.of(edit.geometries, at).polygons, edits, chunks))
-    boxes, waiting = _kept(_each(lambda parts: surroundings(parts.shapes, width), own)), chunks
+    own = kept(_each(lambda edit, at: Parts.of(edit.geometries, at).polygons, edits, chunks))
+    boxes, waiting = kept(_each(lambda parts: surroundings(parts.shapes, width), own)), chunks
     while waiting:
         theirs, known = ([tasks[at] for at in waiting] for tasks in (own, boxes))
-        more = _kept(_each(partial(lacking, width=width), theirs, _near(known, own), known))
-        grown = _kept(_each(lambda *each: np.vstack(each), known, more))
+        more = kept(_each(partial(lacking, width=width), theirs, _near(known, own), known))
+        grown = kept(_each(lambda *each: np.vstack(each), known, more))
         for at, task in zip(waiting, grown, strict=True):
             boxes[at] = task
         counts = dask.compute(*_each(len, more))
         waiting = [at for at, count in zip(waiting, counts, strict=True) if count]
-    return _kept(_each(clean, edits, _for_all(locks, edits), chunks, _near(boxes, own)))
+    return kept(_each(clean, edits, _for_all(locks, edits), chunks, _near(boxes, own)))
 
 
 def _sifted(edits: Tasks, sieve: Sieve) -> Tasks:
@@ -77,22 +78,22 @@ def _sifted(edits: Tasks, sieve: Sieve) -> Tasks:
         return Edit(*sieve.finished(edit.geometries, patches, islets))
 
     chunks, sieves, reach = list(range(len(edits))), _for_all(sieve, edits), sieve.reach
-    patches = _kept(_each(patches_of, sieves, edits, chunks))
+    patches = kept(_each(patches_of, sieves, edits, chunks))
     specks = _near(
         _each(lambda own: own.polygons.boxes(), patches),
         _each(lambda own: own.specks.as_boxes(reach), patches),
     )
-    near = _kept(_each(lambda own, found: own.polygons.meeting(found.boxes()), patches, specks))
+    near = kept(_each(lambda own, found: own.polygons.meeting(found.boxes()), patches, specks))
     around = _near(_each(lambda own: own.boxes(_NODING_MARGIN * reach), near), near)
     linked = _each(Sieve.linked, sieves, near, around)
-    fates = dask.delayed(absorbed)([each[1] for each in linked])
+    fates = of_all(absorbed, [each[1] for each in linked])
     fates = _each(_share, [fates] * len(chunks), chunks)
-    near = _kept(_each(settled, [each[0] for each in linked], fates))
-    patches = _kept(_each(Sieve.merged, sieves, patches, near, _members(near)))
+    near = kept(_each(settled, [each[0] for each in linked], fates))
+    patches = kept(_each(Sieve.merged, sieves, patches, near, _members(near)))
     islets = _near(
         _each(lambda own: own.holed.boxes(), patches), _each(lambda own: own.islets, patches)
     )
-    return _kept(_each(finish, sieves, edits, patches, islets))
+    return kept(_each(finish, sieves, edits, patches, islets))
 
 
 def _share(fates: Patches, chunk: int) -> Patches:
@@ -112,12 +113,12 @@ def _members(near: Tasks) -> Tasks:
     for at, chunks in enumerate(dask.compute(*_each(lambda own: np.unique(hosts(own)), near))):
         for chunk in {at, *chunks.tolist()}:
             parcels[chunk].append(dask.delayed(sent)(near[at], chunk))
-    return _each(Parts.joined, parcels)
+    return [of_all(Parts.joined, each) for each in parcels]
 
 
 def _near(boxes: Tasks, offered: Tasks) -> Tasks:
     """For each array of boxes, the parts of all the `offered` tables that meet them."""
-    boxes, offered = _kept(boxes), _kept(offered)
+    boxes, offered = kept(boxes), kept(offered)
     wanted, extents = dask.compute(
         _each(_extent, boxes), _each(lambda parts: _extent(parts.boxes()), offered)
     )
@@ -127,7 +128,7 @@ def _near(boxes: Tasks, offered: Tasks) -> Tasks:
         [meeting(offered[at], own) for at in overlapping(extents, box).tolist() or [0]]
         for own, box in zip(boxes, wanted, strict=True)
     ]
-    return _each(Parts.joined, parcels)
+    return [of_all(Parts.joined, each) for each in parcels]
 
 
 def _extent(boxes: Floats) -> Floats:
@@ -140,8 +141,4 @@ def _each(function: Callable[..., Any], *columns: Tasks) -> Tasks:
 
 
 def _for_all(value: Any, tasks: Tasks) -> Tasks:
-    return [dask.delayed(value, traverse=False)] * len(tasks)
-
-
-def _kept(tasks: Tasks) -> Tasks:
-    return list(dask.persist(*tasks))
+    return [opaque(value)] * len(tasks)

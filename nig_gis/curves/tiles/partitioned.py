@@ -1,6 +1,5 @@
 """Smoothing a dask-geopandas frame without ever gathering it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -23,8 +22,9 @@ from nig_gis.curves.input.setting import Setting
 from nig_gis.curves.preparation.specks import nothing_left
 from nig_gis.curves.result.figures import Figures
 from nig_gis.curves.run.recipe import Recipe
+from nig_gis.curves.tiles.dask_tasks import DaskRunner, gathered, kept, opaque
 from nig_gis.curves.tiles.editing import Edit, edited
-from nig_gis.curves.tiles.rounds import Inbox, Plan, assembled
+from nig_gis.curves.tiles.rounds import Plan, assembled
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class PartitionedCurves:
         self._options, self._crs = options, layer.crs
         self._layers = [layer, *map(_partitioned, options.carried)]
         own, self._rows = self._read(layer, options.invalid, "")
-        self._setting = Setting.of(partial(_gathered, own), layer.crs, options.tolerance)
+        self._setting = Setting.of(partial(gathered, own), layer.crs, options.tolerance)
         self._edits, self._dropped = [None] * len(own), 0
         if options.clean is not None or options.min_area is not None:
             own = self._edit()
@@ -53,8 +53,8 @@ class PartitionedCurves:
         for other in self._layers[1:]:
             chunks += [(each, CARRY) for each in self._read(other, "repair", _CARRIED)[0]]
         barriers = self._setting.barriers(options.lock_in(layer.crs))
-        chunks.append((dask.delayed(_bare)(_opaque(barriers)), LOCK))
-        self._plan = Plan.of(_Tasks(), chunks, self._setting.ruler)
+        chunks.append((dask.delayed(_bare)(opaque(barriers)), LOCK))
+        self._plan = Plan.of(DaskRunner(), chunks, self._setting.ruler)
 
     @property
     def tolerance(self) -> Distance:
@@ -80,25 +80,25 @@ class PartitionedCurves:
         """Each partition's paths, kept on the workers, and the number of rows."""
         read = dask.delayed(_read, nout=3)
         found = [read(part, self._crs, invalid) for part in layer.geometry.to_delayed()]
-        paths, counts, repairs = dask.persist(*zip(*found, strict=True))
-        counts, repairs = dask.compute(counts, repairs)
+        found = kept([each for three in found for each in three])
+        paths, (counts, repairs) = found[::3], dask.compute(found[1::3], found[2::3])
         note_repairs((label for labels in repairs for label in labels), where)
-        return list(paths), sum(counts)
+        return paths, sum(counts)
 
     def _edit(self) -> list[Any]:
         """Apply `clean` and `min_area`. Returns each partition's paths after that."""
         start = dask.delayed(_unedited)
         given = [start(part, self._crs) for part in self._layers[0].geometry.to_delayed()]
         self._edits = edited(given, self._setting, self._options)
-        paths = dask.persist(*map(dask.delayed(_edited_paths), self._edits))
-        self._dropped = sum(_gathered(self._edits, lambda edit: int((~edit.kept).sum())))
-        if not any(_gathered(list(paths), lambda each: extended(each).any())):
+        paths = kept([dask.delayed(_edited_paths)(edit) for edit in self._edits])
+        self._dropped = sum(gathered(self._edits, lambda edit: int((~edit.kept).sum())))
+        if not any(gathered(paths, lambda each: extended(each).any())):
             raise nothing_left(self._options.min_area)
-        return list(paths)
+        return paths
 
     def started(self, density: Density) -> Lazy:
         recipe = Recipe.of(self._setting, self._options).drawing(density, self._setting)
-        runner = _Tasks(tokenize(self._plan.chunks, repr(recipe)))
+        runner = DaskRunner(tokenize(self._plan.chunks, repr(recipe)))
         inboxes, turns = self._plan.start(runner, recipe)
         frames, figures, waiting = [], [], iter(inboxes)
         for number, layer in enumerate(self._layers):
@@ -115,43 +115,6 @@ class PartitionedCurves:
 
 
 _CARRIED = " of a layer carried along"
-
-
-class _Tasks:
-    """The runner whose tasks are Dask's. With the same `token`, they get the same keys."""
-
-    def __init__(self, token: str | None = None) -> None:
-        self.token, self.count = token, 0
-
-    def start(self, function: Callable[..., Any], calls: list[tuple], load: list[int]) -> list[Any]:
-        name = getattr(function, "func", function).__name__.strip("_")
-        return [self._task(name, function, *map(self._argument, call)) for call in calls]
-
-    def results(self, tasks: list[Any]) -> list[Any]:
-        return list(dask.compute(*tasks))
-
-    def _task(self, name: str, function: Callable[..., Any], *arguments: Any) -> Any:
-        self.count += 1
-        key = self.token and (f"{name}-{self.token}", self.count)
-        return dask.delayed(function, pure=False)(*arguments, dask_key_name=key)
-
-    def _argument(self, given: Any) -> Any:
-        if not isinstance(given, Inbox):
-            return given
-        parcels = [self._task("parcel", dict.get, task, given.address) for task in given.tasks]
-        return self._task("inbox", _present, *parcels)
-
-
-def _present(*parcels: Any) -> list[Any]:
-    return [parcel for parcel in parcels if parcel is not None]
-
-
-def _opaque(value: Any) -> Any:
-    return dask.delayed(value, traverse=False)
-
-
-def _gathered(chunks: list[Any], function: Callable[[Any], Any]) -> list[Any]:
-    return list(dask.compute(*(dask.delayed(function)(paths) for paths in chunks)))
 
 
 def _partitioned(layer: Any) -> Any:
