@@ -19,6 +19,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba import types
 
 from nig_gis.core.kernel_cache import load_lightly
 
@@ -50,7 +51,11 @@ def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call; leaving out its Python wrapper saves time."""
     _digest(function)
     options: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(error_model="numpy", **options)(function)
+    compiled: Any = numba.njit(error_model="numpy", **options)(function)
+    # Numba would compile it again for each constant that it is called with, such as a first 0.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda args, kws: template(tuple(map(types.unliteral, args)), kws)
+    return compiled
 
 
 def _digest(function: Callable[..., Any]) -> str:

@@ -6,19 +6,16 @@ import numpy as np
 
 from nig_gis.core.arrays import (
     Flags,
-    Floats,
     Ints,
     Points,
     bounds_from,
     edges_of,
     ends_of,
     opens_edge,
-    shared_out,
     sizes_of,
 )
 from nig_gis.core.neighbours import first_equal, near_any, within
 from nig_gis.curves.draw.ordinates import drawn_ordinates
-from nig_gis.curves.graph.areas import ring_areas
 from nig_gis.curves.graph.subject import Excerpt, Subject
 from nig_gis.curves.graph.window import HEM, MARGIN, Window
 from nig_gis.curves.input.paths import SMOOTH, BarePaths
@@ -28,74 +25,47 @@ from nig_gis.curves.result.figures import Figures
 from nig_gis.curves.result.fitted import Fitted
 from nig_gis.curves.run.recipe import Recipe
 from nig_gis.curves.tiles.fragments import Fragments
+from nig_gis.curves.tiles.ledger import Ledger
 from nig_gis.curves.tiles.seams import spliced
 
 _ON_AN_EDGE = 1e-7  # tolerances
 _NEAR = 3.0  # tolerances: a drawn edge this near a raw one is an obstacle to it
-# A fragment's share of its ring's allowance is this times the root of its share of the length,
-# since their errors seldom add up. Less leaves a seam no room, and more may break the promise.
-_SHARE_OF_ROOT, _MOST_SHARE = 2.0, 0.5
 
 
 def take_turn(recipe: Recipe, window: Window | None, given: Fragments) -> tuple[Fragments, Figures]:
     """The fragments, drawn as far as the window lets them be. With none, that is all the way."""
     given = given.taken(_bare(given).canonical_arrangement(given.area, given.mark).order)
-    working, sizes = recipe.ruler.to_working(given.points), sizes_of(given.bounds)
-    if not (given.raw & (given.role == SMOOTH).repeat(sizes)).any():
+    if not (given.raw & (given.role == SMOOTH).repeat(sizes_of(given.bounds))).any():
+        working = recipe.ruler.to_working(given.points)
         ready = window.clear(working, given.bounds, MARGIN) if window else True
         return replace(given, done=given.done | given.raw & ready), Figures()
-
-    past_hem = given.raw & (window.clear(working, given.bounds, HEM) if window else True)
-
-    def summed(values: Floats | Flags) -> Floats:
-        return np.add.reduceat(values, given.bounds[:-1], dtype=np.float64)
-
-    is_cut, lengths = given.span < given.whole_span, recipe.ruler.lengths_of(working, given.bounds)
-    is_rough, is_new = (
-        is_cut & (summed(past_hem) == 0),
-        ~is_cut & (summed(given.done | (given.owed != 0)) == 0),
-    )
-    share = np.minimum(_SHARE_OF_ROOT * np.sqrt(lengths / given.length.clip(1e-300)), _MOST_SHARE)
-    allowed = given.allowance * np.where(is_new, 1, share.clip(1e-9))
-    allowed[summed(given.raw) == 0] = np.inf
-    deferred = summed(given.owed * (held := _held(given, past_hem)))
-    enclosed = ring_areas(working, given.bounds, recipe.ruler.globe) + summed(given.owed * ~held)
+    ledger = Ledger.of(given, window, recipe.ruler)
     subject = Subject(
         _bare(given),
         given.role,
         recipe.ruler,
         recipe.area_error,
-        given.area,
-        given.length,
-        given.width,
-        allowed,
-        given.area - enclosed,
-        _excerpt(given, window, recipe.ruler, is_rough),
+        areas=given.area,
+        lengths=given.length,
+        widths=given.width,
+        allowances=ledger.allowed,
+        elsewhere=ledger.elsewhere,
+        excerpt=_excerpt(given, window, recipe.ruler, ledger.is_rough),
     )
     unrounded = recipe.redrawn(recipe.fit(subject))
     fitted = recipe.rounded(unrounded)
-    drawn = replace(
-        _drawn(given, fitted, unrounded), shift=np.where(is_new, fitted.measures[0], np.inf)
-    )
-    # An error is kept, so that the debts still cancel, unless it passed unpast_hem at the rim.
-    lacking = given.area - unrounded.measures[1]
-    unpaid = lacking * (np.abs(lacking) > 1.5 * allowed)
-    lengths = np.abs(edges_of(drawn.points, drawn.bounds)) * drawn.raw
-    drawn.owed[:] += shared_out(unpaid, lengths, drawn.bounds)
-    if deferred.any() and window:
-        is_clear = window.clear(recipe.ruler.to_working(drawn.points), drawn.bounds, HEM)
-        drawn.owed[:] += shared_out(deferred, lengths * _held(drawn, is_clear), drawn.bounds)
-    return drawn, recipe.figures(unrounded.graph)
+    drawn = _drawn(given, fitted, unrounded)
+    owed = drawn.owed + ledger.carried_over(drawn, given.area - unrounded.measures[1])
+    shift = np.where(ledger.is_new, fitted.measures[0], np.inf)
+    return replace(drawn, owed=owed, shift=shift), recipe.figures(unrounded.graph)
 
 
 def waiting(fragments: Fragments, window: Window) -> Flags:
     """By edge: whether a later tile needs it, because it is raw or may lie near one that is."""
     ruler, raw = window.ruler, fragments.raw
     points, edges = ruler.to_working(fragments.points), raw.nonzero()[0]
-    vectors, scales = (
-        edges_of(points, fragments.bounds),
-        1 + 1j if ruler.uniform else ruler.scales(points),
-    )
+    vectors = edges_of(points, fragments.bounds)
+    scales = 1 + 1j if ruler.uniform else ruler.scales(points)
     radii = _NEAR / np.minimum(scales.real, scales.imag) + np.abs(vectors) / 2
     near = within(points + vectors / 2, radii, Anchors(points[edges], points[edges + 1]).points(2))
     return raw | near | ~window.clear(points, fragments.bounds, HEM + 1)
@@ -127,15 +97,6 @@ def _excerpt(fragments: Fragments, window: Window | None, ruler: Ruler, is_rough
         points[pins],
         headings / np.abs(headings),
     )
-
-
-def _held(fragments: Fragments, is_clear: Flags) -> Flags:
-    """The raw edges that the fit will hold, or has held, and whose debts must wait with them."""
-    held = fragments.raw & ~is_clear
-    edges = held.nonzero()[0]
-    first = first_equal(fragments.points[edges] + fragments.points[edges + 1])
-    held[edges] = np.bincount(first)[first] == 1
-    return held
 
 
 def _only_held(
