@@ -123,7 +123,7 @@ def _size(number):
 def test_a_layer_whose_geometry_is_larger_than_a_workers_memory(tmp_path):
     import dask.dataframe as dd
 
-    limit, count = 650_000_000, 86
+    limit, count = 750_000_000, 100
     with (
         cluster(memory_limit=limit, local_directory=tmp_path) as workers,
         distributed.Client(workers) as client,

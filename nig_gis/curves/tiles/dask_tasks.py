@@ -1,6 +1,7 @@
 """Starting tasks on Dask, and keeping their results on the workers."""
 
 from collections.abc import Callable
+from functools import partial
 from operator import methodcaller
 from typing import Any
 from uuid import uuid4
@@ -10,6 +11,7 @@ from dask.base import tokenize
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 
+from nig_gis.core.memory import return_freed_memory
 from nig_gis.curves.tiles.rounds import Inbox
 
 
@@ -31,6 +33,8 @@ class DaskRunner:
         )
         name, layer, needed = f"{stem}-{tag}", dict[Any, Any](), dict[Any, Any]()
 
+        tidy = partial(_tidily, function)
+
         def argument(given: Any) -> Any:
             if isinstance(given, Inbox):
                 # Each parcel is a task, so that only it travels, and not its whole outbox.
@@ -47,12 +51,19 @@ class DaskRunner:
             return given
 
         for at, call in enumerate(calls):
-            layer[name, at] = (function, *map(argument, call))
+            layer[name, at] = (tidy, *map(argument, call))
         graph = HighLevelGraph.from_collections(name, layer, list(needed.values()))
         return [Delayed((name, at), graph, layer=name) for at in range(len(calls))]
 
     def results(self, tasks: list[Any]) -> list[Any]:
         return list(dask.compute(*tasks))
+
+
+def _tidily(function: Callable[..., Any], *arguments: Any) -> Any:
+    """A worker pauses while its process is large, and no spilling gives freed memory back."""
+    result = function(*arguments)
+    return_freed_memory()
+    return result
 
 
 def _present(*parcels: Any) -> list[Any]:
