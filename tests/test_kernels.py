@@ -55,7 +55,7 @@ def test_with_no_folder_for_the_cache_kernels_run_and_the_command_says_why_it_wa
     (tmp_path / "__pycache__").write_text("a file, where numba wants a folder")
     announced = """
 import contextlib, sys, apart
-from nig_gis.cli.compiling import compiling_announced
+from nig_gis.cli.compiling.notice import compiling_announced
 with contextlib.redirect_stderr(sys.stdout), compiling_announced():
     print(apart.run(7))
 """

@@ -50,7 +50,7 @@ class _Program(click.Group):
 
 def _work(job: str | None, callback: Callable[..., Any], /, **options: Any) -> Any:
     """Run a command whose options are sound. What starts here, --help never waits for."""
-    from nig_gis.cli.compiling import compiling_announced
+    from nig_gis.cli.compiling.notice import compiling_announced
     from nig_gis.files.sources import protecting
 
     is_rehearsal = click.get_current_context().obj is REHEARSING

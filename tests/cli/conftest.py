@@ -5,7 +5,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from nig_gis.cli import compiling
+from nig_gis.cli.compiling import notice
 from nig_gis.cli.program import program
 from nig_gis.core import kernels
 
@@ -14,7 +14,7 @@ from nig_gis.core import kernels
 def scratch(tmp_path, monkeypatch):
     """Run in an empty folder, as if every kernel were compiled, and undo what --jobs sets."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(compiling._Notice, "said", True)
+    monkeypatch.setattr(notice._Notice, "said", True)
     monkeypatch.setenv("NIG_GIS_TRACEBACK", "1")
     threads = kernels.thread_count()
     yield

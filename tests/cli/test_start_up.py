@@ -34,9 +34,9 @@ def test_a_first_run_compiles_for_all_options(
     said = start(job, sample_data / source, "-o", target).communicate()[1]
     assert said.count("Compiling kernels") == 1 and (tmp_path / target).exists()
     compiled = set(cache.rglob("*.nbc"))
-    rehearsal = f"from nig_gis.cli.rehearsal import rehearse; rehearse({job!r})"
+    rehearsal = f"from nig_gis.cli.compiling.rehearsal import rehearse; rehearse({job!r})"
     subprocess.run([sys.executable, "-c", rehearsal], check=True)
-    assert set(cache.rglob("*.nbc")) == compiled, "run python -m nig_gis.cli.rehearsal"
+    assert set(cache.rglob("*.nbc")) == compiled, "run python -m nig_gis.cli.compiling.rehearsal"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGTERM")

@@ -13,7 +13,7 @@ from numba.core.dispatcher import Dispatcher
 import nig_gis
 from nig_gis.cli.program import program
 from nig_gis.cli.serving import preview, session
-from nig_gis.cli.shared_frame import edges_on_frame
+from nig_gis.cli.smoothing.shared_frame import edges_on_frame
 
 
 def run(*words):
@@ -88,7 +88,9 @@ def test_after_compile_no_job_needs_another_kernel(sample_data, cases, tmp_path,
     run("smooth", sample_data / "terrain_probabilities.tif", "-o", "b.gpkg", "--min-area", "9px")
     run("zones", sample_data / "pentagon.geojson", "-o", "c.tif")
     run("walls", houses, "--streets", streets, "-o", "d.gpkg")
-    assert compiled and signatures() == compiled, "add a job that needs it to cli/rehearsal.py"
+    assert compiled and signatures() == compiled, (
+        "add a job that needs it to cli/compiling/rehearsal.py"
+    )
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ _COMPILING = 20  # times as long as a rehearsal
 @click.command("compile")
 def command() -> None:
     """Compile the kernels for this machine now, so that no later run pauses for that."""
-    from nig_gis.cli.compilers import Compilers
-    from nig_gis.cli.kernel_lists import JOBS
+    from nig_gis.cli.compiling.compilers import Compilers
+    from nig_gis.cli.compiling.kernel_lists import JOBS
+    from nig_gis.cli.compiling.rehearsal import rehearse
     from nig_gis.cli.messages import show
-    from nig_gis.cli.rehearsal import rehearse
     from nig_gis.core import progress
 
     with progress.task("Compiling", _COMPILING + len(JOBS)) as advance:

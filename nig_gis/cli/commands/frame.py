@@ -16,7 +16,7 @@ def command(part: Path, rest: Path, output: Path, overwrite: bool) -> None:
     """Write the edges of PART on the frame that it has together with REST, if there are any."""
     import geopandas as gpd
 
-    from nig_gis.cli.shared_frame import edges_on_frame
+    from nig_gis.cli.smoothing.shared_frame import edges_on_frame
     from nig_gis.files import write_layer
 
     layer, others = Reading().load(part), Reading().load(rest)

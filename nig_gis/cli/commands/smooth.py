@@ -1,7 +1,6 @@
 """`nig-gis smooth`."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
 import click
 
@@ -15,51 +14,8 @@ from nig_gis.cli.options import (
     option_group,
     read_options,
 )
+from nig_gis.cli.smoothing.settings import Fitting, Vectorizing, Writing
 from nig_gis.rings.names import NETWORKS
-
-
-@dataclass(frozen=True)
-class Fitting:
-    """The options of `fit_curves`, and whether to add to its locks what a filter leaves out."""
-
-    tolerance: str | None
-    network: str
-    preserve_area: bool
-    keep_corners: bool
-    lock: tuple[str, ...]
-    lock_neighbours: bool
-    along: tuple[str, ...]
-    invalid: str
-    min_area: str | None
-    keep_rows: bool
-    clean: str | None
-
-
-@dataclass(frozen=True)
-class Vectorizing:
-    """The options of `vectorize`."""
-
-    threshold: float | None = None
-    nodata: tuple[float, ...] = ()
-    connectivity: str = "4"
-
-
-@dataclass(frozen=True)
-class Writing:
-    """What to write, besides the smoothed layer, and how."""
-
-    deviation: str | None
-    spacing: str | None
-    precision: str | None
-    format: str | None
-    output_layer: str | None
-    along_output: tuple[Path, ...]
-    feature_report: Path | None
-    save_curves: Path | None
-    variants: int
-    sigma: str | None
-    correlation_length: str | None
-    seed: int
 
 
 def _distance(name: str, help: str) -> Decorator:
@@ -210,9 +166,9 @@ def command(
     degrees), or has a unit, as in 10m, 30ft or, for a raster's cells, 2px.
     """
     from nig_gis.cli.batch import run_batch
-    from nig_gis.cli.commands.smoothing import Smoothing
-    from nig_gis.cli.commands.smoothing_reports import overall
     from nig_gis.cli.planning import mosaic_tiles
+    from nig_gis.cli.smoothing.job import Smoothing
+    from nig_gis.cli.smoothing.reports import overall
 
     if not writing.variants and (writing.sigma or writing.correlation_length):
         raise click.UsageError("--sigma and --correlation-length need --variants.")

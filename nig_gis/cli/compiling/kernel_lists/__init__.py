@@ -1,7 +1,8 @@
 """For each job, the kernels that any of its options can need, with the types of their arguments.
 
 Numba learns the types from calls, one after another. Knowing them beforehand lets several processes
-compile at once. `python -m nig_gis.cli.rehearsal` rewrites the lists; a stale line only costs time.
+compile at once. `python -m nig_gis.cli.compiling.rehearsal` rewrites the lists.
+A stale line only costs time.
 """
 
 import json

@@ -39,7 +39,7 @@ class _Notice(event.Listener):
             return
         messages.show("Compiling kernels for this machine; later runs skip this.")
         if self.job and self.process == os.getpid():  # a batch's workers have no cores to spare
-            from nig_gis.cli.compilers import Compilers
+            from nig_gis.cli.compiling.compilers import Compilers
 
             self.compilers = Compilers()
             self.compilers.compile([self.job])

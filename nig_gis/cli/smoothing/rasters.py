@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nig_gis.cli.commands.smooth import Vectorizing
 from nig_gis.cli.options import Reading
+from nig_gis.cli.smoothing.settings import Vectorizing
 from nig_gis.core.errors import EmptyLayerError, InputError
 from nig_gis.files.formats import RASTER, NotALayerError, format_of
 from nig_gis.files.layer import Layer

@@ -25,7 +25,7 @@ class LeftOut:
         return cls(near, layer.geometries, others[:0] if is_traced else others)
 
     def locks(self, crs: Any) -> list[Layer]:
-        from nig_gis.cli.shared_frame import edges_on_frame
+        from nig_gis.cli.smoothing.shared_frame import edges_on_frame
 
         if len(self.near):
             note(

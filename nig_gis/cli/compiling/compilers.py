@@ -12,7 +12,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from nig_gis.cli import kernel_lists
+from nig_gis.cli.compiling import kernel_lists
 from nig_gis.core.kernels import thread_count
 
 _MOST = 6  # each takes 300 MB, and the largest module sets the time from there on
@@ -90,5 +90,5 @@ def serve() -> None:
 
 def _size(unit: tuple[str, Any]) -> int:
     """The length of a module's source stands for its time, so that the longest can go first."""
-    source = Path(__file__).parents[2].joinpath(*unit[0].split(".")).with_suffix(".py")
+    source = Path(__file__).parents[3].joinpath(*unit[0].split(".")).with_suffix(".py")
     return source.stat().st_size if source.is_file() else 1

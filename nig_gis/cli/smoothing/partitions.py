@@ -6,7 +6,7 @@ Only geometries pass through pandas. Each part's other columns go from its file 
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 import geopandas as gpd
@@ -16,9 +16,10 @@ from pyproj import CRS
 
 from nig_gis.cli.cluster import connected
 from nig_gis.cli.companions import joined, load_companion
-from nig_gis.cli.left_out import LeftOut
 from nig_gis.cli.planning import Task
 from nig_gis.cli.results import Outcome
+from nig_gis.cli.smoothing.left_out import LeftOut
+from nig_gis.cli.smoothing.request import Request
 from nig_gis.core.errors import InputError, require_extra
 from nig_gis.files import sources
 from nig_gis.files.crs import settle_crs
@@ -28,13 +29,10 @@ from nig_gis.files.neighbours import THIN_RIM, among, hull_of, middle_of, on_rim
 from nig_gis.files.parquet.parts import Part, list_parts
 from nig_gis.files.staging import refuse_existing, staged
 
-if TYPE_CHECKING:
-    from nig_gis.cli.commands.smoothing import Smoothing
-
 _WRITTEN_WITH_PARTS = re.compile(r"part[.-].*\.parquet|_(common_)?metadata|_SUCCESS|\..*\.crc")
 
 
-def smooth_partitions(job: "Smoothing", task: Task) -> Outcome:
+def smooth_partitions(job: Request, task: Task) -> Outcome:
     """Smooth a folder of parts as one layer, into another folder of parts."""
     require_extra("dask_geopandas", "dask", "Partitioned GeoParquet")
     import dask_geopandas  # noqa: F401  It teaches Dask what a GeoDataFrame is.
@@ -83,7 +81,7 @@ def smooth_partitions(job: "Smoothing", task: Task) -> Outcome:
     return Outcome(f"{line}, in {len(parts):,} partitions")
 
 
-def _check_request(job: "Smoothing", task: Task) -> None:
+def _check_request(job: Request, task: Task) -> None:
     if len(job.outputs(task)) > 1 + len(job.fitting.along) or task.plot is not None:
         raise click.UsageError(
             "Partitioned GeoParquet is never gathered, so it takes no --variants, --plot,"

@@ -20,7 +20,7 @@ import rasterio
 import shapely
 from affine import Affine
 
-from nig_gis.cli import kernel_lists
+from nig_gis.cli.compiling import kernel_lists
 from nig_gis.cli.program import REHEARSING, program
 from nig_gis.cli.serving.preview import Preview
 from nig_gis.curves.tiles import tiling
