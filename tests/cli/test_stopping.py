@@ -147,7 +147,7 @@ def test_too_many_vertices_are_refused_and_too_little_memory_is_named(start):
     geo = {"primary_column": "g", "columns": {"g": {"encoding": "WKB", "crs": None}}}
     pq.write_table(pa.table({"g": rows}, metadata={"geo": json.dumps(geo)}), "many.parquet")
     assert f"{limits.MOST_VERTICES:,}" in refusal(start, "many.parquet", mebibytes=4000)
-    assert "Memory ran out" in refusal(start, "many.parquet")
+    assert "Memory ran out" in refusal(start, "many.parquet", mebibytes=1000)
 
 
 def test_a_huge_raster_is_refused_before_it_is_read(start):
