@@ -9,6 +9,7 @@ import nig_gis
 import nig_gis.files
 import nig_gis.nn
 from nig_gis.curves.result.smoothed import Smoothed
+from nig_gis.curves.tiles.partitioned import PartitionedCurves
 from nig_gis.rings.fit import RingCurve
 
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
@@ -23,11 +24,12 @@ def signature(function, *, bound=False):
 
 def members(kind):
     # A torch module's `forward` is what a call runs, and `opaque` only guides the optimiser.
+    # `started` is for the command line, which also wants a summary of the work.
     fields = getattr(kind, "__dataclass_fields__", {})
     own = vars(Smoothed) | vars(kind) if issubclass(kind, Smoothed) else vars(kind)
     for name in dict.fromkeys([*fields, *own]):
         member = own.get(name)
-        if name.startswith("_") or name in ("forward", "opaque"):
+        if name.startswith("_") or name in ("forward", "opaque", "started"):
             continue
         if inspect.isfunction(member):
             yield f"{kind.__name__}.{name}{signature(member, bound=True)}"
@@ -51,6 +53,7 @@ def public_entries():
             if inspect.isclass(value):
                 yield from members(value)
     yield from members(RingCurve)
+    yield from members(PartitionedCurves)
 
 
 def test_the_tables_hold_exactly_the_public_names_and_their_signatures():

@@ -2,7 +2,7 @@
 
 import json
 import os
-import subprocess
+import subprocess  # nosec B404
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -68,7 +68,7 @@ class Compilers:
         command, pipe = [sys.executable, "-c", _START, *sys.path], subprocess.PIPE
         with suppress(OSError):
             for _ in range(min(thread_count(), _MOST)):
-                child = subprocess.Popen(
+                child = subprocess.Popen(  # nosec B603
                     command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True
                 )
                 self._children.append(child)
