@@ -77,7 +77,6 @@ def test_a_batch_spares_its_lock_in_every_task(run, inputs):
     assert Path("out/c.geojson").read_bytes() == Path("p.geojson").read_bytes()
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Windows lets few users make symbolic links")
 def test_the_file_behind_a_virtual_layer_is_an_input(run, inputs):
     source = '<SrcDataSource relativeToVRT="1">../a.fgb</SrcDataSource>'
     layer = f'<OGRVRTDataSource><OGRVRTLayer name="a">{source}</OGRVRTLayer></OGRVRTDataSource>'
@@ -89,6 +88,7 @@ def test_the_file_behind_a_virtual_layer_is_an_input(run, inputs):
     assert contents() == before
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows lets few users make symbolic links")
 def test_an_input_is_known_under_any_name(run, inputs):
     os.symlink("p.gpkg", "link.gpkg")
     os.symlink(".", "here")

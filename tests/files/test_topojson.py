@@ -1,6 +1,7 @@
 """TopoJSON, as the specification, GDAL and mapshaper read it."""
 
 import json
+import os
 import subprocess
 import warnings
 from itertools import pairwise
@@ -53,6 +54,8 @@ def by_gdal(path="out.topojson"):
 
 
 def mapshaper(*arguments):
+    if os.name == "nt":
+        pytest.skip("the benchmarks start mapshaper as a Unix script")
     try:
         command = pytest.importorskip("benchmarks.peers").mapshaper()
     except (SystemExit, subprocess.CalledProcessError):
