@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import geopandas as gpd
+import shapely
 
 import nig_gis
 from benchmarks import inputs, peers
@@ -59,7 +60,7 @@ def real(settings: Settings) -> None:
 def layers(settings: Settings) -> None:
     """Every real layer at 1, 10 and 100 times its default tolerance, from Shapefile to Shapefile.
 
-    Each tool's start-up, which is its time on the layer's smallest feature, is subtracted.
+    Each tool's start-up, its time on a shape of four of the layer's vertices, is subtracted.
     """
 
     def timed(path: Path, distance: float) -> list[float]:
@@ -72,20 +73,20 @@ def layers(settings: Settings) -> None:
     def rows() -> Iterator[list[str]]:
         for source in sorted(settings.data.glob("*.gpkg")):
             shapes = gpd.read_file(source, layer=0, columns=[]).force_2d()
-            shapes = shapes[shapes.length > 0]
+            shapes = shapes[shapely.length(shapes.geometry.array) > 0]
             if not len(shapes):
                 continue
             whole, one = (settings.folder / f"{source.stem}_{end}.shp" for end in ("all", "one"))
             shapes.to_file(whole)
-            shapes[shapes.is_valid].iloc[
-                [shapes[shapes.is_valid].count_coordinates().argmin()]
-            ].to_file(one)
+            corners = shapely.multipoints(shapely.get_coordinates(shapes.geometry.array)[:4])
+            gpd.GeoSeries([corners.convex_hull], crs=shapes.crs).to_file(one)
             default = job_of(shapes.to_numpy(), shapes.crs).setting.ruler.tolerance.value
             start_up, cells = timed(one, default), []
             for factor in 1, 10, 100:
                 times = zip(timed(whole, factor * default), start_up, strict=True)
-                ours, theirs = (max(total - idle, 0.005) for total, idle in times)
-                cells.append(f"{ours:.2f} s, {theirs / ours:.1f} ×")
+                ours, theirs = (total - idle for total, idle in times)
+                is_noise = min(ours, theirs) < 0.05
+                cells.append("too quick" if is_noise else f"{ours:.2f} s, {theirs / ours:.1f} ×")
             yield [source.stem, f"{shapes.count_coordinates().sum():,}", *cells]
 
     _compile_kernels(settings)
