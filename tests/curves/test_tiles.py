@@ -129,7 +129,7 @@ def test_lines_keep_their_ends_heights_and_measures(pins, small_tiles, monkeypat
     vertices = (f"{a} {b} {3 * a} {m}" for a, b, m in zip(x, y, along, strict=True))
     line = shapely.from_wkt(f"LINESTRING ZM ({', '.join(vertices)})")
     before, after = (
-        shapely.get_coordinates(each, True, include_m=True)
+        shapely.get_coordinates(each, include_z=True, include_m=True)
         for each in (line, smooth(line, tolerance=1))
     )
     assert pins and (after[[0, -1]] == before[[0, -1]]).all() and (np.diff(after[:, 3]) > 0).all()
