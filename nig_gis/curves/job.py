@@ -54,16 +54,17 @@ class Job:
     ) -> "Job":
         """`labels` names the rows in messages, and `layer` is what the result is a copy of."""
         given = Prepared.of(geometries, crs, labels, options.invalid, options.tolerance, tracing)
+        lock = options.lock_in(crs)
         if options.clean is not None:
-            given = given.cleaned(options.clean, options.lock_in(crs))
+            given = given.cleaned(options.clean, lock)
         if options.min_area is not None:
             kinds = tracing.kinds if tracing else None
-            given = given.sifted(options.min_area, options.keep_rows, kinds, options.lock_in(crs))
+            given = given.sifted(options.min_area, options.keep_rows, kinds, lock)
         along = _snapshots(options.carried)
         carried = [carried_rows(each, crs) for each in along]
         chunks = [(paths, SMOOTH) for paths in given.chunks]
         chunks += [(paths, CARRY) for _, mended in carried for paths in chunks_of(mended)]
-        if len(barriers := given.setting.barriers(options.lock_in(crs))):
+        if len(barriers := given.setting.barriers(lock)):
             chunks += [(paths, LOCK) for paths in chunks_of(barriers)]
         limits.check_vertices(sum(len(paths.points) for paths, _ in chunks))
         inputs = _inputs(given, layer, labels, along, [rows for rows, _ in carried])

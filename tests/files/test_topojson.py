@@ -18,15 +18,8 @@ from benchmarks.judge import judge
 from nig_gis import InputError, smooth
 from nig_gis.files import read_layer, write_layer
 from tests.cli.conftest import run, scratch  # noqa: F401
+from tests.curves.promises import FAULTS
 
-FAULTS = (
-    "invalid",
-    "rows_with_other_ring_count",
-    "new_overlaps",
-    "new_gaps",
-    "gaps_widened",
-    "borders_lost",
-)
 EVERY_KIND = [
     "POLYGON ((0 0, 4 0, 4 4, 0 4, 0 0), (1 1, 2 1, 2 2, 1 1))",
     "POLYGON ((2 2, 1 1, 2 1, 2 2))",
