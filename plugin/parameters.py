@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from qgis.core import (
@@ -17,6 +16,8 @@ from qgis.core import (
     QgsProcessingParameterNumber,
     QgsProcessingParameterString,
 )
+
+from .choices import CHOICES
 
 _MEASURE_WIDGET = f"{__package__}.measure_widget.MeasureWrapper"
 
@@ -71,12 +72,11 @@ def switch(name: str, label: str, help: str, *, default: bool = False) -> Any:
     return helped(QgsProcessingParameterBoolean(name, label, default), help)
 
 
-def choice(name: str, label: str, options: Mapping[str, str], help: str, default: str) -> Any:
-    """A list of options, given as the engine's word for each and what the user reads."""
-    words = list(options)
-    labels = [f"{word}: {meaning}" for word, meaning in options.items()]
-    parameter = QgsProcessingParameterEnum(name, label, labels, False, words.index(default))
-    parameter.setMetadata({"words": words})
+def choice(name: str, label: str, help: str) -> Any:
+    """A list of the options that `CHOICES` has under this name."""
+    labels = [f"{word}: {meaning}" for word, meaning in CHOICES[name].items()]
+    parameter = QgsProcessingParameterEnum(name, label, labels, allowMultiple=False, defaultValue=0)
+    parameter.setMetadata({"words": list(CHOICES[name])})
     return helped(parameter, help)
 
 

@@ -17,10 +17,6 @@ from .. import parameters as p
 from ..job import Job
 from ..tables import ROW, Column, Table
 
-FACES = {"auto": "as a person would name them", "edges": "one for every edge"}
-NORTH = {"true": "the pole", "grid": "the y axis of the CRS"}
-TO = {"zones": "each polygon's inside, and its faces", "walls": "each wall, from both its sides"}
-
 # The columns of pass_model, as they come back with each wall.
 _EXPORTED = (ROW, "feature_feature", "name", "width")
 
@@ -72,14 +68,14 @@ def street_column() -> Any:
 
 
 def to(label: str) -> Any:
-    return p.choice("TO", label, TO, "Walls include those that neighbours share.", "zones")
+    return p.choice("TO", label, "Walls include those that neighbours share.")
 
 
 def rare_face_options() -> list[Any]:
     crs = QgsProcessingParameterCrs("MODEL_CRS", "Projected CRS to work in", optional=True)
     return [
-        p.choice("FACES", "Faces", FACES, "Auto merges split and noisy walls.", "auto"),
-        p.choice("NORTH", "North", NORTH, "What compass labels are measured from.", "true"),
+        p.choice("FACES", "Faces", "Auto merges split and noisy walls."),
+        p.choice("NORTH", "North", "What compass labels are measured from."),
         p.helped(crs, "Needed only for a layer in degrees that is too wide for a local one."),
     ]
 

@@ -41,7 +41,7 @@ class SetUp(Tool):
             p.switch(
                 "TORCH",
                 "Include PyTorch (several GB on Linux)",
-                "Only the injective, pre-aux and post-aux networks need it.",
+                "Only the networks that say “needs PyTorch” use it, and the default does not.",
                 default=installer.has_torch(),
             ),
             p.helped(existing, "The python program of an environment that has nig-gis."),

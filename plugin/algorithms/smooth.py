@@ -14,8 +14,6 @@ from ..neighbours import Neighbours
 from . import smoothing
 from .in_place import InPlaceTool
 
-INVALID = {"repair": "repair them, and say which", "error": "stop"}
-
 
 class Smooth(InPlaceTool):
     NAME = COMMAND = "smooth"
@@ -73,7 +71,7 @@ class Smooth(InPlaceTool):
                 "With a selection or a filter, the layer's other features are locked geometry.",
                 default=True,
             ),
-            p.choice("INVALID", "Invalid polygons", INVALID, "Repair loses no area.", "repair"),
+            p.choice("INVALID", "Invalid polygons", "Repair loses no area."),
         ]
 
     def prepareAlgorithm(self, parameters: dict, context: Any, feedback: Any) -> bool:

@@ -7,14 +7,6 @@ from typing import Any
 from .. import parameters as p
 from ..job import Job
 
-NETWORKS = {
-    "outline": "any layer (recommended)",
-    "circle": "each ring grown from a circle",
-    "injective": "each ring by a small network (needs PyTorch)",
-    "pre-aux": "the same, with a learned start curve (needs PyTorch)",
-    "post-aux": "the same, with a learned finish (needs PyTorch)",
-}
-
 
 def tolerance(**options: Any) -> Any:
     help = "The farthest a boundary may move."
@@ -50,9 +42,7 @@ def rare_options(row: str) -> list[Any]:
         p.choice(
             "NETWORK",
             "Network",
-            NETWORKS,
             "A ring that the chosen network cannot fit takes the outline network.",
-            "outline",
         ),
         p.distance(
             "DEVIATION",

@@ -13,8 +13,6 @@ from ..job import Job
 from . import smoothing
 from .base import EngineTool
 
-CONNECTIVITY = {"4": "cells that share a side", "8": "also cells that touch at a corner"}
-
 
 class Vectorize(EngineTool):
     NAME, COMMAND = "vectorize", "smooth"
@@ -45,7 +43,7 @@ class Vectorize(EngineTool):
             smoothing.tolerance(unset="Automatic (1 or 0.3 cells)"),
             p.number("THRESHOLD", "Threshold", "Where to cut one band; 0.5 for probabilities."),
             *p.advanced(
-                p.choice("CONNECTIVITY", "Join", CONNECTIVITY, "What makes one patch.", "4"),
+                p.choice("CONNECTIVITY", "Join", "What makes one patch."),
                 p.band("BAND", "Only this band", "INPUT", "Without it, each band is a class."),
                 p.text("NODATA", "Values to leave out", "Such as 0, 255; besides its own nodata."),
                 smoothing.keep_corners(),

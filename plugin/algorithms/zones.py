@@ -17,18 +17,6 @@ from ..job import Job
 from . import modelling
 from .base import EngineTool
 
-BANDS = {
-    "auto": "walls for a layer without gaps, else faces up to 32 zones, else labels",
-    "faces": "a probability band for each zone",
-    "labels": "the likeliest zone, and its probability",
-    "compass": "a probability band for each compass side",
-    "walls": "the likeliest wall, inside polygons too, and its probability",
-}
-BY = {
-    "zone": "one for each zone",
-    "compass": "one for each feature and compass side",
-    "wall": "one for each wall, on both its sides",
-}
 _CELL_SIZE = p.Estimate(
     "resolution",
     given=("WIDTH", "BANDS", "MAX_DISTANCE"),
@@ -62,9 +50,9 @@ class Zones(EngineTool):
     """
 
     def initAlgorithm(self, configuration: Any = None) -> None:
-        bands = p.choice("BANDS", "Bands", BANDS, "What the raster holds.", "auto")
+        bands = p.choice("BANDS", "Bands", "What the raster holds.")
         # On a map, labels show every zone at once, where bands show one at a time.
-        bands.setGuiDefaultValueOverride(list(BANDS).index("labels"))
+        bands.setGuiDefaultValueOverride(bands.metadata()["words"].index("labels"))
         self.add(
             modelling.polygons(),
             modelling.feature_column(),
@@ -83,7 +71,7 @@ class Zones(EngineTool):
                 *modelling.face_names(),
                 *modelling.rare_model_options(),
                 *modelling.rare_grid_options(),
-                p.choice("BY", "Zone polygons", BY, "What each polygon stands for.", "zone"),
+                p.choice("BY", "Zone polygons", "What each polygon stands for."),
                 p.text(
                     "SIDE",
                     "Zone polygons: only these sides",
@@ -160,7 +148,7 @@ class Zones(EngineTool):
         files = [folder / row["file"] for row in handover.read(folder / "zones.gpkg").features]
         zones = {path.stem: path for path in files}
         beside = {label: folder / f"{label}_probability.tif" for label in zones}
-        chances = {label: path for label, path in beside.items() if path.exists()}
-        job.deliver_rasters("PROBABILITY", chances, hidden=job.wants("OUTPUT"))
+        probabilities = {label: path for label, path in beside.items() if path.exists()}
+        job.deliver_rasters("PROBABILITY", probabilities, hidden=job.wants("OUTPUT"))
         job.results["RASTERS"] = job.deliver_rasters("OUTPUT", zones)
         return folder / "zones.gpkg"

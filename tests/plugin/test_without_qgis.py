@@ -6,10 +6,13 @@ import sys
 import zipfile
 from types import SimpleNamespace
 
+import click
 import pytest
 import shapely
 
+from nig_gis.cli.program import program
 from plugin import packages, processes, rasters, wording
+from plugin.choices import CHOICES
 from plugin.conversation import Conversation, Refusal
 from tests.plugin.launch import ROOT, checkout_python
 
@@ -135,3 +138,15 @@ def test_messages_name_features_and_parameters():
     assert wording.with_features("Repaired rows 1, 2.", features) == "Repaired features 10, 20."
     advice = "choose one with --layer (band= in Python)."
     assert wording.with_parameters(advice, {"BAND": "“Band”"}) == "choose one with “Band”."
+
+
+@pytest.mark.parametrize("name", CHOICES)
+def test_a_list_has_the_engines_words_with_its_default_first(name):
+    context = click.Context(program)
+    commands = [program.get_command(context, each) for each in program.list_commands(context)]
+    options = [each for command in commands for each in command.params if each.name == name.lower()]
+    assert options
+    for option in options:
+        # The zones tool passes --bands none by itself, when both rasters are skipped.
+        words = [word for word in option.type.choices if word != "none"]
+        assert list(CHOICES[name]) == words and option.default == words[0]

@@ -32,6 +32,15 @@ def default_outputs(tool):
     return {out.name(): QgsProcessing.TEMPORARY_OUTPUT for out in outputs if out.createByDefault()}
 
 
+def defaults_of(tool):
+    """The default of each parameter; for a list, the engine's word."""
+    defaults = {}
+    for parameter in algorithm(tool).parameterDefinitions():
+        value, words = parameter.defaultValue(), parameter.metadata().get("words")
+        defaults[parameter.name()] = words[value] if words else value
+    return defaults
+
+
 def load(path):
     """Add a file, or a sample by name, to the project."""
     layer = QgsVectorLayer(str(SAMPLES / path), Path(path).stem)
