@@ -3,7 +3,6 @@
 import numpy as np
 
 from nig_gis.zones.faces.classes import Classes
-from nig_gis.zones.faces.inputs import LOG_ODDS
 from nig_gis.zones.raster.coverage import count_without_cells
 from nig_gis.zones.raster.grid import Grid
 
@@ -11,7 +10,7 @@ from nig_gis.zones.raster.grid import Grid
 def summary_of(classes: Classes, grid: Grid | None) -> str:
     """See `Zones.summary`."""
     plane, count = classes.plane, len(classes.faces.size)
-    widths = LOG_ODDS / classes.feature_steepness
+    widths = classes.feature_width
     width = " to ".join(plane.describe(value) for value in np.unique([min(widths), max(widths)]))
     line = f"{count:,} feature{'s' * (count > 1)}"
     if classes.features.skipped:

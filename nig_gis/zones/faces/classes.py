@@ -13,9 +13,9 @@ from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries
 from nig_gis.zones.faces.compass import POINTS, sector
 from nig_gis.zones.faces.faces import Faces
-from nig_gis.zones.faces.inputs import Features
+from nig_gis.zones.faces.inputs import LOG_ODDS, Features
 from nig_gis.zones.faces.plane import Plane
-from nig_gis.zones.kernel.field import Field
+from nig_gis.zones.kernel.field import STEEPEST, Field
 from nig_gis.zones.kernel.index import Index, index_edges
 from nig_gis.zones.kernel.linear import LinearSoftmax
 from nig_gis.zones.kernel.scene import BX, PATCH_RADIUS, UX, UY, Floats, Indices, Ints
@@ -36,6 +36,11 @@ class Classes:
     def feature(self) -> np.ndarray:
         """The position of each member's feature."""
         return np.r_[np.arange(len(self.faces.size)), self.faces.feature]
+
+    @cached_property
+    def feature_width(self) -> Floats:
+        """Each feature's width, in the plane."""
+        return LOG_ODDS / self.feature_steepness
 
     @cached_property
     def zone(self) -> Ints:
@@ -116,7 +121,7 @@ class Classes:
         walls = walls[walls[:, PATCH_RADIUS] == 0]
         normals = np.column_stack([-walls[:, UY], walls[:, UX]])
         offsets = (normals * (self.plane.centre - walls[:, :BX])).sum(axis=1)
-        k = min(self.feature_steepness[0], 1e30)
+        k = min(self.feature_steepness[0], STEEPEST)
         weights, biases = k * np.r_[[[0, 0]], normals], k * np.r_[0, offsets]
         return LinearSoftmax(weights, biases, self.zone.tolist())
 
@@ -139,7 +144,7 @@ class Classes:
         length = np.r_[blank, shapely.length(self.lines) / self.plane.unit]
         azimuth = np.r_[blank, self.azimuth]
         geometry = np.r_[self.features.geometries, self.plane.unproject(self.lines)]
-        # The longest of a zone's faces speaks for it.
+        # A zone's row starts as that of its longest face.
         longest_first = np.argsort(-length, kind="stable")
         lead = longest_first[np.unique(self.zone[longest_first], return_index=True)[1]]
         if self.count < len(self.zone):
@@ -168,10 +173,11 @@ class Classes:
         parts, source = shapely.get_parts(geometry[members], return_index=True)
         lead = lead[zones]
         geometry[lead] = shapely.multilinestrings(parts, indices=group[source])
-        pull = np.add.reduceat(length[members] * np.exp(1j * np.radians(azimuth[members])), first)
+        normal = np.add.reduceat(length[members] * np.exp(1j * np.radians(azimuth[members])), first)
         length[lead] = np.add.reduceat(length[members], first)
-        plain = np.abs(pull) > length[lead] / 100
-        azimuth[lead[plain]] = np.angle(pull[plain], deg=True).round(5) % 360
+        # Where the faces' normals cancel out, the longest keeps its own azimuth.
+        has_mean = np.abs(normal) > length[lead] / 100
+        azimuth[lead[has_mean]] = np.angle(normal[has_mean], deg=True).round(5) % 360
 
     @cached_property
     def titles(self) -> list[str]:

@@ -1,10 +1,12 @@
 """From polygons to faces: the stretches of outline that are classes, and the walls behind them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import shapely
 
+from nig_gis.core.arrays import groups_of
 from nig_gis.core.geometries import Geometries
 from nig_gis.core.kernels import over_ranges
 from nig_gis.zones.faces.outline import (
@@ -65,13 +67,18 @@ class Faces:
         """The number of interiors and faces."""
         return len(self.size) + len(self.feature)
 
+    @cached_property
+    def median_size(self) -> float:
+        """The size of a usual feature."""
+        return float(np.median(self.size))
+
     def lines(self) -> Geometries:
         """Each face as it was drawn."""
         return lines_of(self.edges, self.edge_face)
 
     def partition(self) -> Field:
         """A field that only labels each place with its member, which no steepness changes."""
-        member, size = np.arange(self.members, dtype=np.int32), float(np.median(self.size))
+        member, size = np.arange(self.members, dtype=np.int32), self.median_size
         steepness = np.full(self.members, 100 / size)
         return Field(self.scene, steepness, member, cutoff=1.0, span=8 * size)
 
@@ -88,7 +95,7 @@ def find_faces(features: Geometries, *, merge: bool) -> Faces:
     size = 4 * shapely.area(features) / shapely.length(features)
     outline = trace_outline(features, size)
     rings, owner = outline.rings, outline.owner.copy()
-    ring = np.repeat(np.arange(len(rings.ring_stop)), np.diff(rings.ring_stop, prepend=0))
+    ring = groups_of(np.r_[0, rings.ring_stop])
     scale = np.minimum(size[owner], _ring_size(rings, ring)[ring])
     marks, plain = mark_vertices(rings, scale, owner, merge)
 

@@ -27,6 +27,10 @@ from nig_gis.zones.kernel.scene import (
     frame,
 )
 
+# The widest sliver that is closed: the lesser of these shares of the median size and median edge.
+# More forgives rougher digitising, and closes real passages between neighbours.
+_GAP_IN_SIZE, _GAP_IN_EDGE = 0.01, 0.02
+
 
 @dataclass(frozen=True)
 class Rings:
@@ -39,7 +43,7 @@ class Rings:
 
     @cached_property
     def length(self) -> Floats:
-        return np.hypot(*(self.edges[:, BX : BY + 1] - self.edges[:, AX : AY + 1]).T)
+        return lengths_of(self.edges)
 
     @cached_property
     def index(self) -> Index:
@@ -69,7 +73,7 @@ def trace_outline(features: Geometries, size: Floats) -> Outline:
     own = rings_of(features)
     polygons = unite(shapely.get_parts(features))
     rings = rings_of(polygons)
-    gap = 2 * min(np.median(size) / 200, np.median(own.length) / 100)
+    gap = min(_GAP_IN_SIZE * np.median(size), _GAP_IN_EDGE * np.median(own.length))
     fillers, touched = _sliver_fillers(rings, own, gap)
     if len(fillers):
         mended = _without_pinholes(unite(np.r_[polygons[touched], fillers]), fillers, gap)
@@ -83,9 +87,8 @@ def buried_features(outline: Outline, feature_of_face: np.ndarray) -> NDArray[np
     """The features that lie wholly within earlier and larger ones, as a building's parts do."""
     shapes, buried = outline.shapes, np.zeros(len(outline.shapes), bool)
     area, enclosed = shapely.area(shapes), np.setdiff1d(np.arange(len(shapes)), feature_of_face)
-    if area[enclosed].min(initial=np.inf) > 1.1 * (
-        area.sum() - shapely.area(outline.polygons).sum()
-    ):
+    overlap = area.sum() - shapely.area(outline.polygons).sum()
+    if area[enclosed].min(initial=np.inf) > 1.1 * overlap:
         return buried
     xy = shapely.get_coordinates(shapely.point_on_surface(shapes[enclosed]))
     first = first_covering(shapes, xy)
@@ -120,6 +123,11 @@ def edges_between(xy: Floats, joined: np.ndarray) -> tuple[Floats, NDArray[np.in
     length = np.hypot(step[:, 0], step[:, 1])
     start = np.flatnonzero(joined & (length > 0) & (length < np.inf))
     return np.column_stack([xy[start], xy[start + 1], step[start] / length[start, None]]), start
+
+
+def lengths_of(edges: Floats) -> Floats:
+    """The length of each edge."""
+    return np.hypot(*(edges[:, BX:UX] - edges[:, :BX]).T)
 
 
 def first_covering(polygons: Geometries, xy: Floats, but: Any = -1) -> NDArray[np.intp]:

@@ -141,6 +141,12 @@ def choose_plane(
     return Plane(layer_crs, crs, np.array([west + east, south + north]) / 2), projected
 
 
+def refuse_lone_crs(name: str, crs: CRS | None, layer_crs: CRS | None) -> None:
+    """Refuse an option that has a CRS where the layer has none to bring it to."""
+    if crs is not None and layer_crs is None:
+        raise InputError(f"{name} have a CRS and the polygons have none: set one, or drop theirs.")
+
+
 def reproject_xy(xy: Floats, source: CRS | None, target: CRS | None) -> Floats:
     """Coordinates in another CRS; with either CRS unknown, they are taken as they are."""
     if source is None or target is None or source == target:

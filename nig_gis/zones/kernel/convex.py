@@ -9,21 +9,21 @@ import math
 import numpy as np
 
 from nig_gis.core.kernels import kernel
-from nig_gis.zones.kernel.field import Window, aligned
+from nig_gis.zones.kernel.field import Window, aligned, as_argument
 from nig_gis.zones.kernel.scene import ONE, ZERO, Floats, Singles, larger
 from nig_gis.zones.kernel.sweep import Results
 
 _LONGEST_RUN = 512  # Cells that share one exponential. More overflow the processor's cache.
-# A logit changes by at most _SWING from a run's middle, where the largest is made _LIFT. That
-# keeps every weight that matters, and their sum, within float32's range of e^±87.
-_SWING, _LIFT = 35.0, 40.0
+# A logit changes by at most the first from a run's middle, where the largest is set to the second.
+# That keeps every weight that matters, and their sum, within float32's range of e^±87.
+_MOST_CHANGE, _PEAK = 35.0, 40.0
 _NEGLIGIBLE = np.float32(2e-9)  # Smaller probabilities are written as 0, which compresses well.
 
 
 def fill_linear(logit: Floats, window: Window, results: Results) -> None:
     """Fill a window. A row of `logit` is a band's step per column and row, and its first value."""
-    logit = np.array(logit)  # Never read-only, as on Dask workers, which would compile again.
-    run = int(min(_LONGEST_RUN, 1 + 2 * _SWING / np.abs(logit[:, 0]).max()))
+    logit = as_argument(logit)
+    run = int(min(_LONGEST_RUN, 1 + 2 * _MOST_CHANGE / np.abs(logit[:, 0]).max()))
     factor = aligned((len(logit), run), np.float32)
     factor[:] = np.exp(logit[:, :1] * (np.arange(run) - (run - 1) / 2))
     middle, total, scale = (aligned((size,), np.float32) for size in (len(logit), run, run))
@@ -54,7 +54,7 @@ def _fill(
                 total[i] = ZERO
             for band in range(len(logit)):
                 a, b, c = logit[band, 0], logit[band, 1], logit[band, 2]
-                lifted = a * column + b * row + c - highest + _LIFT
+                lifted = a * column + b * row + c - highest + _PEAK
                 middle[band] = weight = np.float32(math.exp(lifted) if lifted > -50 else 0.0)
                 along = factor[band, first - start :]
                 for i in range(count):

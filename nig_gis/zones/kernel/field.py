@@ -2,7 +2,6 @@
 
 import math
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -47,19 +46,20 @@ class _PerThread(threading.local):
 
 @dataclass(frozen=True)
 class Field:
-    """A scene's softmax, with its members summed into groups."""
+    """A scene's softmax, with its members summed into groups. `Query` explains the options."""
 
     scene: Scene
     steepness: Floats
     group: Ints
     shared: bool = False
     cutoff: float = CUTOFF
-    span: float = 0.0
+    span: float = 0.0  # 0 stands for four times the reach.
     inset: float = 0.0
     max_distance: float = math.inf
     faces_only: bool = False
     terms: bool = False
-    vantage: tuple[Any, ...] | None = None  # A place, and whether it is inside the outline.
+    # Where culling starts, for a scene that lacks some edges: x, y, and whether that is inside.
+    start: tuple[Any, ...] | None = None
     _kept: _PerThread = field(default_factory=_PerThread, init=False, compare=False)
 
     @cached_property
@@ -123,7 +123,7 @@ class Field:
         places = Places(points, (0.0,) * 6, (1, count), (0, 1, 0, count), 1, segments)
         results, shares = blank_results((1, count), ranks=1), np.empty(count)
         if count:
-            self._sweeper(self._lists(), POINTS_PER_TILE)(places, results)
+            self._sweep(places, results, self._lists(), POINTS_PER_TILE)
         shares[points[:, 2].astype(np.intp)] = results.probability[0, 0]
         return shares
 
@@ -147,31 +147,23 @@ class Field:
             wall_member=scene.wall_member[walls],
             corners=np.searchsorted(walls, corners).astype(np.int32),
         )
-        return replace(self, scene=scene, vantage=(*lists.disc[1, :2], bool(lists.shapes[1, 0, 1])))
+        return replace(self, scene=scene, start=(*lists.disc[1, :2], bool(lists.shapes[1, 0, 1])))
 
     def fill_window(
         self, transform: tuple[float, ...], shape: tuple[int, int], window: Window, results: Results
     ) -> None:
         """Evaluate the cells of a window, on the calling thread."""
-        self.window_filler(transform, shape)(window, results)
-
-    def window_filler(
-        self, transform: tuple[float, ...], shape: tuple[int, int]
-    ) -> Callable[[Window, Results], None]:
-        """`fill_window` for one grid and the calling thread, set up once for many windows."""
         cell = math.hypot(transform[0], transform[3])
         # Large tiles spread the cost of culling, and small ones let it cull more.
         side = 32 if self.reach > 32 * cell else 16
         lists = self._kept.lists = self._kept.lists or self._lists()
-        run = self._sweeper(lists, side * side)
-        return lambda window, results: run(
-            Places(_NO_POINTS, transform, shape, window, side, _NO_POINTS), results
-        )
+        places = Places(_NO_POINTS, transform, shape, window, side, _NO_POINTS)
+        self._sweep(places, results, lists, side * side)
 
     def _lists(self) -> Lists:
         lists = _whole_scene(self.scene)
-        if self.vantage is not None:
-            lists.disc[0, 0], lists.disc[0, 1], lists.shapes[0, 0, 1] = self.vantage
+        if self.start is not None:
+            lists.disc[0, 0], lists.disc[0, 1], lists.shapes[0, 0, 1] = self.start
         return lists
 
     def _grain(self, points: int) -> int:
@@ -187,19 +179,16 @@ class Field:
         part = blank_results(shape, ranks=len(results.zone), bands=len(results.bands))
         part = part._replace(weights=results.weights, totals=np.zeros_like(results.totals))
         places = Places(points, (0.0,) * 6, shape, (0, 1, 0, stop - start), 1, _NO_POINTS)
-        self._sweeper(self._lists(), POINTS_PER_TILE)(places, part)
+        self._sweep(places, part, self._lists(), POINTS_PER_TILE)
         order = points[:, 2].astype(np.intp)
         for whole, values in zip(results[:4], part[:4], strict=True):
             whole[..., order] = values
         return part.totals
 
     def _arguments(self) -> tuple[Scene, Query]:
-        # Arrays reach Dask workers read-only, for which numba would compile everything again.
-        scene = Scene._make(np.require(array, requirements=["C", "W", "A"]) for array in self.scene)
-        group = np.require(self.group, requirements=["C", "W", "A"])
-        return scene, Query(
-            np.require(self._slopes, requirements=["C", "W", "A"]),
-            group,
+        return Scene._make(map(as_argument, self.scene)), Query(
+            as_argument(self._slopes),
+            as_argument(self.group),
             self.shared,
             float(self.cutoff),
             self.reach,
@@ -210,19 +199,14 @@ class Field:
             self.terms,
         )
 
-    def _sweeper(self, lists: Lists, size: int) -> Callable[[Places, Results], None]:
+    def _sweep(self, places: Places, results: Results, lists: Lists, size: int) -> None:
+        """Fill the results in tiles of `size` places, starting again if one has too few rows."""
         (scene, query), (found, stack) = self._arguments(), _scratch(self.scene)
-        tile = _blank_tile(512, size, self.groups)
-
-        def run(places: Places, results: Results) -> None:
-            nonlocal tile
-            if len(results.bands) > len(tile.row_of_group):
-                tile = _blank_tile(len(tile.member), size, len(results.bands))
-            while rows := sweep(scene, query, places, results, lists, tile, found, stack):
-                results.totals[:] = 0  # The sweep starts again.
-                tile = _blank_tile(2 * rows, size, len(tile.row_of_group))
-
-        return run
+        groups = max(self.groups, len(results.bands))
+        tile = _blank_tile(512, size, groups)
+        while rows := sweep(scene, query, places, results, lists, tile, found, stack):
+            results.totals[:] = 0
+            tile = _blank_tile(2 * rows, size, groups)
 
 
 def blank_results(
@@ -233,6 +217,11 @@ def blank_results(
     probability, inside, stack = (aligned((count, *shape), np.float32) for count in counts)
     zone, weights = aligned((ranks, *shape), np.int32), np.empty((0, *shape), np.float32)
     return Results(zone, probability, inside, stack, top, left, weights, np.empty((0, 0)))
+
+
+def as_argument(array: np.ndarray) -> np.ndarray:
+    """The array, or a copy if it is read-only, as on a Dask worker: numba would compile again."""
+    return np.require(array, requirements=["C", "W", "A"])
 
 
 def _coarse_order(xy: Floats) -> np.ndarray:

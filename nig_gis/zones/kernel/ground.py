@@ -1,4 +1,4 @@
-"""Every place's wall: the faces' field outside the layer, and a feature's yards inside it."""
+"""The softmax over walls: by the faces outside the layer, and by `yards` inside a feature."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from nig_gis.core.kernels import kernel, over_ranges
-from nig_gis.zones.kernel.field import Field, Window, blank_results
+from nig_gis.zones.kernel.field import Field, Window, as_argument, blank_results
 from nig_gis.zones.kernel.index import nearby_order
 from nig_gis.zones.kernel.scene import NO_ZONE, Floats, Indices, Ints, Singles
 from nig_gis.zones.kernel.sweep import Results
 from nig_gis.zones.kernel.yards import Yards, sweep_yards
 
 _GRAIN = 1 << 15  # Points in a task. More share the culling better, and the threads less evenly.
-_BLOCK = 128
-# The row and column of each cell of a block, in Z order, so that a run of cells is compact.
+_BLOCK = 128  # Cells a side. Within a block, runs of cells are compact and so cull well.
+# The row and column of each cell of a block, in Z order.
 _Z_ORDER = np.array(
     [
         sum((np.arange(_BLOCK**2) >> (2 * bit + axis) & 1) << bit for bit in range(7))
@@ -111,8 +111,7 @@ def _sweep(
     order, count = _counting_order(feature, len(yards.steepness)), len(feature)
     wall, probability = np.empty((ranks, count), np.int32), np.empty((ranks, count), np.float32)
     distance = np.empty(count)
-    # Arrays reach Dask workers read-only, for which numba would compile everything again.
-    yards = Yards._make(np.require(array, requirements=["C", "W", "A"]) for array in yards)
+    yards = Yards._make(map(as_argument, yards))
 
     def fill(start: int, stop: int) -> Floats:
         some, sums = order[start:stop], np.zeros_like(totals)

@@ -1,4 +1,8 @@
-"""The arrays that the zone kernels share, and the formulas that more than one of them uses."""
+"""The arrays that the zone kernels share, and the formulas that more than one of them uses.
+
+docs/zones-model.md defines the symbols s, m, g, q, D and T. A *wall* in `kernel` and `faces` is a
+straight stretch of a face, where one in `walls` is a whole face or a whole shared side.
+"""
 
 from typing import Any, NamedTuple
 
@@ -17,10 +21,10 @@ Indices = NDArray[np.intp]
 # A wall with a radius is a *patch*: a drawn edge that holds its face's ground that near to it.
 AX, AY, BX, BY, UX, UY, COS_A, SIN_A, COS_B, SIN_B, SLACK, PATCH_RADIUS = range(12)
 
-# Rows of Lists.count.
+# Columns of Lists.count.
 SHAPES, WALLS, CORNERS = range(3)
 
-OUTLINE = np.int64(0)  # Its place among the shapes; a plain 0 would compile each helper twice.
+OUTLINE = np.int64(0)  # Its place among the shapes, which are the outline and then the features.
 NO_ZONE = -1
 ZERO, ONE = np.float32(0), np.float32(1)
 
@@ -41,9 +45,7 @@ class Scene(NamedTuple):
     walls: Floats  # Sorted by face.
     wall_member: Ints
     corners: Ints  # The walls that end in a convex corner.
-    on_top: NDArray[
-        np.bool_
-    ]  # The features that take the label from earlier ones that they overlap.
+    on_top: NDArray[np.bool_]  # The features that take the label where they overlap earlier ones.
 
 
 class Query(NamedTuple):

@@ -47,10 +47,10 @@ BISECTIONS = 9  # Each halves the error of a traced border's place, for one more
 # Discs sit slightly off centre, because the side of an edge is undefined on the edge itself,
 # and edges often pass through round coordinates.
 _NUDGE_X, _NUDGE_Y, _PADDING = 0.00414213562, 0.00732050807, 1.02
-# A tile is halved unless it has so few points, or so few rows of edges and walls. Less spends more
-# on culling, and more on weighing.
+# A tile of points is halved until it has this few of them, or this few features and walls. Smaller
+# values spend more time on culling, and larger ones more on weighing.
 _FEW_POINTS = 32
-_CROWDED = 48
+_FEW_ROWS = 48
 
 
 class Places(NamedTuple):
@@ -202,7 +202,7 @@ def _cut(
             return smaller(top + half, bottom), right
         return bottom, smaller(left + half, right)
     count, size = right - left, larger(box[2], box[3])
-    cheap = count <= _FEW_POINTS or (count <= POINTS_PER_TILE and rows <= _CROWDED)
+    cheap = count <= _FEW_POINTS or (count <= POINTS_PER_TILE and rows <= _FEW_ROWS)
     if count == 1 or (cheap and size <= span):
         return bottom, right
     axis = 0 if box[2] > box[3] else 1

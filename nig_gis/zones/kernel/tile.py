@@ -45,6 +45,13 @@ from nig_gis.zones.kernel.scene import (
 ROW = 32 * 32 + 16
 # Where each row starts in Tile.values and Tile.labels. Fixed offsets show the compiler that rows
 # cannot overlap, without which it leaves the longer loops scalar.
+#   X, Y                      offsets from the tile's centre; X is scratch once they are used
+#   SIGNED, MITRED            the distances D and T
+#   AWAY, SIDE, KEY           scratch
+#   BEST_FACE, BEST_FEATURE   the score at which each kind of member has a logit of 0
+#   SCALE                     1 / the sum of the masses
+#   INSIDE, CHANCE            the probability of all interiors, and that of the group in PICK
+#   FACE, FEATURE             the group of the best face, and that of the best feature
 _STARTS = np.arange(12) * ROW
 X, Y, SIGNED, MITRED, AWAY, SIDE, BEST_FACE, BEST_FEATURE, KEY, SCALE, INSIDE, CHANCE = _STARTS
 FACE, FEATURE, PICK = _STARTS[:3]

@@ -14,7 +14,6 @@ from nig_gis.core.distances import Distance, known_crs
 from nig_gis.core.errors import InputError
 from nig_gis.core.geometries import Geometries
 from nig_gis.core.notes import note
-from nig_gis.zones.faces.inputs import LOG_ODDS
 from nig_gis.zones.kernel.scene import Floats, Indices
 from nig_gis.zones.locate.measures import nearest
 from nig_gis.zones.raster.grid import Bounds, extent
@@ -36,9 +35,9 @@ class Setting:
     def extent(self) -> Bounds:
         return extent(self.walls.classes, None)
 
-    @cached_property
+    @property
     def size(self) -> float:
-        return float(np.median(self.walls.classes.faces.size))
+        return self.walls.classes.faces.median_size
 
     @cached_property
     def is_on_earth(self) -> bool:
@@ -93,7 +92,7 @@ class Place:
         """The distance across its edge over which being inside goes from 10% to 90%."""
         if self.feature is None:
             return min(self.size or math.inf, self.setting.size) / 4
-        return LOG_ODDS / float(self.setting.walls.classes.feature_steepness[self.feature])
+        return float(self.setting.walls.classes.feature_width[self.feature])
 
     @cached_property
     def metre(self) -> float:

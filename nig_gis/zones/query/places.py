@@ -11,15 +11,14 @@ from nig_gis.core.distances import in_degrees, past_the_globe
 from nig_gis.core.errors import InputError, name_rows
 from nig_gis.core.layers import as_frame
 from nig_gis.zones.faces.classes import Classes
-from nig_gis.zones.faces.inputs import LOG_ODDS
-from nig_gis.zones.faces.plane import Plane, reproject_xy
+from nig_gis.zones.faces.plane import Plane, refuse_lone_crs, reproject_xy
 from nig_gis.zones.kernel.index import nearest_edges
 from nig_gis.zones.kernel.linear import as_coordinates
 from nig_gis.zones.kernel.scene import BX, UX, UY, Floats, frame
 
 # Metres: a wall that is straight in one CRS can bow this much in another. More gives a face to
 # points that are truly indoors.
-_BLUR = 0.003
+_BOW = 0.003
 
 
 def as_points(points: Any, crs: Any, name: str = "points") -> gpd.GeoDataFrame:
@@ -41,8 +40,7 @@ def coordinates(points: gpd.GeoDataFrame, layer_crs: Any) -> Floats:
         )
     if in_degrees(crs := points.crs or layer_crs) and past_the_globe(xy, crs):
         raise InputError("points are taken to be in degrees, but are too large: set their CRS.")
-    if points.crs is not None and layer_crs is None:
-        raise InputError("points have a CRS and the polygons have none: set one, or drop theirs.")
+    refuse_lone_crs("points", points.crs, layer_crs)
     if len(xy) == len(points):
         return xy
     placed = np.full((len(points), 2), np.nan)
@@ -57,7 +55,7 @@ def in_plane(points: gpd.GeoDataFrame, plane: Plane) -> Floats:
 
 def off_the_outline(classes: Classes, xy: Floats, points: gpd.GeoDataFrame) -> Floats:
     """The points' places in the plane, with those on the outline moved to just outside it."""
-    scale = min(LOG_ODDS / classes.feature_steepness.max(), float(np.median(classes.faces.size)))
+    scale = min(classes.feature_width.min(), classes.faces.median_size)
     index, rows = classes.face_index, np.flatnonzero(np.isfinite(xy[:, 0] + xy[:, 1]))
     edge = nearest_edges(index, xy[rows], _rounding(points, classes.plane, scale))
     rows, edges = rows[edge >= 0], index.edges[edge[edge >= 0]]
@@ -80,7 +78,7 @@ def _rounding(points: gpd.GeoDataFrame, plane: Plane, scale: float) -> float:
     """
     xy = shapely.get_coordinates(points.geometry.array[:: len(points) // 1000 + 1])
     xy, own = xy[np.isfinite(xy).all(axis=1)], points.crs or plane.layer_crs
-    blur, forms = min(_BLUR * plane.metre, scale / 200), [(xy, own)]
+    bow, forms = min(_BOW * plane.metre, scale / 200), [(xy, own)]
     coarsest = min(0.1 * plane.metre, scale / 20)
     if len(xy) > 2 and own is not None and own.is_projected and own.geodetic_crs is not None:
         forms.append((reproject_xy(xy, own, own.geodetic_crs), own.geodetic_crs))
@@ -89,5 +87,5 @@ def _rounding(points: gpd.GeoDataFrame, plane: Plane, scale: float) -> float:
         if np.allclose(values, values.round(decimals), rtol=0, atol=step / 100):
             ends = plane.project_xy(values[0] + [[0, 0], [step, step]], crs)
             if (error := float(np.hypot(*(ends[1] - ends[0]))) / 2) < coarsest:
-                return blur + error
-    return blur
+                return bow + error
+    return bow

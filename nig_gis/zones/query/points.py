@@ -10,7 +10,7 @@ import pandas as pd
 
 from nig_gis.core.errors import InputError, name_rows, require_choice
 from nig_gis.zones.faces.classes import Classes
-from nig_gis.zones.faces.inputs import LOG_ODDS, by_row
+from nig_gis.zones.faces.inputs import by_row
 from nig_gis.zones.kernel.field import Field, blank_results
 from nig_gis.zones.kernel.scene import NO_ZONE, Floats, Ints
 from nig_gis.zones.query.places import as_points, in_plane, off_the_outline
@@ -103,7 +103,7 @@ def _likeliest(field: Field, xy: Floats, top: int) -> Ranked:
 
 def _accuracy(classes: Classes, points: gpd.GeoDataFrame, given: Any) -> Floats:
     """Each point's standard deviation in the plane: half the width where it is not known."""
-    sigma = np.full(len(points), LOG_ODDS / np.median(classes.feature_steepness) / 2)
+    sigma = np.full(len(points), np.median(classes.feature_width) / 2)
     given = None if given is None else by_row(points, np.arange(len(points)), "accuracy", given)
     if not isinstance(given, np.ndarray):
         return (

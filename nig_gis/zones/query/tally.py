@@ -15,13 +15,12 @@ from affine import Affine
 
 from nig_gis.core import progress
 from nig_gis.core.arrays import as_points
-from nig_gis.core.errors import InputError, LimitError
+from nig_gis.core.errors import LimitError
 from nig_gis.core.futures import in_order
 from nig_gis.core.kernels import thread_count
 from nig_gis.core.notes import note
 from nig_gis.zones.faces.classes import Classes
-from nig_gis.zones.faces.inputs import LOG_ODDS
-from nig_gis.zones.faces.plane import reproject_xy
+from nig_gis.zones.faces.plane import refuse_lone_crs, reproject_xy
 from nig_gis.zones.kernel.field import Field, Window, blank_results
 from nig_gis.zones.kernel.ground import Ground
 from nig_gis.zones.kernel.scene import Floats, Singles
@@ -47,12 +46,9 @@ def tally_raster(
         if isinstance(raster, str | os.PathLike):
             raster = stack.enter_context(open_raster(raster, "values"))
         grid = grid_of(raster, classes.plane, "values")
-        if grid.crs is not None and classes.plane.crs is None:
-            raise InputError("values has a CRS and the polygons have none: set theirs.")
+        refuse_lone_crs("values", grid.crs, classes.plane.crs)
         read = band_reader(raster, band)
-        sampler = _Sampler(
-            model, grid, classes.plane.crs, LOG_ODDS / classes.feature_steepness.max()
-        )
+        sampler = _Sampler(model, grid, classes.plane.crs, classes.feature_width.min())
         tasks = _tasks(classes, sampler, reach)
         pool = stack.enter_context(ThreadPoolExecutor(thread_count()))
         advance = stack.enter_context(progress.task("Statistics", len(tasks)))
@@ -75,14 +71,14 @@ class _Sampler:
 
     model: Field | Ground
     grid: Grid
-    plane: Any
+    model_crs: Any
     width: float
     out_of_reach: Event = field(default_factory=Event)  # Whether the plane has no place for a cell.
 
     def places(self, row: Any, column: Any) -> Floats:
         """Where these rows and columns of the grid's lines are in the plane."""
         xy = self.grid.centres(np.subtract(row, 0.5), np.subtract(column, 0.5))
-        return reproject_xy(xy, self.grid.crs, self.plane)
+        return reproject_xy(xy, self.grid.crs, self.model_crs)
 
     def tally(self, window: Window, parts: int, values: Singles) -> Floats:
         known = np.isfinite(values)
@@ -94,7 +90,7 @@ class _Sampler:
         if parts > 1:
             weights = weights.repeat(parts, axis=1).repeat(parts, axis=2)
         top, bottom, left, right = (parts * side for side in window)
-        if self.grid.crs == self.plane:
+        if self.grid.crs == self.model_crs:
             # As windows of one grid, neighbours share the culling of the wider scene.
             shape = parts * self.grid.shape[0], parts * self.grid.shape[1]
             a, b, c, d, e, f = self.grid.transform[:6]

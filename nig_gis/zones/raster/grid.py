@@ -13,7 +13,6 @@ from pyproj import CRS
 from nig_gis.core.errors import InputError, LimitError
 from nig_gis.files.sources import protect
 from nig_gis.zones.faces.classes import Classes
-from nig_gis.zones.faces.inputs import LOG_ODDS
 from nig_gis.zones.faces.plane import Plane
 from nig_gis.zones.kernel.field import Window
 from nig_gis.zones.kernel.scene import BX, Floats
@@ -85,7 +84,7 @@ def choose_grid(
     if resolution is not None:
         cell = plane.length(resolution, "resolution")
     else:
-        width = LOG_ODDS / float(np.median(classes.feature_steepness))
+        width = float(np.median(classes.feature_width))
         across, down = east - west, north - south
         cell = min(width / 4, max(across, down) / fewest)
         cell = max(cell, math.sqrt(across * down / cells), max(across, down) / cells * 16)
@@ -102,8 +101,7 @@ def extent(classes: Classes, bounds: Bounds | None, margin: float = 0.0) -> Boun
     """The given bounds in the plane, or the layer's with room for its outer zones."""
     if bounds is None:
         xy = classes.faces.outline.rings.edges[:, :BX]
-        width = LOG_ODDS / classes.feature_steepness.min()
-        pad = max(float(np.median(classes.faces.size)), 2 * width, margin)
+        pad = max(classes.faces.median_size, 2 * classes.feature_width.max(), margin)
         return *(xy.min(axis=0) - pad).tolist(), *(xy.max(axis=0) + pad).tolist()
     box = np.asarray(bounds, dtype=float)
     if box.shape != (4,) or not np.isfinite(box).all() or (box[:2] >= box[2:]).any():

@@ -2,6 +2,7 @@
 
 Each node links to the next one along the grid's lines, so a square's rim can be walked with all
 the nodes that finer neighbours have put on it. That keeps borders unbroken between sizes.
+Side i of a square runs anticlockwise from its corner i, in direction i: east, north, west or south.
 """
 
 from typing import Any, NamedTuple
@@ -12,8 +13,6 @@ from nig_gis.core.kernels import helper, kernel
 from nig_gis.zones.kernel.scene import Floats, Indices, Ints, Singles
 from nig_gis.zones.tracing.labels import Labeller, Spacing
 
-# Side i of a square runs anticlockwise from its corner i, in direction i.
-EAST, NORTH, WEST, SOUTH = range(4)
 LEAF = -1
 
 # Sizes as multiples of the spacing: of a square with one label, and of one with three or more.

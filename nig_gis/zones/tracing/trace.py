@@ -13,6 +13,7 @@ import shapely
 from nig_gis.core import progress
 from nig_gis.core.errors import LimitError
 from nig_gis.core.kernels import thread_count, thread_map
+from nig_gis.zones.faces.outline import lengths_of
 from nig_gis.zones.kernel.field import Field
 from nig_gis.zones.kernel.scene import BX, UX, Floats, Indices
 from nig_gis.zones.tracing.borders import Borders, join_borders, trace_borders
@@ -39,16 +40,12 @@ class _Lines:
     label: Indices
 
     @property
-    def length(self) -> Floats:
-        return np.hypot(*(self.edges[:, BX:UX] - self.edges[:, :BX]).T)
-
-    @property
     def middle(self) -> Floats:
         return (self.edges[:, :BX] + self.edges[:, BX:UX]) / 2
 
     def seeds(self, size: Floats, spacing: Spacing, least: float) -> Seeds:
         """A seed on each label's longest edge, all under the first root."""
-        length = self.length
+        length = lengths_of(self.edges)
         rows = np.argsort(-length, kind="stable")
         label, first = np.unique(self.label[rows], return_index=True)
         finest = np.minimum(np.minimum(spacing.near, size)[label], length[rows[first]]) / 256
@@ -77,7 +74,7 @@ def trace_area(
     with progress.task("Zone polygons", len(jobs) * (2.2 if by_wall else 1.2)) as advance:
         regions, *parts = _run(jobs, advance)
         if by_wall:
-            labeller = YardLabels(layout.yards(classes.feature_steepness, run_on=False))
+            labeller = YardLabels(layout.yards(classes.feature_steepness, past_corners=False))
             seeds = _Lines(layout.pieces.edges, layout.piece_wall).seeds(size, spacing, least)
             seeds = seeds._replace(root=feature[seeds.label])
             parts += _run(list(_yard_jobs(labeller, spacing, regions, seeds)), advance)
@@ -87,7 +84,7 @@ def trace_area(
 def _spacing(
     lines: _Lines, size: Floats, box: Floats, step: float | None, least: float, unit: float
 ) -> Spacing:
-    span, length = float((box[2:] - box[:2]).max()), lines.length
+    span, length = float((box[2:] - box[:2]).max()), lengths_of(lines.edges)
     coarsest = max(span / _FEWEST_ACROSS, step or 0, least)
     if step is None:
         # A hairline's size is no measure of how finely the ground along it needs tracing.

@@ -8,6 +8,7 @@ import numpy as np
 from nig_gis.core.geometries import Geometries
 from nig_gis.zones.faces.faces import Faces, bearings, headings_of, lines_of
 from nig_gis.zones.faces.outline import previous
+from nig_gis.zones.kernel.field import STEEPEST
 from nig_gis.zones.kernel.scene import AX, AY, BX, UX, UY, Floats, Indices
 from nig_gis.zones.kernel.yards import Yards
 from nig_gis.zones.walls.pieces import NONE, Pieces, cut_edges
@@ -41,10 +42,10 @@ class Layout:
         exposed = np.flatnonzero(self.face != NONE)
         return exposed[np.argsort(self.face[exposed])]
 
-    def yards(self, steepness: Floats, *, run_on: bool = True) -> Yards:
+    def yards(self, steepness: Floats, *, past_corners: bool = True) -> Yards:
         """The model inside the features, whose steepness is given.
 
-        Unless `run_on`, walls stop at a convex feature's corners too, which moves no border in it.
+        Unless `past_corners`, a convex feature's walls stop at them too, which moves no border.
         """
         pieces, wall, count = self.pieces, self.piece_wall, len(steepness)
         before = previous(pieces.ring_stop)
@@ -52,13 +53,13 @@ class Layout:
         turn = np.angle(heading[before] / heading)
         convex = np.bincount(pieces.feature, np.maximum(-turn, 0), count) < _IN_LINE
         convex &= np.bincount(pieces.feature[pieces.ring_stop - 1], minlength=count) == 1
-        stops = ~convex[pieces.feature] | (turn < _IN_LINE) | (not run_on)
+        stops = ~convex[pieces.feature] | (turn < _IN_LINE) | (not past_corners)
         at_start = stops, stops & (wall != wall[before]), np.tan(turn / 2)
         ends = [column for values in at_start for column in (values, values[after])]
         order = np.argsort(wall, kind="stable")
         bounds = np.searchsorted(pieces.feature[order], np.arange(count + 1))
         edges = np.column_stack([pieces.edges, *ends])[order]
-        return Yards(edges, wall[order].astype(np.int32), bounds, np.minimum(steepness, 1e30))
+        return Yards(edges, wall[order].astype(np.int32), bounds, np.minimum(steepness, STEEPEST))
 
 
 def lay_out(faces: Faces) -> Layout:

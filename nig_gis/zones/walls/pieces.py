@@ -10,7 +10,7 @@ import numpy as np
 
 from nig_gis.core.kernels import helper, kernel, over_ranges
 from nig_gis.zones.faces.faces import Faces
-from nig_gis.zones.faces.outline import first_covering, previous
+from nig_gis.zones.faces.outline import first_covering, lengths_of, previous
 from nig_gis.zones.kernel.index import STACK, Index, gather, index_edges
 from nig_gis.zones.kernel.scene import AX, AY, BX, BY, UX, UY, Floats, Indices, distance_to, frame
 
@@ -42,7 +42,7 @@ class Pieces:
 
     @property
     def length(self) -> Floats:
-        return np.hypot(*(self.edges[:, BX:UX] - self.edges[:, :BX]).T)
+        return lengths_of(self.edges)
 
     @property
     def ring_stop(self) -> Indices:

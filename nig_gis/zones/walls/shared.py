@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nig_gis.core.arrays import groups_of
 from nig_gis.zones.faces.faces import Faces, from_first_break, mark_vertices
 from nig_gis.zones.faces.outline import Rings, previous
 from nig_gis.zones.faces.rings import BREAK
@@ -15,7 +16,7 @@ def join_pieces(pieces: Pieces, faces: Faces) -> tuple[Pieces, Indices]:
     An exposed piece's wall is its face, and shared walls are numbered on from the faces.
     """
     stop = pieces.ring_stop
-    ring = np.repeat(np.arange(len(stop)), np.diff(stop, prepend=0))
+    ring = groups_of(np.r_[0, stop])
     hop = np.hypot(*(pieces.edges[:, :BX] - pieces.edges[previous(stop), BX:UX]).T)
     forced = pieces.changes() | (hop > 4 * faces.outline.gap)
     if faces.merged:

@@ -18,6 +18,7 @@ from nig_gis.zones.faces.classes import Classes
 from nig_gis.zones.faces.faces import Faces
 from nig_gis.zones.faces.inputs import column_of, name_column_of
 from nig_gis.zones.faces.outline import edges_between
+from nig_gis.zones.faces.plane import refuse_lone_crs
 from nig_gis.zones.kernel.index import Index, index_edges, nearest_edges
 from nig_gis.zones.kernel.scene import BX, UX, Floats, Indices, frame
 from nig_gis.zones.walls.layout import Layout
@@ -37,8 +38,9 @@ _LEAST_SHARE = 0.25
 _RUN_ON = 2
 # A back looks at least this far away from the front. Less makes backs of slanting sides.
 _OPPOSITE = np.cos(np.radians(125))
-# A street runs for nearly half the perimeter of its own parcel, and a passage for under a quarter
-# of a building's. Where the features leave no gaps, streets have nowhere else to run.
+# A polygon is a road's own parcel if streets run in it for this share of its perimeter: a real one
+# has nearly half, and a building with a passage under a quarter. Less finds shorter roads, and lets
+# rays through buildings. Where the features leave no gaps, streets have nowhere else to run.
 _ROAD, _ROAD_IN_COVERAGE = 0.3, 0.1
 
 
@@ -65,8 +67,7 @@ class Fronts:
 def read_streets(layer: Any, column: str | None, polygons_crs: CRS | None) -> Streets:
     """Check the `streets` option. Streets that are drawn as areas count by their edges."""
     rows = as_frame(layer, "streets")
-    if rows.crs is not None and polygons_crs is None:
-        raise InputError("streets have a CRS and the polygons have none: set one, or drop theirs.")
+    refuse_lone_crs("streets", rows.crs, polygons_crs)
     parts, row = single_parts(np.asarray(rows.geometry.array))
     areas = shapely.get_dimensions(parts) == 2
     rings, area = shapely.get_rings(parts[areas], return_index=True)
@@ -90,7 +91,7 @@ def courtyards(classes: Classes, layout: Layout, open_rings: Any = False) -> np.
 def find_fronts(classes: Classes, layout: Layout, streets: Streets, coverage: bool) -> Fronts:
     """Cast rays from every wall; `coverage` says that the layer is mostly free of gaps."""
     faces, feature = classes.faces, layout.feature
-    size, own = float(np.median(faces.size)), faces.outline.features
+    size, own = faces.median_size, faces.outline.features
     xy, line = shapely.get_coordinates(streets.lines, return_index=True)
     edges, start = edges_between(classes.plane.project_xy(xy, streets.crs), line[1:] == line[:-1])
     is_road, open_rings = _roads(faces, edges, size, _ROAD_IN_COVERAGE if coverage else _ROAD)

@@ -18,6 +18,7 @@ from nig_gis.core.geometries import Geometries, single_parts
 from nig_gis.core.layers import as_frame, checked_geometries
 from nig_gis.zones.faces.compass import read_point
 from nig_gis.zones.faces.inputs import name_column_of
+from nig_gis.zones.faces.plane import refuse_lone_crs
 from nig_gis.zones.locate.landmarks import Landmark, Place, Setting, joined
 from nig_gis.zones.locate.language.words import composed, key_of
 from nig_gis.zones.walls.model import Walls
@@ -219,10 +220,7 @@ class Gazetteer:
         rows, plane = as_frame(layer, "landmarks"), self.setting.walls.classes.plane
         if (column := name_column_of(rows)) is None:
             raise InputError('landmarks need their names in a column called "name": rename one.')
-        if rows.crs is not None and plane.crs is None:
-            raise InputError(
-                "landmarks have a CRS and the polygons have none: set one, or drop theirs."
-            )
+        refuse_lone_crs("landmarks", rows.crs, plane.crs)
         parts, row = single_parts(shapely.force_2d(checked_geometries(rows.geometry)[0]))
         parts = plane.project(parts, rows.crs)
         placed = np.isfinite(shapely.bounds(parts)).all(axis=1)
