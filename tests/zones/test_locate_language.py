@@ -82,6 +82,12 @@ def test_the_likeliest_point_is_where_a_person_would_look(locate, text, box):
         ("1,200 ft", 365.8),
         ("1 200 m", 1200),
         ("0,5 km", 500),
+        ("900 m to 1.1 km", 1000),
+        ("1 km to 1200 m", 1100),
+        ("two or three hundred metres", 250),
+        ("ninety to two hundred metres", 145),
+        ("two thirds of a km", 667),
+        ("two hundred and twenty five m", 225),
         ("ca. .3 km", 300),
         ("~80 meters", 80),
         ("100-200 m", 150),
@@ -169,6 +175,12 @@ def test_vague_statements_never_contradict_and_the_radius_encloses_the_region(lo
 def test_words_that_are_not_understood_are_named(locate, text, message):
     with pytest.raises(InputError, match=message):
         locate(text)
+
+
+@pytest.mark.parametrize("words", ["three fifty", "twenty thirty", "20 30"])
+def test_two_numbers_are_not_added_up(locate, words):
+    with pytest.raises(InputError, match="not understood as one number"):
+        locate(f"{words} m north of Oodi")
 
 
 def test_limits(locate):

@@ -11,7 +11,7 @@ from pyproj import CRS
 
 from nig_gis.core.distances import parse_distance
 from nig_gis.core.errors import InputError
-from nig_gis.zones.locate.language.words import NUMBER, read_number
+from nig_gis.zones.locate.language.words import NUMBER, read_number, read_range
 
 EXAMPLES = (
     '"near A", "in front of A", "between A and B", "200 m north of A", "within 20m of A" or'
@@ -31,7 +31,8 @@ _UNIT = (
 )
 _ROUGHLY = r"(?:about|around|approximately|approx|roughly|some|circa|ca|c|nearly|almost|maybe) "
 _LENGTH = (
-    rf"(?P<rough>{_ROUGHLY})?(?:(?:between )?(?P<least>{NUMBER})(?:{_UNIT} )?(?:to|or|-) )?"
+    rf"(?P<rough>{_ROUGHLY})?(?:(?:between )?"
+    rf"(?P<least>{NUMBER})(?:(?P<least_unit>{_UNIT}) )?(?:to|or|-) )?"
     rf"(?P<number>{NUMBER})(?:(?P<unit>{_UNIT}) (?:walk )?)?(?P<or_so>or so )?(?:away )?"
 )
 _TOWARDS = rf"(?:due |directly |straight )?(?:(?:to|towards?) (?:the )?)?{BEARING}(?:of|from) "
@@ -183,14 +184,23 @@ def _relation(kind: str, parts: dict[str, str | None], marks: set[str | None]) -
 def _length(parts: dict[str, str | None]) -> tuple[Length, bool]:
     """The length, and whether it is a loose one."""
     number, unit = parts["number"] or "", parts["unit"] or ""
-    ends = read_number(parts["least"] or number), read_number(number)
+    least, least_unit = parts["least"] or number, parts["least_unit"] or unit
+    unit = unit or least_unit
+    low, high = read_range(least, number)
+    if parts["least_unit"]:  # "2 m to three hundred m" means just that.
+        low = read_number(least)
+    ends = low * _metres(least_unit), high * _metres(unit)
     if not all(0 <= end < math.inf for end in ends):
         raise InputError(f"The distance {number + unit!r} must be positive.")
-    stem = unit.removesuffix("s").replace("mtr", "m")
-    metres = _LOOSE_UNITS.get(stem) or (
-        parse_distance(f"1{stem}", "", _ON_EARTH).value if unit else 1
-    )
-    guessed = bool(re.search("couple|few|several", number)) or stem in _LOOSE_UNITS
+    guessed = bool(re.search("couple|few|several", number)) or unit.rstrip("s") in _LOOSE_UNITS
     leeway = max(abs(ends[1] - ends[0]) / (sum(ends) or 1), 0.3 * guessed)
     loose = bool(parts["rough"] or parts["or_so"] or guessed)
-    return Length(metres * sum(ends) / 2, bool(unit), leeway), loose
+    return Length(sum(ends) / 2, bool(unit), leeway), loose
+
+
+def _metres(unit: str) -> float:
+    """The length of a unit, or 1 where none is given."""
+    stem = unit.removesuffix("s").replace("mtr", "m")
+    if not stem:
+        return 1.0
+    return _LOOSE_UNITS.get(stem) or parse_distance(f"1{stem}", "", _ON_EARTH).value

@@ -30,7 +30,7 @@ _COUNTS = (
     | {"couple": 2, "few": 4, "several": 5}
 )
 _FACTORS = {"dozen": 12, "hundred": 100, "thousand": 1000}
-_SHARES = {"half": 0.5, "third": 1 / 3, "quarter": 0.25, "quarters": 0.25}
+_SHARES = {"half": 0.5, "third": 1 / 3, "thirds": 1 / 3, "quarter": 0.25, "quarters": 0.25}
 _NUMERAL = rf"(?:\.?\d\S*|{'|'.join([*_COUNTS, *_FACTORS, *_SHARES])}) "
 # Patterns here match words that are each followed by one space.
 _MORE = rf"(?:(?:and |of )?(?:an? )?{_NUMERAL}){{0,5}}"
@@ -67,6 +67,8 @@ def read_number(words: str) -> float:
     """The value of words that match `NUMBER`, such as "two hundred and fifty" or "1 1/2"."""
     total, group, before = 0.0, 0.0, ""
     for word in words.split():
+        if _are_two_numbers(before, word):
+            raise InputError(f"{words.strip()!r} is not understood as one number.")
         if word in _FACTORS:
             group = (group or 1) * _FACTORS[word]
             if word == "thousand":
@@ -75,15 +77,32 @@ def read_number(words: str) -> float:
             group = group * _SHARES[word] if before in _COUNTS else group + _SHARES[word]
         elif word in _COUNTS:
             group += _COUNTS[word]
-        elif before.isdigit() and re.fullmatch(r"\d{3}", word):  # 1 200
+        elif _are_thousands(before, word):
             group = 1000 * group + int(word)
         elif not word.isalpha() and word != "-":
-            if before[-1:].isdigit() and "/" not in word:
-                raise InputError(f"{words.strip()!r} is not understood as one number.")
             group += _digits(word)
         before = word
     value = 1.0 if words.strip() in ("a", "an") else total + group
     return -value if words.startswith("-") else value
+
+
+def read_range(low: str, high: str) -> tuple[float, float]:
+    """The ends of a range in one unit. In "two or three hundred", both are hundreds."""
+    least, most = read_number(low), read_number(high)
+    factor = max(_FACTORS.get(word, 1) for word in high.split())
+    return least * factor if least * factor < most else least, most
+
+
+def _are_two_numbers(before: str, word: str) -> bool:
+    """Whether neighbours cannot make one number, as "twenty five", "1 1/2" and "1 200" can."""
+    if before in _COUNTS and word in _COUNTS:
+        return _COUNTS[before] < 20 or _COUNTS[word] >= 10
+    both_digits = before[-1:].isdigit() and not word.isalpha()
+    return both_digits and "/" not in word and not _are_thousands(before, word)
+
+
+def _are_thousands(before: str, word: str) -> bool:
+    return before.isdigit() and bool(re.fullmatch(r"\d{3}", word))
 
 
 def _digits(word: str) -> float:
