@@ -59,12 +59,13 @@ def softmax_zones(  # type: ignore[misc]
     crs : CRS, optional
         A projected CRS to model in. By default the layer's, or a local one if that is in degrees.
     streets : layer of lines, optional
-        Gives each of `Zones.walls` its side, street, setback and frontage.
+        Gives each of `Zones.walls` its side, street, setback and frontage. Not with `per_feature`.
     street_column : str, optional
         The streets' names. By default a column called "name", if there is one.
     per_feature : bool
         Model each polygon alone, and return `FeatureZones`.
     invalid : {"repair", "error"}
+        Repair invalid polygons, with a warning, or refuse them.
 
     Examples
     --------
@@ -75,14 +76,15 @@ def softmax_zones(  # type: ignore[misc]
     require_choice("faces", faces, ("auto", "edges"))
     require_choice("north", north, ("true", "grid"))
     features = read_features(as_frame(layer), width, steepness, feature_column, invalid)
-    recipe = Recipe(faces, north, crs, None if names is None else read_names(names, name_column))
+    if names is not None:
+        names = read_names(names, name_column, features.crs)
+    recipe = Recipe(faces, north, crs, names)
     if streets is not None and per_feature:
         raise InputError("streets needs the neighbours, which hide them: drop per_feature.")
     if streets is not None:
         streets = read_streets(streets, street_column, features.crs)
     if per_feature:
-        build_classes(
-            features.only(0), replace(recipe, names=None), alone=True
-        )  # Tries the options.
+        # Models are made when asked for, so one is made now to refuse bad options at once.
+        build_classes(features.only(0), replace(recipe, names=None), alone=True)
         return FeatureZones(features, recipe)
     return Zones(build_classes(features, recipe), recipe, streets)

@@ -39,6 +39,9 @@ class FeatureZones(Mapping[Any, Zones]):
     def __iter__(self) -> Iterator[Any]:
         return iter(self._features.labels)
 
+    def __contains__(self, label: Any) -> bool:
+        return label in self._features.labels  # Mapping's own would build the model.
+
     def __getitem__(self, label: Any) -> Zones:
         position = self._features.labels.get_loc(label)
         if not isinstance(position, int | np.integer):

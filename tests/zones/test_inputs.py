@@ -119,6 +119,16 @@ def test_ways_to_name_a_face(names):
     assert table.dropna(subset="name")[["name", "label"]].values.tolist() == [["Front", "S"]]
 
 
+def test_names_with_a_crs_cannot_be_placed_on_polygons_without_one():
+    with pytest.raises(ValueError, match="names have a CRS and the polygons have none"):
+        softmax_zones(HOUSE, names=placed(shapely.Point(10, -2), name=["Front"]))
+
+
+def test_a_label_that_several_features_have_is_in_the_mapping():
+    each = softmax_zones(block().set_axis(["a"] * 6), per_feature=True)
+    assert "a" in each and "b" not in each
+
+
 def test_a_features_faces_that_share_a_name_sum_into_one_class():
     plain, named = softmax_zones(block()), softmax_zones(block(), names={(0, "N"): "Garden"})
     row = named.table.query("name == 'Garden'").iloc[0]

@@ -66,7 +66,7 @@ def test_a_prior_weights_the_cells(zones, tmp_path):
     first = zones.locate("near Tank", resolution=1)
     both = zones.locate(["near Tank", "east of Tank"], like=first.probability).probability
     first.write(tmp_path / "first.tif")
-    for prior in first, first.probability, tmp_path / "first.tif":
+    for prior in first, first.probability, first.probability.to_dataset(), tmp_path / "first.tif":
         np.testing.assert_allclose(
             zones.locate("east of Tank", prior=prior).probability, both, atol=1e-8
         )

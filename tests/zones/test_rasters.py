@@ -108,6 +108,11 @@ def test_a_request_past_the_limit_names_a_resolution_that_fits(zones, tmp_path, 
         zones.raster(resolution=fitting)
 
 
+def test_a_long_thin_grid_is_refused_for_its_side(zones):
+    with pytest.raises(LimitError, match=r"10,000,000 a side: use a resolution of 2\.1"):
+        zones.raster(bounds=(0, 0, 2e7, 1), resolution=1)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -105,6 +105,8 @@ def test_bands_scales_and_masks(zones, tmp_path):
     ):
         with pytest.raises(ValueError, match=message):
             zones.zonal_stats(path, **options)
+    with pytest.raises(ValueError, match="1 to 1"):
+        zones.zonal_stats(zones.raster(resolution=9)["inside"], band=2)
     lowest = np.finfo(float).min
     path = save(
         tmp_path / "w.tif", np.array([[lowest, np.nan, 2.0]]), north_up(1, 9e3), nodata=lowest

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from nig_gis.core.arrays import groups_of
 from nig_gis.core.geometries import Geometries
 from nig_gis.core.kernels import over_ranges
 from nig_gis.zones.faces.outline import (
@@ -15,6 +14,7 @@ from nig_gis.zones.faces.outline import (
     as_patches,
     buried_features,
     previous,
+    ring_of,
     scene_of,
     trace_outline,
 )
@@ -95,7 +95,7 @@ def find_faces(features: Geometries, *, merge: bool) -> Faces:
     size = 4 * shapely.area(features) / shapely.length(features)
     outline = trace_outline(features, size)
     rings, owner = outline.rings, outline.owner.copy()
-    ring = groups_of(np.r_[0, rings.ring_stop])
+    ring = ring_of(rings.ring_stop)
     scale = np.minimum(size[owner], _ring_size(rings, ring)[ring])
     marks, plain = mark_vertices(rings, scale, owner, merge)
 

@@ -16,6 +16,7 @@ from nig_gis.core.layers import as_frame
 from nig_gis.zones.faces.classes import Classes
 from nig_gis.zones.faces.compass import POINTS, read_point
 from nig_gis.zones.faces.inputs import column_of, name_column_of
+from nig_gis.zones.faces.plane import refuse_lone_crs
 from nig_gis.zones.kernel.linear import as_coordinates
 
 _SAMPLES_PER_LINE = 256  # More find shorter faces along a line, and take longer.
@@ -31,7 +32,7 @@ class Names:
     keyed: dict[Any, str] = field(default_factory=dict)
 
 
-def read_names(names: Any, column: str | None) -> Names:
+def read_names(names: Any, column: str | None, polygons_crs: CRS | None) -> Names:
     """Bring the `names` option into one form."""
     if isinstance(names, Mapping) and not type(names).__module__.startswith("fiona"):
         keyed = {key: value for key, value in names.items() if isinstance(value, str)}
@@ -39,6 +40,7 @@ def read_names(names: Any, column: str | None) -> Names:
         texts, marks, crs = list(placed), list(placed.values()), None
     else:
         frame = as_frame(names, "names")
+        refuse_lone_crs("names", frame.crs, polygons_crs)
         values = _name_values(frame, column)
         given = values.notna() & (values.astype(str).str.strip() != "")
         texts = [str(value).strip() for value in values[given]]

@@ -139,6 +139,11 @@ def first_covering(polygons: Geometries, xy: Floats, but: Any = -1) -> NDArray[n
     return np.where(first < len(polygons), first, -1)
 
 
+def ring_of(stop: np.ndarray) -> NDArray[np.intp]:
+    """The ring of each edge, for rings that end at `stop`."""
+    return np.repeat(np.arange(len(stop)), np.diff(stop, prepend=0))
+
+
 def previous(stop: np.ndarray) -> NDArray[np.intp]:
     """The index before each one, in cycles that end at `stop`."""
     before = np.arange(stop[-1]) - 1

@@ -219,7 +219,7 @@ def blank_results(
     return Results(zone, probability, inside, stack, top, left, weights, np.empty((0, 0)))
 
 
-def as_argument(array: np.ndarray) -> np.ndarray:
+def as_argument(array: Any) -> np.ndarray:
     """The array, or a copy if it is read-only, as on a Dask worker: numba would compile again."""
     return np.require(array, requirements=["C", "W", "A"])
 

@@ -25,9 +25,9 @@ from nig_gis.zones.locate.language.grammar import parse
 from nig_gis.zones.locate.language.phrases import EXAMPLES
 from nig_gis.zones.locate.location import Location
 from nig_gis.zones.locate.meanings import NO_SLACK, Meaning, log_chance, meaning_of
-from nig_gis.zones.locate.prior import MOST_CELLS, is_raster, read_prior
+from nig_gis.zones.locate.prior import MOST_CELLS, read_prior
 from nig_gis.zones.locate.search import search
-from nig_gis.zones.raster.grid import Bounds, Grid, check_size, choose_grid
+from nig_gis.zones.raster.grid import Bounds, Grid, check_size, choose_grid, is_raster
 
 MOST_STATEMENTS = 200
 

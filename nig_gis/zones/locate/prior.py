@@ -9,13 +9,16 @@ import xarray as xr
 
 from nig_gis.core.errors import InputError
 from nig_gis.zones.faces.classes import Classes
-from nig_gis.zones.raster.grid import Grid, check_size, grid_of, open_raster
+from nig_gis.zones.raster.grid import (
+    Grid,
+    check_size,
+    grid_of,
+    is_raster,
+    only_variable,
+    open_raster,
+)
 
 MOST_CELLS = 100_000_000
-
-
-def is_raster(prior: Any) -> bool:
-    return isinstance(prior, str | os.PathLike | xr.DataArray) or hasattr(prior, "read")
 
 
 def read_prior(prior: Any, grid: Grid, classes: Classes) -> np.ndarray:
@@ -35,7 +38,7 @@ def read_prior(prior: Any, grid: Grid, classes: Classes) -> np.ndarray:
 def _resampled(prior: Any, grid: Grid, classes: Classes) -> np.ndarray:
     own = grid_of(prior, classes.plane, "prior")
     check_size(own, 1, MOST_CELLS, classes.plane)
-    if isinstance(prior, xr.DataArray):
+    if isinstance(prior := only_variable(prior, "prior"), xr.DataArray):
         masked = prior.where(prior != prior.rio.nodata).transpose(
             ..., prior.rio.y_dim, prior.rio.x_dim
         )

@@ -11,6 +11,7 @@ from rasterio.enums import MaskFlags
 from nig_gis.core.errors import InputError
 from nig_gis.zones.kernel.field import Window
 from nig_gis.zones.kernel.scene import Singles
+from nig_gis.zones.raster.grid import only_variable
 
 Reader = Callable[[Window], Singles]  # A window's values, with NaN for nodata.
 
@@ -47,16 +48,11 @@ def _file_reader(dataset: Any, band: int | None) -> Reader:
 
 
 def _array_reader(array: Any, band: int | None) -> Reader:
-    if hasattr(array, "data_vars"):
-        if len(array.data_vars) != 1:
-            raise InputError(f"values has the variables {list(array.data_vars)}: take one.")
-        (array,) = array.data_vars.values()
+    array = only_variable(array, "values")
     nodata, attrs = array.rio.nodata, array.attrs
     array = array.transpose(..., array.rio.y_dim, array.rio.x_dim).variable
     others = array.shape[:-2]
-    array = (
-        array[np.unravel_index(_band_index(math.prod(others), band), others)] if others else array
-    )
+    array = array[np.unravel_index(_band_index(math.prod(others), band), others)]
     scale, offset = attrs.get("scale_factor", 1), attrs.get("add_offset", 0)
     return lambda w: _decoded(array[w[0] : w[1], w[2] : w[3]].values, nodata, scale, offset)
 

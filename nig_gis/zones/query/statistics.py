@@ -1,6 +1,5 @@
 """Each zone's or wall's share of a raster or of points, weighted by its probability."""
 
-import os
 from typing import Any
 
 import geopandas as gpd
@@ -13,6 +12,7 @@ from nig_gis.zones.kernel.field import Field
 from nig_gis.zones.kernel.ground import Ground
 from nig_gis.zones.query.places import as_points, in_plane
 from nig_gis.zones.query.points import TARGETS
+from nig_gis.zones.raster.grid import is_raster
 from nig_gis.zones.walls.model import Walls, free_name
 
 
@@ -49,13 +49,6 @@ def zonal_stats(
     for name, figures in added.items():
         table.insert(table.shape[1] - 1, name, figures)
     return table
-
-
-def is_raster(values: Any) -> bool:
-    """Whether the values are a raster's path, a rasterio dataset or an xarray object."""
-    return isinstance(values, str | os.PathLike) or any(
-        hasattr(type(values), name) for name in ("dims", "block_shapes")
-    )
 
 
 def _tally_points(walls: Walls, model: Field | Ground, values: Any, column: str | None) -> Any:

@@ -113,6 +113,22 @@ def extent(classes: Classes, bounds: Bounds | None, margin: float = 0.0) -> Boun
     return box
 
 
+def is_raster(given: Any) -> bool:
+    """Whether this is a raster's path, a rasterio dataset or an xarray object."""
+    return isinstance(given, str | os.PathLike) or any(
+        hasattr(type(given), name) for name in ("dims", "block_shapes")
+    )
+
+
+def only_variable(data: Any, name: str) -> Any:
+    """A DataArray as it is, or the one variable of a Dataset."""
+    if not hasattr(data, "data_vars"):
+        return data
+    if len(data.data_vars) != 1:
+        raise InputError(f"{name} has the variables {list(data.data_vars)}: take one.")
+    return next(iter(data.data_vars.values()))
+
+
 def grid_of(raster: Any, plane: Plane, name: str = "like") -> Grid:
     """The grid of a raster file, an open rasterio dataset or an xarray object."""
     if isinstance(raster, str | os.PathLike):
@@ -149,7 +165,7 @@ def open_raster(path: str | os.PathLike[str], name: str) -> Any:
 
 
 def check_size(grid: Grid, bands: int, limit: int, plane: Plane) -> None:
-    """Refuse more than `limit` values, naming a resolution that would fit."""
+    """Refuse more than `limit` values, or too long a side, naming a resolution that would fit."""
     rows, columns = grid.shape
     if rows * columns * bands <= limit and max(rows, columns) <= _LONGEST_SIDE:
         return
@@ -161,6 +177,11 @@ def check_size(grid: Grid, bands: int, limit: int, plane: Plane) -> None:
         cell = grid.cell * coarser * 1.001 / plane.unit
         step = 10 ** (math.floor(math.log10(cell)) - 1)
         advice = f"a resolution of {math.ceil(cell / step) * step:.6g}"
+    if max(rows, columns) > _LONGEST_SIDE:
+        raise LimitError(
+            f"{columns:,} × {rows:,} cells is past the limit of {_LONGEST_SIDE:,} a side:"
+            f" use {advice}, or smaller bounds."
+        )
     streamed = ", or stream it to a file with write" * (limit == MOST_IN_MEMORY)
     raise LimitError(
         f"{columns:,} × {rows:,} cells × {bands:,} bands is past the limit of {limit:,} values:"

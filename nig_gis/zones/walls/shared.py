@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from nig_gis.core.arrays import groups_of
 from nig_gis.zones.faces.faces import Faces, from_first_break, mark_vertices
-from nig_gis.zones.faces.outline import Rings, previous
+from nig_gis.zones.faces.outline import Rings, previous, ring_of
 from nig_gis.zones.faces.rings import BREAK
 from nig_gis.zones.kernel.scene import BX, UX, Indices
 from nig_gis.zones.walls.pieces import NONE, Pieces
@@ -16,7 +15,7 @@ def join_pieces(pieces: Pieces, faces: Faces) -> tuple[Pieces, Indices]:
     An exposed piece's wall is its face, and shared walls are numbered on from the faces.
     """
     stop = pieces.ring_stop
-    ring = groups_of(np.r_[0, stop])
+    ring = ring_of(stop)
     hop = np.hypot(*(pieces.edges[:, :BX] - pieces.edges[previous(stop), BX:UX]).T)
     forced = pieces.changes() | (hop > 4 * faces.outline.gap)
     if faces.merged:
