@@ -14,7 +14,7 @@ from qgis.core import (
     QgsSettings,
 )
 
-from . import child, installer, packages, processes
+from .runtime import child, installer, packages, processes
 
 SETTING = "nig_gis/python"
 VARIABLE = "NIG_GIS_PYTHON"

@@ -20,10 +20,11 @@ from qgis.core import (
     QgsWkbTypes,
 )
 
-from . import engine, handover, rasters, styles, wording
-from .child import stop_if_cancelled
-from .loading import Stack, Style
-from .tables import Column, Table
+from . import engine, wording
+from .layers import handover, rasters, styles
+from .layers.loading import Stack, Style
+from .layers.tables import Column, Table
+from .runtime.child import stop_if_cancelled
 
 
 class Job:

@@ -8,9 +8,9 @@ from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QIcon
 
-from . import background
 from .algorithms.base import ICONS
 from .provider import Provider
+from .runtime import background
 
 _MENU = "nig-gis"
 

@@ -29,9 +29,10 @@ from qgis.gui import (
 from qgis.PyQt.QtCore import QTimer, pyqtSignal
 from qgis.PyQt.QtWidgets import QComboBox, QHBoxLayout, QWidget
 
-from . import background, engine
-from .conversation import Refusal
-from .excerpts import Excerpts, bare_unit
+from . import engine
+from .layers.excerpts import Excerpts, bare_unit
+from .runtime import background
+from .runtime.conversation import Refusal
 
 _DISTANCES = {"m": "meters", "km": "kilometers", "ft": "feet", "mi": "miles"}
 _AREAS = {"m2": "square meters", "ha": "hectares", "km2": "square kilometers", "ac": "acres"}

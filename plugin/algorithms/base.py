@@ -12,9 +12,10 @@ from qgis.core import QgsProcessingAlgorithm, QgsProcessingUtils
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QMessageBox
 
-from .. import engine, installer, manual
-from ..child import on_main_thread
+from .. import engine, manual
 from ..job import Job
+from ..runtime import installer
+from ..runtime.child import on_main_thread
 
 ICONS = Path(__file__).resolve().parents[1] / "icons"
 
@@ -55,9 +56,9 @@ class Tool(QgsProcessingAlgorithm):
             self.addParameter(parameter)
 
     def checkParameterValues(self, parameters: dict, context: Any) -> tuple[bool, str]:
-        return super().checkParameterValues(self.numbered(parameters), context)
+        return super().checkParameterValues(self.with_choice_numbers(parameters), context)
 
-    def numbered(self, parameters: dict) -> dict:
+    def with_choice_numbers(self, parameters: dict) -> dict:
         """QGIS numbers its choices; scripts may also spell them as on the command line."""
         numbers = {}
         for definition in self.parameterDefinitions():
@@ -87,7 +88,7 @@ class EngineTool(Tool):
         python = engine.python(feedback)
         folder = Path(tempfile.mkdtemp(dir=QgsProcessingUtils.tempFolder(context)))
         try:
-            job = Job(self, self.numbered(parameters), context, feedback, python, folder)
+            job = Job(self, self.with_choice_numbers(parameters), context, feedback, python, folder)
             self.work(job)
         finally:
             # QGIS's connection pool keeps a file open after it was read, and Windows cannot

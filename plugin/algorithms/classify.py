@@ -7,9 +7,9 @@ from typing import Any
 
 from qgis.core import QgsProcessingParameterNumber
 
-from .. import handover, styles
 from .. import parameters as p
 from ..job import Job
+from ..layers import handover, styles
 from . import modelling
 from .base import EngineTool
 

@@ -21,8 +21,8 @@ from qgis.core import (
 )
 
 from ..job import Job
-from ..loading import Style
-from ..tables import Table
+from ..layers.loading import Style
+from ..layers.tables import Table
 from .base import EngineTool
 
 

@@ -15,7 +15,7 @@ from qgis.PyQt.QtCore import QVariant
 
 from .. import parameters as p
 from ..job import Job
-from ..tables import ROW, Column, Table
+from ..layers.tables import ROW, Column, Table
 
 # The columns of pass_model, as they come back with each wall.
 _EXPORTED = (ROW, "feature_feature", "name", "width")

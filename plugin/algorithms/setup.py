@@ -7,8 +7,9 @@ from typing import Any
 
 from qgis.core import QgsProcessingOutputFile, QgsProcessingParameterFile, QgsSettings
 
-from .. import engine, installer
+from .. import engine
 from .. import parameters as p
+from ..runtime import installer
 from .base import Tool
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from qgis.core import QgsProcessingFeatureSourceDefinition
 
-from .. import handover, styles, tables
 from .. import parameters as p
 from ..job import Job
-from ..neighbours import Neighbours
+from ..layers import handover, styles, tables
+from ..layers.neighbours import Neighbours
 from . import smoothing
 from .in_place import InPlaceTool
 

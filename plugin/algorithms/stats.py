@@ -6,9 +6,9 @@ from typing import Any
 
 from qgis.core import QgsProcessingException, QgsWkbTypes
 
-from .. import handover, styles
 from .. import parameters as p
 from ..job import Job
+from ..layers import handover, styles
 from . import modelling
 from .base import EngineTool
 

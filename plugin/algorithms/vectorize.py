@@ -7,9 +7,9 @@ from typing import Any
 
 from qgis.core import QgsProcessingParameterRasterLayer, QgsWkbTypes
 
-from .. import class_styles, handover
 from .. import parameters as p
 from ..job import Job
+from ..layers import class_styles, handover
 from . import smoothing
 from .base import EngineTool
 
@@ -60,10 +60,10 @@ class Vectorize(EngineTool):
         if layer is not None:
             chosen = self.parameterAsInt(parameters, "BAND", context)
             if chosen > 0 or layer.bandCount() == 1:
-                self.note_appearance(layer, max(chosen, 1))
+                self.copy_appearance(layer, max(chosen, 1))
         return super().prepareAlgorithm(parameters, context, feedback)
 
-    def note_appearance(self, layer: Any, band: int) -> None:
+    def copy_appearance(self, layer: Any, band: int) -> None:
         """Keep the band's colours, and the values that QGIS was told are nodata."""
         ranges = layer.dataProvider().userNoDataValues(band)
         self.hidden_values = [each.min() for each in ranges if each.min() == each.max()]

@@ -11,9 +11,9 @@ from qgis.core import (
     QgsWkbTypes,
 )
 
-from .. import handover, styles
 from .. import parameters as p
 from ..job import Job
+from ..layers import handover, styles
 from . import modelling
 from .base import EngineTool
 

@@ -12,8 +12,8 @@ from qgis.core import QgsCsException, QgsGeometry, QgsMapSettings, QgsRectangle
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor, QImage, QPainter, QPen
 
-from ..background import Ask
-from ..excerpts import Excerpts
+from ..layers.excerpts import Excerpts
+from ..runtime.background import Ask
 
 _LIMIT = QPen(QColor("#333333"), 1, Qt.PenStyle.DashLine)
 _BORDERS = QPen(QColor("#e6007e"), 1.6, cap=Qt.PenCapStyle.FlatCap)

@@ -23,9 +23,10 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from .. import background, engine
-from ..conversation import Refusal
-from ..excerpts import Excerpts, bare_unit
+from .. import engine
+from ..layers.excerpts import Excerpts, bare_unit
+from ..runtime import background
+from ..runtime.conversation import Refusal
 from .drawing import Picture, View
 
 TITLE = "Smoothing preview"
@@ -51,13 +52,13 @@ class Panel(QgsDockWidget):
         self.overlay.setZValue(_ABOVE_THE_MAP)
         self.overlay.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
         self.canvas.scene().addItem(self.overlay)
-        self.timer = QTimer(self, singleShot=True, interval=_PAUSE_MS, timeout=self.look)
+        self.timer = QTimer(self, singleShot=True, interval=_PAUSE_MS, timeout=self.read_view)
         self.lay_out()
 
         self.layers.layerChanged.connect(self.forget_view)
         self.canvas.extentsChanged.connect(self.forget_view)
         self.canvas.renderStarting.connect(self.timer.start)  # after an edit or a filter too
-        self.openedStateChanged.connect(self.switch)
+        self.openedStateChanged.connect(self.follow_opening)
         self.slider.valueChanged.connect(self.follow_slider)
         self.number.valueChanged.connect(self.follow_number)
         self.corners.toggled.connect(self.redraw)
@@ -100,7 +101,7 @@ class Panel(QgsDockWidget):
         self.iface.removeDockWidget(self)
         self.deleteLater()
 
-    def switch(self, is_open: bool) -> None:
+    def follow_opening(self, is_open: bool) -> None:
         background.shared().keeps_warm = is_open
         if is_open and self.iface.activeLayer() in map(
             self.layers.layer, range(self.layers.count())
@@ -119,7 +120,7 @@ class Panel(QgsDockWidget):
             self.task.cancel()
         self.is_awaited = self.is_outdated = False
 
-    def look(self) -> None:
+    def read_view(self) -> None:
         """Start on the layer as the map shows it now."""
         self.cancel()
         self.view = None
@@ -153,7 +154,7 @@ class Panel(QgsDockWidget):
         self.number.setSuffix(f" {bare_unit(layer.crs())}")
         self.number.setSingleStep(_rounded(self.automatic / 10, 1))
         self.take_automatic()
-        self.look()
+        self.read_view()
 
     def take_automatic(self) -> None:
         self.number.setValue(self.automatic)

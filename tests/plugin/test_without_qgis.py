@@ -11,9 +11,11 @@ import pytest
 import shapely
 
 from nig_gis.cli.program import program
-from plugin import packages, processes, rasters, wording
+from plugin import wording
 from plugin.choices import CHOICES
-from plugin.conversation import Conversation, Refusal
+from plugin.layers import rasters
+from plugin.runtime import packages, processes
+from plugin.runtime.conversation import Conversation, Refusal
 from tests.plugin.launch import ROOT, checkout_python
 
 SQUARE = base64.b64encode(shapely.box(0, 0, 30, 30).wkb).decode()
@@ -74,7 +76,7 @@ def test_a_child_that_does_not_listen_is_killed():
 
 def test_the_watchdog_stops_an_installer_when_its_input_closes():
     sleeper = [sys.executable, "-uc", "import time; print(); time.sleep(600)"]
-    watchdog = [sys.executable, str(ROOT / "plugin" / "watchdog.py")]
+    watchdog = [sys.executable, str(ROOT / "plugin" / "runtime" / "watchdog.py")]
     with processes.start([*watchdog, *sleeper]) as child:
         child.stdout.readline()
         child.stdin.close()

@@ -101,7 +101,7 @@ def check_automatic_is_what_the_run_takes(folder):
 
 def check_automatic_from_a_sample_says_so(folder):
     with (
-        patch("nig_gis_qgis.excerpts.MOST_FEATURES", 10),
+        patch("nig_gis_qgis.layers.excerpts.MOST_FEATURES", 10),
         opened(SMOOTH, INPUT=load("land_classes.gpkg")) as dialog,
     ):
         assert automatic_of(dialog, "TOLERANCE") == "about 90 m"

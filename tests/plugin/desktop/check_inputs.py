@@ -135,7 +135,7 @@ def check_a_selection_keeps_the_maps_frame(folder):
     for layer, most_read in [(upright, 1000), (slanted, 1000), (upright, 3)]:
         layer.selectByExpression("code >= 3")
         before = [feature.geometry() for feature in layer.selectedFeatures()]
-        with patch("nig_gis_qgis.neighbours.MOST_FEATURES", most_read):
+        with patch("nig_gis_qgis.layers.neighbours.MOST_FEATURES", most_read):
             after = shapes(run(SMOOTH, INPUT=selection_of(layer))["OUTPUT"])
         old, new = map(QgsGeometry.unaryUnion, (before, after))
         assert old.symDifference(new).area() < 1e-2, (layer.name(), most_read)

@@ -102,7 +102,7 @@ def check_qgis_3_34_has_no_test_only_argument(folder):
 
 
 def check_uv_is_fetched_by_the_python_of_a_macos_bundle(folder):
-    from nig_gis_qgis import installer
+    from nig_gis_qgis.runtime import installer
 
     contents = Path(folder, "QGIS.app", "Contents")
     home, programs = contents / "Frameworks", contents / "MacOS"

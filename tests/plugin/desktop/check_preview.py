@@ -117,7 +117,7 @@ def check_a_view_that_holds_too_much_is_drawn_in_its_middle(folder):
     ]
     layer = memory_layer("Polygon?crs=EPSG:32633", rows)
     with (
-        patch("nig_gis_qgis.excerpts.MOST_FEATURES", 200),
+        patch("nig_gis_qgis.layers.excerpts.MOST_FEATURES", 200),
         previewing(layer, layer.extent(), until="only its middle") as panel,
     ):
         squares = smoothed(layer)
@@ -177,7 +177,7 @@ def check_it_survives_the_loss_of_its_layer(folder):
 
 
 def check_the_engine_ends_when_nothing_needs_it(folder):
-    with patch("nig_gis_qgis.background._IDLE_SECONDS", 0.05):
+    with patch("nig_gis_qgis.runtime.background._IDLE_SECONDS", 0.05):
         with previewing(load("land_classes.gpkg"), CLOSE_UP):
             settle()
             assert warm_engines()

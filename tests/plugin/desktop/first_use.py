@@ -80,7 +80,7 @@ def set_up_with_no_suitable_python():
     feedback, seen = QgsProcessingFeedback(), []
     feedback.progressChanged.connect(seen.append)
     with (
-        patch("nig_gis_qgis.installer._pythons", return_value=[]),
+        patch("nig_gis_qgis.runtime.installer._pythons", return_value=[]),
         patch("nig_gis_qgis.engine.compile_kernels"),  # a minute, which the newcomer has covered
         patch.dict(os.environ, UV_PYTHON_DOWNLOADS="never"),
     ):

@@ -10,7 +10,7 @@ from qgis.core import QgsProcessingLayerPostProcessorInterface, QgsRasterLayer
 Style = Callable[[Any], None]
 
 # A post-processor that Python does not hold on to is silently never run.
-_waiting: set[_Arrival] = set()
+_waiting: set[_PostProcessor] = set()
 
 
 class Stack:
@@ -22,7 +22,7 @@ class Stack:
         self.group = ""
 
     def add(self, details: Any, style: Style | None, hidden: bool) -> None:
-        details.setPostProcessor(_Arrival(self, len(self.layer_ids), style))
+        details.setPostProcessor(_PostProcessor(self, len(self.layer_ids), style))
         if hidden:
             self.hidden.append(len(self.layer_ids))
         self.layer_ids.append("")
@@ -46,7 +46,7 @@ class Stack:
                 group.removeChildNode(upper)
 
 
-class _Arrival(QgsProcessingLayerPostProcessorInterface):
+class _PostProcessor(QgsProcessingLayerPostProcessorInterface):
     def __init__(self, stack: Stack, level: int, style: Style | None) -> None:
         super().__init__()
         self.stack, self.level, self.style = stack, level, style

@@ -14,7 +14,7 @@ from qgis.PyQt.QtWidgets import QApplication
 
 from . import processes
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.05  # the longest that Cancel goes unnoticed
 
 
 def on_main_thread() -> bool:
@@ -63,10 +63,10 @@ def _next_line(
         with suppress(queue.Empty):
             return lines.get(timeout=_POLL_SECONDS)
         if on_main_thread():
-            _hear_of_cancel()
+            _process_events()
 
 
-def _hear_of_cancel() -> None:
+def _process_events() -> None:
     """Ctrl-C and Cancel come through the event loop. Only a modal dialog makes clicks safe."""
     flags = QEventLoop.ProcessEventsFlag
     is_modal = QApplication.activeModalWidget() is not None

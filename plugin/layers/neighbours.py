@@ -16,7 +16,7 @@ from qgis.core import (
     QgsWkbTypes,
 )
 
-from .child import stop_if_cancelled
+from ..runtime.child import stop_if_cancelled
 from .excerpts import MOST_FEATURES
 from .tables import Table
 
@@ -85,16 +85,13 @@ class Neighbours:
 
 
 def _extent(table: Table) -> QgsRectangle:
-    boxes = [feature.geometry().boundingBox() for feature in table.features if _has_shape(feature)]
+    shapes = (feature.geometry() for feature in table.features)
+    boxes = [shape.boundingBox() for shape in shapes if not shape.isEmpty()]
     if not boxes:
         return QgsRectangle()
     west, east = min(box.xMinimum() for box in boxes), max(box.xMaximum() for box in boxes)
     south, north = min(box.yMinimum() for box in boxes), max(box.yMaximum() for box in boxes)
     return QgsRectangle(west, south, east, north)
-
-
-def _has_shape(feature: QgsFeature) -> bool:
-    return not feature.geometry().isEmpty()
 
 
 def _wkb(feature: QgsFeature) -> bytes:

@@ -21,7 +21,7 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from .child import stop_if_cancelled
+from ..runtime.child import stop_if_cancelled
 from .tables import Column, Table
 
 

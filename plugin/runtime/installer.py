@@ -26,8 +26,8 @@ from qgis.PyQt.QtNetwork import QNetworkProxy
 
 from . import background, child, packages, processes
 
-_HERE = Path(__file__).resolve().parent
-_WATCHDOG = _HERE / "watchdog.py"
+_PLUGIN = Path(__file__).resolve().parents[1]
+_WATCHDOG = _PLUGIN / "runtime" / "watchdog.py"
 _RECEIPT = "wheel.sha256"
 # For Python 3.13, pyproj has no wheel that runs on macOS 13 with Apple silicon.
 _PYTHON_FOR_UV = ">=3.11,<3.13"
@@ -46,9 +46,11 @@ _PIP_INSTALL = [
     "--no-cache-dir",
     "--no-compile",  # Python compiles the few modules that are ever imported
 ]
-_WORKS = "import geopandas, nig_gis.cli, numba, pyarrow.compute, rioxarray, scipy.ndimage"
+_IMPORT_CHECK = "import geopandas, nig_gis.cli, numba, pyarrow.compute, rioxarray, scipy.ndimage"
 _SCRATCH = ("new", "tmp", "uv")  # the folders of a set-up that is under way
-_PEAK_MEGABYTES = 1150  # the downloads, and what they unpack to
+# For the progress bar: the downloads, and what they unpack to.
+_PEAK_MEGABYTES = 1150
+_TORCH_MEGABYTES = 7000 if sys.platform == "linux" else 1000  # on Linux it brings CUDA
 
 COST = "downloads about 300 MB, takes about 0.8 GB of disk in your QGIS profile"
 
@@ -62,7 +64,7 @@ def home() -> Path:
 
 
 def wheel() -> Path | None:
-    return next(_HERE.glob("nig_gis-*.whl"), None)
+    return next(_PLUGIN.glob("nig_gis-*.whl"), None)
 
 
 def installed_python() -> Path:
@@ -127,20 +129,21 @@ class _Installation:
             try:
                 method(wanted)
                 packages.trim(self.folder)
-                self.step(self.python, "-c", _WORKS)
+                self.run_python(self.python, "-c", _IMPORT_CHECK)
                 return self.put_in_use()
             except _StepFailed as failure:
                 failures.append(str(failure))
         raise _StepFailed("; ".join(dict.fromkeys(failures)))
 
     def with_pip(self, wanted: list[list[str]]) -> None:
+        """`wanted` holds the arguments of each install, in order."""
         base = next(filter(self.is_suitable, _pythons()), None)
         if base is None:
             raise _StepFailed("no Python 3.11 or later with venv is installed: install one")
         self.feedback.pushInfo(f"Making an environment with {base}")
-        self.step(base, "-m", "venv", self.folder)
+        self.run_python(base, "-m", "venv", self.folder)
         for arguments in wanted:
-            self.step(self.python, *_PIP_INSTALL, *arguments)
+            self.run_python(self.python, *_PIP_INSTALL, *arguments)
 
     def with_uv(self, wanted: list[list[str]]) -> None:
         self.feedback.pushInfo("Trying with uv")
@@ -153,12 +156,12 @@ class _Installation:
             "UV_SYSTEM_CERTS": "1",
             "UV_NATIVE_TLS": "1",
         }
-        self.follow(
+        self.run_program(
             [uv, "venv", "--no-project", "--python", _PYTHON_FOR_UV, self.folder], environment
         )
         install = [uv, "pip", "install", "--only-binary=:all:", "--python", self.python]
         for arguments in wanted:
-            self.follow([self.python, _WATCHDOG, *install, *arguments], environment)
+            self.run_program([self.python, _WATCHDOG, *install, *arguments], environment)
 
     def fetch_uv(self) -> Path:
         # QGIS's own Python may work only with QGIS's variables.
@@ -168,7 +171,7 @@ class _Installation:
             environment["PYTHONHOME"] = sys.prefix
         python, target = _qgis_python(), home() / "uv"
         fetch = [python, *_PIP_INSTALL, "--no-user", "--target", target, "uv"]
-        self.follow([python, _WATCHDOG, *fetch], environment)
+        self.run_program([python, _WATCHDOG, *fetch], environment)
         return target / "bin" / "uv"
 
     def is_suitable(self, python: str) -> bool:
@@ -178,11 +181,11 @@ class _Installation:
         except OSError:
             return False
 
-    def step(self, python: str | Path, *arguments: str | Path) -> None:
+    def run_python(self, python: str | Path, *arguments: str | Path) -> None:
         command = processes.python_command(python, *arguments)
-        self.follow(processes.python_command(python, _WATCHDOG, *command), self.environment)
+        self.run_program(processes.python_command(python, _WATCHDOG, *command), self.environment)
 
-    def follow(self, command: list, environment: Mapping[str, str]) -> None:
+    def run_program(self, command: list, environment: Mapping[str, str]) -> None:
         """Run a command that must succeed. Its output is shown only if it does not."""
         lines: list[str] = []
         words = list(map(str, command))
@@ -209,7 +212,7 @@ class _Meter:
 
     def __init__(self, feedback: QgsProcessingFeedback, *, torch: bool) -> None:
         self.feedback, self.due = feedback, 0.0
-        self.expected = _PEAK_MEGABYTES + torch * (7000 if sys.platform == "linux" else 1000)
+        self.expected = _PEAK_MEGABYTES + torch * _TORCH_MEGABYTES
 
     def update(self) -> None:
         if (started := time.monotonic()) < self.due:
@@ -218,6 +221,7 @@ class _Meter:
         # Should there be more than expected, the bar slows and never fills.
         shown = share if share < 0.9 else 1 - 0.1 * (0.9 / share) ** 9
         self.feedback.setProgress(max(100 * shown, self.feedback.progress()))
+        # Counting the bytes may take a tenth of the time, and no more.
         self.due = time.monotonic() + max(0.3, 10 * (time.monotonic() - started))
 
 

@@ -17,13 +17,14 @@ from qgis.core import (
     QgsWkbTypes,
 )
 
-from .background import Ask
+from ..runtime.background import Ask
 
+# In an excerpt. More would give truer defaults and a wider preview, after a longer wait.
 MOST_FEATURES = 20_000
-_MOST_BYTES = 16_000_000
+_MOST_BYTES = 16_000_000  # about a million vertices
 _FEW_FEATURES = 8  # which are taken however large they are
 _LONGEST_STRIDE = 10  # in a sample; past it, a scan of the whole layer would take too long
-_MOST_ZOOMS = 12
+_MOST_ZOOMS = 12  # into the middle of a view; each reads the layer again
 
 
 class Excerpts:
@@ -50,7 +51,8 @@ class Excerpts:
 
     def middle_of(self, extent: QgsRectangle) -> tuple[list[str], QgsRectangle]:
         """The shapes in and around the extent or, if they are too many, a part in its middle."""
-        # Neighbours that are out of view bear on the borders in it.
+        # Each try is a share of the view's width, and how many times that to read: neighbours
+        # that are out of view bear on the borders in it.
         tries = [(1.0, 3.0), *((0.4**zoom, 1.2) for zoom in range(_MOST_ZOOMS))]
         for share, surroundings in tries:
             box = extent.scaled(share * surroundings)

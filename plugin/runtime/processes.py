@@ -13,7 +13,7 @@ from pathlib import Path
 _FOREIGN_PREFIXES = ("PYTHON", "PROJ_", "GDAL_", "LD_", "DYLD_", "QT_")
 _FOREIGN_NAMES = {"VIRTUAL_ENV", "PIP_USER", "PIP_TARGET", "PIP_PREFIX", "PIP_REQUIRE_VIRTUALENV"}
 
-_SECONDS_TO_TIDY_UP = 0.5
+_SECONDS_TO_TIDY_UP = 0.5  # before a child is killed; Cancel waits this long at most
 
 
 def python_command(python: str | Path, *arguments: str | Path) -> list[str]:

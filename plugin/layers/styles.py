@@ -43,7 +43,7 @@ _HUES = {"N": 0.6, "NE": 0.48, "E": 0.33, "SE": 0.17, "S": 0.09, "SW": 0, "W": 0
 _HUES |= {"front": 0.07, "side": 0.58, "back": 0.3}
 _OPACITY, _RASTER_OPACITY = 0.6, 0.75
 _WIDEST_LINE = 0.9  # mm
-_FEATURES_MEASURED = 2000
+_FEATURES_MEASURED = 2000  # for the typical face; more would hold up the loading of a layer
 _MILLIMETRES_TO_LABEL = 12  # labels show once the typical face is this long on the screen
 
 
