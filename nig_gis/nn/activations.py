@@ -20,7 +20,7 @@ _BRANCHES: dict[str, Callable[[Tensor], Tensor]] = {
     "tanh": torch.tanh,
 }
 ACTIVATIONS = ("monotone", *_BRANCHES)
-# Of the knots, round a curve of unit size. More covers a stretched curve, more coarsely.
+# The knots span ± this, for a curve of unit size. More covers a stretched curve, more coarsely.
 _REACH = 1.4
 
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from nig_gis.nn.mlp import MLP, value_per_direction
 from nig_gis.nn.parameters import factor
 
-# And its inverse is the least. More allows longer spikes, and costs digits near the centre.
+# Radii lie between 1 / this and this. More allows longer spikes, and costs digits near the centre.
 _MOST_RADIUS = 10.0
 
 

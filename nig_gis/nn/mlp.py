@@ -40,7 +40,8 @@ class MLP(nn.Module):
         super().__init__()
         require_above("width", width, 0)
         require_above("arc", arc, 0)
-        # A unit steps where its line cuts the circle. Off-centre lines cut it at unrelated angles.
+        # A unit steps at both places where its line cuts the circle. A line through the centre
+        # would tie opposite directions together, so each normal leans this far from its step.
         steps = ((torch.arange(width) + 0.5) / width - 0.5) * arc
         lean = 1.2
         self.gain = min(width / arc, _MOST_WEIGHT / 4)

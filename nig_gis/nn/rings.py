@@ -23,10 +23,8 @@ _SIZES = {
     224: (10, 6, 8, 24),
     MOST_POINTS: (12, 8, 10, 32),
 }
-# Trained at once, and below evaluated at once. More make fewer calls into torch, and need more
-# memory.
-_BATCH_POINTS = 16_000
-_EVALUATION_POINTS = 20_000
+# Points trained, and evaluated, at once. More make fewer calls into torch, and need more memory.
+_BATCH_POINTS, _EVALUATION_POINTS = 16_000, 20_000
 
 
 def build(name: str, size: int = MOST_POINTS, rings: int | None = None) -> NIGnet:

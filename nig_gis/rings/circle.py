@@ -23,9 +23,9 @@ _BOUND = 0.45
 _STEPS = np.append(1.0, 1 / (0.52 + 0.48 * np.cos(np.pi * (np.arange(7) + 0.5) / 7)))
 _POINTS_PER_CELL = 6  # That a layer is fitted to. Fewer are quicker, and miss detail.
 _CHECK_DENSITY = 8  # Samples for each chord. More find thinner spikes, and take longer.
-# Shifts each layer's grid to a new place, and puts the ring in the middle of one of its tiles.
+# Cells by which each layer's grid moves on from the last, so that no two have the same nodes.
 _GRID_SHIFT = (0.7548776662, 0.5698402910)
-_GRID_MIDDLE = 64
+_GRID_MIDDLE = 64  # Cells. This puts the ring in the middle of one of the grid's tiles.
 
 
 @dataclass(frozen=True)

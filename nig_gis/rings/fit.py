@@ -96,6 +96,7 @@ def require_network(network: str) -> None:
 
 
 def finite_numbers(values: ArrayLike, name: str) -> Floats:
+    """The argument `name` as an array of floats, refused unless all are finite."""
     try:
         numbers = np.asarray(values, float)
     except (TypeError, ValueError) as error:

@@ -5,7 +5,7 @@ from typing import Any, Literal, overload
 
 from nig_gis.core.errors import InputError, require_choice
 from nig_gis.core.layers import as_frame
-from nig_gis.zones.faces.build import Recipe, build_classes
+from nig_gis.zones.faces.build import FaceOptions, build_classes
 from nig_gis.zones.faces.inputs import read_features
 from nig_gis.zones.faces.naming import read_names
 from nig_gis.zones.model import Zones
@@ -78,13 +78,13 @@ def softmax_zones(  # type: ignore[misc]
     features = read_features(as_frame(layer), width, steepness, feature_column, invalid)
     if names is not None:
         names = read_names(names, name_column, features.crs)
-    recipe = Recipe(faces, north, crs, names)
+    face_options = FaceOptions(faces, north, crs, names)
     if streets is not None and per_feature:
         raise InputError("streets needs the neighbours, which hide them: drop per_feature.")
     if streets is not None:
         streets = read_streets(streets, street_column, features.crs)
     if per_feature:
         # Models are made when asked for, so one is made now to refuse bad options at once.
-        build_classes(features.only(0), replace(recipe, names=None), alone=True)
-        return FeatureZones(features, recipe)
-    return Zones(build_classes(features, recipe), recipe, streets)
+        build_classes(features.only(0), replace(face_options, names=None), alone=True)
+        return FeatureZones(features, face_options)
+    return Zones(build_classes(features, face_options), face_options, streets)

@@ -1,8 +1,12 @@
-"""`Zones`: a layer's softmax model, and all that can be asked of it."""
+"""`Zones`: a layer's softmax model, and all that can be asked of it.
+
+This holds only the public signatures and their docstrings. Each method hands its work to a folder
+below, and imports that when called if it needs GDAL, xarray or matplotlib.
+"""
 
 import os
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,8 +14,7 @@ import geopandas as gpd
 from numpy.typing import ArrayLike
 from pyproj import CRS
 
-from nig_gis.core.errors import require_choice
-from nig_gis.zones.faces.build import Recipe
+from nig_gis.zones.faces.build import FaceOptions
 from nig_gis.zones.faces.classes import Classes
 from nig_gis.zones.faces.inputs import LOG_ODDS
 from nig_gis.zones.kernel.linear import LinearSoftmax
@@ -19,8 +22,8 @@ from nig_gis.zones.kernel.scene import Floats
 from nig_gis.zones.query.points import classify
 from nig_gis.zones.query.probabilities import Selection, log_probabilities, probabilities
 from nig_gis.zones.query.statistics import zonal_stats
-from nig_gis.zones.raster.grid import MOST_IN_MEMORY, MOST_STREAMED, Bounds, Grid, check_size
-from nig_gis.zones.raster.painter import plan_raster
+from nig_gis.zones.raster.grid import Bounds, Grid
+from nig_gis.zones.raster.virtual import plan_raster
 from nig_gis.zones.summary import summary_of
 from nig_gis.zones.walls.model import Walls
 from nig_gis.zones.walls.streets import Streets
@@ -40,10 +43,12 @@ class Zones:
     Make one with `softmax_zones`.
     """
 
-    def __init__(self, classes: Classes, recipe: Recipe, streets: Streets | None = None) -> None:
+    def __init__(
+        self, classes: Classes, face_options: FaceOptions, streets: Streets | None = None
+    ) -> None:
         self._classes = classes
         self._walls = Walls(classes, streets)
-        self._recipe = recipe
+        self._face_options = face_options
 
     @property
     def table(self) -> gpd.GeoDataFrame:
@@ -202,7 +207,7 @@ class Zones:
         """
         from nig_gis.zones.raster.dataset import as_dataset
 
-        painter = plan_raster(
+        raster = plan_raster(
             self._walls,
             resolution=resolution,
             bounds=bounds,
@@ -212,9 +217,8 @@ class Zones:
             select=select,
             max_distance=max_distance,
         )
-        limit = MOST_IN_MEMORY if chunks is None else MOST_STREAMED
-        check_size(painter.grid, painter.depth, limit, self._classes.plane)
-        return as_dataset(painter, chunks).assign_attrs(summary=self.summary(painter.grid))
+        dataset = as_dataset(raster, self._classes.plane, chunks)
+        return dataset.assign_attrs(summary=self.summary(raster.grid))
 
     def grid(self, *, written: bool = False, **options: Any) -> Grid:
         """The transform, shape and CRS that `raster` would have, or if `written`, `write`."""
@@ -256,7 +260,7 @@ class Zones:
 
         how = Encoding(dtype, compress), overwrite, client, options
         if per_feature:
-            return write_each_feature(self._classes.features, self._recipe, Path(path), *how)
+            return write_each_feature(self._classes.features, self._face_options, Path(path), *how)
         return write_whole_layer(self._walls, path, *how)
 
     def polygons(
@@ -394,7 +398,7 @@ class Zones:
         """
         from nig_gis.zones.pictures.plotting import plot_zones
 
-        return plot_zones(self._walls, self._by_wall(by), ax, bounds)
+        return plot_zones(self._walls, by, ax, bounds)
 
     def explore(
         self,
@@ -418,12 +422,10 @@ class Zones:
         tiles : str, optional
             The background of a new map, as folium takes it.
         """
-        from nig_gis.zones.pictures.web_map import check_explorable, web_map
-        from nig_gis.zones.raster.legend import legend_of
+        from nig_gis.zones.pictures.web_map import explore
 
-        legend = legend_of(self._walls, self._by_wall(by))
-        check_explorable(len(legend.table), self.crs, bounds is not None)
-        return web_map(self.polygons(by=legend.key, within=within, bounds=bounds), legend, m, tiles)
+        polygons = partial(self.polygons, within=within)
+        return explore(self._walls, polygons, by, bounds, m, tiles)
 
     def summary(self, grid: Grid | None = None) -> str:
         """One line on the features, the zones and the width, and on a raster's grid if given."""
@@ -431,7 +433,3 @@ class Zones:
 
     def __repr__(self) -> str:
         return f"<Zones: {self.summary()}>"
-
-    def _by_wall(self, by: str) -> bool:
-        require_choice("by", by, ("auto", "zone", "wall"))
-        return by == "wall" or (by == "auto" and self._walls.is_coverage)

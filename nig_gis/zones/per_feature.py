@@ -12,11 +12,11 @@ import pandas as pd
 
 from nig_gis.core import progress
 from nig_gis.core.errors import InputError
-from nig_gis.zones.faces.build import Recipe, build_classes, recipes_by_feature
+from nig_gis.zones.faces.build import FaceOptions, build_classes, options_by_feature
 from nig_gis.zones.faces.inputs import Features
 from nig_gis.zones.model import Length, Zones
 from nig_gis.zones.query.nearby import features_near
-from nig_gis.zones.query.places import as_points
+from nig_gis.zones.query.places import point_layer
 from nig_gis.zones.query.points import check_options, with_columns
 from nig_gis.zones.walls.model import take_or_null
 
@@ -29,9 +29,9 @@ class FeatureZones(Mapping[Any, Zones]):
     Make one with ``softmax_zones(layer, per_feature=True)``.
     """
 
-    def __init__(self, features: Features, recipe: Recipe) -> None:
+    def __init__(self, features: Features, face_options: FaceOptions) -> None:
         self._features = features
-        self._recipe = recipe
+        self._face_options = face_options
 
     def __len__(self) -> int:
         return len(self._features.labels)
@@ -82,7 +82,7 @@ class FeatureZones(Mapping[Any, Zones]):
         one row with no zone.
         """
         check_options("zones", top, None, None)
-        rows = as_points(points, self._features.crs)
+        rows = point_layer(points, self._features.crs)
         point, feature = features_near(self._features, rows, max_distance)
         places = gpd.GeoDataFrame(geometry=rows.geometry.array[point])
         pairs = places.groupby(feature).indices or {0: np.empty(0, np.intp)}
@@ -121,7 +121,7 @@ class FeatureZones(Mapping[Any, Zones]):
         from nig_gis.zones.raster.output import Encoding, write_each_feature
 
         how = Encoding(dtype, compress), overwrite, client, options
-        return write_each_feature(self._features, self._recipe, Path(folder), *how)
+        return write_each_feature(self._features, self._face_options, Path(folder), *how)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the first 16 features side by side, and return the matplotlib Axes around them."""
@@ -149,8 +149,10 @@ class FeatureZones(Mapping[Any, Zones]):
         return f"<FeatureZones: {self.summary()}>"
 
     def _zones(self, position: int) -> Zones:
-        recipe = self._recipes[position]
-        return Zones(build_classes(self._features.only(position), recipe, alone=True), recipe)
+        face_options = self._options_by_feature[position]
+        return Zones(
+            build_classes(self._features.only(position), face_options, alone=True), face_options
+        )
 
     def _joined(
         self, label: str, positions: Sequence[int], ask: Callable[[Zones, int], Any]
@@ -164,5 +166,5 @@ class FeatureZones(Mapping[Any, Zones]):
         return pd.concat([t for t in tables if len(t)] or tables[:1], ignore_index=True)
 
     @cached_property
-    def _recipes(self) -> list[Recipe]:
-        return recipes_by_feature(self._features, self._recipe)
+    def _options_by_feature(self) -> list[FaceOptions]:
+        return options_by_feature(self._features, self._face_options)

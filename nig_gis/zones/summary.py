@@ -3,8 +3,8 @@
 import numpy as np
 
 from nig_gis.zones.faces.classes import Classes
-from nig_gis.zones.raster.coverage import count_without_cells
 from nig_gis.zones.raster.grid import Grid
+from nig_gis.zones.raster.resolution import count_without_cells
 
 
 def summary_of(classes: Classes, grid: Grid | None) -> str:

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 from nig_gis import softmax_zones
 from nig_gis.cli.program import program
-from nig_gis.zones.raster.painter import Painter
+from nig_gis.zones.raster.virtual import VirtualRaster
 from tests.zones.shapes import UTM, block
 
 
@@ -163,15 +163,15 @@ def test_a_cluster_writes_the_same_files_though_a_worker_is_killed(client):
     killed = Path("killed").absolute()
 
     def die_at_the_first_window():
-        paint = Painter.paint
+        read = VirtualRaster.read
 
         def fatal(*arguments):
             with suppress(OSError):  # Only one worker can make the folder, and only once.
                 killed.mkdir()
                 os.kill(os.getpid(), 9)
-            return paint(*arguments)
+            return read(*arguments)
 
-        Painter.paint = fatal
+        VirtualRaster.read = fatal
 
     client.run(die_at_the_first_window)
     run(*arguments, "-o", "far.tif", "--scheduler", client.scheduler.address)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import shapely
 
 from nig_gis.core.errors import InputError, name_rows
@@ -15,8 +14,8 @@ from nig_gis.zones.faces.plane import WIDEST_FEATURE, WIDEST_LAYER, choose_plane
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """The options of `softmax_zones` that do not depend on a row."""
+class FaceOptions:
+    """The options of `softmax_zones` that say how faces are found and named."""
 
     faces: str = "auto"
     north: str = "true"
@@ -24,28 +23,26 @@ class Recipe:
     names: Names | None = None
 
 
-def build_classes(features: Features, recipe: Recipe, *, alone: bool = False) -> Classes:
+def build_classes(features: Features, face_options: FaceOptions, *, alone: bool = False) -> Classes:
     """Model the features; `alone` says that they are one feature taken out of a layer."""
     widest = WIDEST_FEATURE if alone else WIDEST_LAYER
-    plane, polygons = choose_plane(features.geometries, features.crs, recipe.crs, widest)
+    plane, polygons = choose_plane(features.geometries, features.crs, face_options.crs, widest)
     if (flat := ~(shapely.area(polygons) > 0)).any():
         raise InputError(f"No area is left in {name_rows(features.labels[flat])} once projected.")
-    faces = find_faces(polygons, merge=recipe.faces == "auto")
-    classes = Classes(features, plane, faces, recipe.north, features.steepness(plane, faces.size))
-    if recipe.names is None:
+    faces = find_faces(polygons, merge=face_options.faces == "auto")
+    classes = Classes(
+        features, plane, faces, face_options.north, features.steepness(plane, faces.size)
+    )
+    if face_options.names is None:
         return classes
-    return replace(classes, face_names=name_faces(classes, recipe.names, strict=not alone))
+    return replace(classes, face_names=name_faces(classes, face_options.names, strict=not alone))
 
 
-def recipes_by_feature(features: Features, recipe: Recipe) -> list[Recipe]:
-    """A recipe for each feature alone, with the placed names that are in it or nearest to it."""
-    recipes, names = [recipe] * len(features.labels), recipe.names
+def options_by_feature(features: Features, face_options: FaceOptions) -> list[FaceOptions]:
+    """The options for each feature alone, with the placed names that are in it or nearest to it."""
+    count, names = len(features.labels), face_options.names
     if names is None:
-        return recipes
+        return [face_options] * count
     marks = shapely.point_on_surface(reproject(names.marks, names.crs, features.crs))
     nearest = shapely.STRtree(features.geometries).nearest(marks)
-    for position in range(len(recipes)):
-        own = np.flatnonzero(nearest == position)
-        own_names = replace(names, texts=names.texts[own], marks=names.marks[own])
-        recipes[position] = replace(recipe, names=own_names)
-    return recipes
+    return [replace(face_options, names=names.only(nearest == row)) for row in range(count)]

@@ -1,7 +1,7 @@
 """Users' names for faces, from a layer of points or lines or from a mapping."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import geopandas as gpd
@@ -30,6 +30,10 @@ class Names:
     marks: Geometries
     crs: CRS | None = None
     keyed: dict[Any, str] = field(default_factory=dict)
+
+    def only(self, placed: np.ndarray) -> "Names":
+        """With only these of the names that are placed on the map."""
+        return replace(self, texts=self.texts[placed], marks=self.marks[placed])
 
 
 def read_names(names: Any, column: str | None, polygons_crs: CRS | None) -> Names:

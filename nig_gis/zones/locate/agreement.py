@@ -11,8 +11,8 @@ from nig_gis.zones.locate.meanings import NO_SLACK, Meaning
 from nig_gis.zones.locate.search import search
 from nig_gis.zones.raster.grid import Bounds
 
-# A statement that is less likely than this of the answer has been outvoted. More flags more
-# mistakes, and statements that are only loose.
+# A statement that is less likely than this at the answer has been outvoted. More flags more
+# mistakes, but also statements that are only loose.
 _UNFIT = 0.01
 
 

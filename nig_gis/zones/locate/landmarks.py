@@ -20,8 +20,8 @@ from nig_gis.zones.raster.grid import Bounds, extent
 from nig_gis.zones.walls.model import Walls
 
 _USUAL_SIZE = 25  # Metres. With no CRS, the median feature is taken for a building this large.
-# Metres by which centre lines that meet may miss each other. More warns less at wide junctions, and
-# of streets that never meet.
+# Metres by which centre lines that meet may miss each other. More gives fewer false warnings at
+# wide junctions, and misses more streets that never meet.
 _WIDEST_JUNCTION = 30
 
 

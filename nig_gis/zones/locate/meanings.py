@@ -29,8 +29,8 @@ Chance = Callable[[Points, Floats], Floats]
 NO_SLACK = np.zeros(1)
 
 # How far a relation is as likely as not: from a small landmark, and as a share of a large one.
-# These and the spreads below are chosen, not fitted. Larger ones make the region hold the true
-# place more often, and make it larger.
+# These, and all the spreads in this module, are chosen and not fitted. Larger ones make the region
+# hold the true place more often, and make it larger.
 _REACH = {
     "at": (15, 0.1),
     "along": (15, 0.0),
@@ -100,10 +100,10 @@ def _any(chances: list[Chance]) -> Chance:
 def _statement(statement: Statement, near: float | None, text: str) -> tuple[Chance, list[Floats]]:
     relation, chances, boxes = statement.relation, [], []
     for places in product(*statement.landmarks):
-        sense = _Sense(_fitted(relation, places[0], text), places[0], near, text)
-        chances.append(sense.between(places[1]) if len(places) > 1 else sense.chance())
+        likelihood = _Likelihood(_as_meant(relation, places[0], text), places[0], near, text)
+        chances.append(likelihood.between(places[1]) if len(places) > 1 else likelihood.chance())
         for place in places:
-            boxes.append(place.bounds + sense.margin * np.array([-1, -1, 1, 1]))
+            boxes.append(place.bounds + likelihood.margin * np.array([-1, -1, 1, 1]))
     chance = _any(chances)
     if not relation.negated:
         return chance, boxes
@@ -111,7 +111,7 @@ def _statement(statement: Statement, near: float | None, text: str) -> tuple[Cha
     return lambda points, slack: 1 - firmness * chance(points, -slack), boxes
 
 
-def _fitted(relation: Relation, place: Place, text: str) -> Relation:
+def _as_meant(relation: Relation, place: Place, text: str) -> Relation:
     """The relation that people mean of this shape: "in" a street is along it."""
     kind = relation.kind
     if kind in ("inside", "part") and place.zones:
@@ -124,7 +124,7 @@ def _fitted(relation: Relation, place: Place, text: str) -> Relation:
 
 
 @dataclass(frozen=True)
-class _Sense:
+class _Likelihood:
     """One relation to one place."""
 
     relation: Relation
@@ -236,12 +236,7 @@ class _Sense:
 
     def _aim(self, points: Points, offset: Points, way: complex, slack: Floats) -> Floats:
         """How well the bearing fits, as seen from the place's nearest point or from its middle."""
-        bearing = self.relation.bearing
-        degrees = 11 if bearing and bearing % 45 else 15 if self.relation.length else 20
-        # "North" with no distance may be one of only four points, and a side is a whole wall.
-        if bearing is None or self.relation.kind == "side" or (degrees > 15 and bearing % 90 == 0):
-            degrees = 27
-        spread, ways = math.radians(degrees) * self._doubt, np.array([way])
+        spread, ways = math.radians(_bearing_error(self.relation)) * self._doubt, np.array([way])
         # All places abreast of a line tie, so that the middle one is the answer.
         level = spread / 4 if self.place.dimension == 1 else 0.0
         chance = bell(turn(offset, ways, slack) - level, spread)
@@ -344,6 +339,17 @@ class _Sense:
             return opposed * midway * close * outdoors
 
         return chance
+
+
+def _bearing_error(relation: Relation) -> float:
+    """The spread of a bearing in degrees, by how many compass points the speaker had in mind."""
+    if relation.bearing is None or relation.kind == "side":  # A whole wall.
+        return 27
+    if relation.bearing % 45:  # One of sixteen.
+        return 11
+    if relation.length:  # Whoever gives a distance takes more care.
+        return 15
+    return 20 if relation.bearing % 90 else 27  # One of eight, or perhaps of only four.
 
 
 def _normals(walls: Place) -> Points:

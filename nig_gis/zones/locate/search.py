@@ -1,4 +1,4 @@
-"""Where the probability lies, found by splitting squares, so that any layer takes as long."""
+"""Where the probability lies, found by splitting squares, in the same time for any layer."""
 
 from dataclasses import dataclass
 

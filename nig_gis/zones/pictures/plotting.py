@@ -15,7 +15,7 @@ from nig_gis.zones.faces.classes import Classes
 from nig_gis.zones.faces.plane import reproject
 from nig_gis.zones.raster.grid import Bounds, Grid, choose_grid
 from nig_gis.zones.raster.legend import Legend, legend_of, touching
-from nig_gis.zones.raster.painter import Painter
+from nig_gis.zones.raster.virtual import VirtualRaster
 from nig_gis.zones.walls.model import Walls
 
 _CELLS, _FEWEST_ACROSS = 4_000_000, 900  # More draw sharper borders, and take longer.
@@ -23,11 +23,12 @@ _MOST_TITLES = 60  # More would hide the map.
 _POINTS_PER_LETTER = 4  # The room that a title needs. Less names more zones, and overlaps.
 
 
-def plot_zones(walls: Walls, by_wall: bool, ax: Any, bounds: Bounds | None) -> Any:
+def plot_zones(walls: Walls, by: str, ax: Any, bounds: Bounds | None) -> Any:
     """Each zone or wall in its colour, paler where it is less sure."""
-    ax, classes, legend = _axes(ax), walls.classes, legend_of(walls, by_wall)
+    legend = legend_of(walls, by)
+    ax, classes, by_wall = _axes(ax), walls.classes, legend.key == "wall"
     grid = choose_grid(classes, bounds=bounds, cells=_CELLS, fewest=_FEWEST_ACROSS)
-    results = Painter(walls.ground if by_wall else classes.field, grid.crs, grid).paint_all()
+    results = VirtualRaster(walls.ground if by_wall else classes.field, grid.crs, grid).read_all()
     zone, sureness = results.zone[0], np.nan_to_num(results.probability[0, ..., None])
     if by_wall:  # With no grey interiors, the ground outside is what shows the layer's shape.
         sureness = sureness * np.where(results.inside[0, ..., None] < 0.5, np.float32(0.35), 1)

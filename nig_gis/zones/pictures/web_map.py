@@ -1,5 +1,6 @@
 """Zones on a web map, for notebooks."""
 
+from collections.abc import Callable
 from html import escape
 from typing import Any
 
@@ -9,23 +10,34 @@ import pandas as pd
 import shapely
 
 from nig_gis.core.errors import InputError, LimitError, require_extra
-from nig_gis.zones.raster.legend import Legend
+from nig_gis.zones.raster.grid import Bounds
+from nig_gis.zones.raster.legend import Legend, legend_of
+from nig_gis.zones.walls.model import Walls
 
 MOST_POLYGONS = 50_000
 
 
-def check_explorable(count: int, crs: Any, bounded: bool) -> None:
-    """Refuse, before the polygons are traced, a map that could not be drawn."""
+def explore(
+    walls: Walls,
+    polygons: Callable[..., gpd.GeoDataFrame],
+    by: str,
+    bounds: Bounds | None,
+    m: Any,
+    tiles: Any,
+) -> Any:
+    """See `Zones.explore`. A map that could not be drawn is refused before `polygons` is called."""
     require_extra("folium", "explore", "explore")
-    if crs is None:
+    legend = legend_of(walls, by)
+    if walls.classes.plane.crs is None:
         raise InputError("The layer has no CRS to place it on a web map: set one, or use plot.")
-    if count > MOST_POLYGONS and not bounded:
+    if (count := len(legend.table)) > MOST_POLYGONS and bounds is None:
         raise LimitError(
             f"{count:,} polygons is past the limit of {MOST_POLYGONS:,} on a web map: give bounds."
         )
+    return _web_map(polygons(by=legend.key, bounds=bounds), legend, m, tiles)
 
 
-def web_map(polygons: gpd.GeoDataFrame, legend: Legend, m: Any, tiles: Any) -> Any:
+def _web_map(polygons: gpd.GeoDataFrame, legend: Legend, m: Any, tiles: Any) -> Any:
     """Add the polygons to a folium map, coloured as in `plot`, with their rows as tooltips."""
     import folium
 

@@ -1,1 +1,1 @@
-"""What can be asked of zones: points, polygons and locations."""
+"""What can be asked of zones: probabilities, classes, polygons and statistics."""

@@ -21,7 +21,7 @@ from nig_gis.zones.kernel.scene import BX, UX, UY, Floats, frame
 _BOW = 0.003
 
 
-def as_points(points: Any, crs: Any, name: str = "points") -> gpd.GeoDataFrame:
+def point_layer(points: Any, crs: Any, name: str = "points") -> gpd.GeoDataFrame:
     """A layer as it is, or bare coordinates as a layer in this CRS."""
     listed = isinstance(points, np.ndarray | list | tuple) and len(points)
     if listed and not (points[0] is None or isinstance(points[0], shapely.Geometry)):

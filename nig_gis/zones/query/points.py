@@ -13,7 +13,7 @@ from nig_gis.zones.faces.classes import Classes
 from nig_gis.zones.faces.inputs import by_row
 from nig_gis.zones.kernel.field import Field, blank_results
 from nig_gis.zones.kernel.scene import NO_ZONE, Floats, Ints
-from nig_gis.zones.query.places import as_points, in_plane, off_the_outline
+from nig_gis.zones.query.places import in_plane, off_the_outline, point_layer
 from nig_gis.zones.query.probabilities import check_count
 from nig_gis.zones.walls.model import Walls, free_name, take_or_null
 from nig_gis.zones.walls.posterior import likeliest_walls
@@ -37,7 +37,7 @@ def classify(
     classes = walls.classes
     check_options(to, top, accuracy, heading)
     table = classes.table if to == "zones" else walls.table
-    rows, top = as_points(points, classes.plane.layer_crs), min(int(top), len(table))
+    rows, top = point_layer(points, classes.plane.layer_crs), min(int(top), len(table))
     check_count(len(rows), 5 * top, "ask for fewer zones with top, or for fewer points")
     xy = in_plane(rows, classes.plane)
     reach = np.inf if max_distance is None else classes.plane.length(max_distance, "max_distance")

@@ -10,7 +10,7 @@ from nig_gis.core.errors import InputError, require_choice
 from nig_gis.zones.faces.inputs import column_of
 from nig_gis.zones.kernel.field import Field
 from nig_gis.zones.kernel.ground import Ground
-from nig_gis.zones.query.places import as_points, in_plane
+from nig_gis.zones.query.places import in_plane, point_layer
 from nig_gis.zones.query.points import TARGETS
 from nig_gis.zones.raster.grid import is_raster
 from nig_gis.zones.walls.model import Walls, free_name
@@ -54,7 +54,7 @@ def zonal_stats(
 def _tally_points(walls: Walls, model: Field | Ground, values: Any, column: str | None) -> Any:
     """Each group's count and sum; points with no place or no value are left out."""
     plane = walls.classes.plane
-    points = as_points(values, plane.layer_crs, "values")
+    points = point_layer(values, plane.layer_crs, "values")
     xy, numbers = in_plane(points, plane), np.ones(len(points))
     if column is not None:
         try:

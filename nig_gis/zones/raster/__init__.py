@@ -1,1 +1,1 @@
-"""Zones on a grid: in memory, in files and in pictures."""
+"""Zones on a grid: in memory and in files."""

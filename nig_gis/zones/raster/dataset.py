@@ -8,30 +8,33 @@ import rioxarray  # noqa: F401  (adds the .rio accessor)
 import xarray as xr
 
 from nig_gis.core.errors import require_extra
+from nig_gis.zones.faces.plane import Plane
 from nig_gis.zones.kernel.scene import NO_ZONE
-from nig_gis.zones.raster.grid import Grid
-from nig_gis.zones.raster.painter import Painter
+from nig_gis.zones.raster.grid import MOST_IN_MEMORY, MOST_STREAMED, Grid, check_size
+from nig_gis.zones.raster.virtual import VirtualRaster
 
 
-def as_dataset(painter: Painter, chunks: Any = None) -> xr.Dataset:
-    """The painter's raster; with `chunks`, nothing is worked out until it is needed."""
+def as_dataset(raster: VirtualRaster, plane: Plane, chunks: Any) -> xr.Dataset:
+    """The raster's values; with `chunks`, nothing is worked out until it is needed."""
+    limit = MOST_IN_MEMORY if chunks is None else MOST_STREAMED
+    check_size(raster.grid, raster.depth, limit, plane)
     if chunks is None:
-        results = painter.paint_all()
+        results = raster.read_all()
         layers: Any = results.bands
-        if not painter.titles:
+        if not raster.titles:
             layers = results.zone[0], results.probability[0], results.inside[0]
     else:
-        layers = _lazy(painter, chunks)
-    if not painter.titles:
+        layers = _lazy(raster, chunks)
+    if not raster.titles:
         nodata = NO_ZONE, np.nan, np.nan
-        names = "wall" if painter.by_wall else "zone", "probability", "inside"
+        names = raster.key, "probability", "inside"
         named = zip(names, layers, nodata, strict=True)
         variables = {name: (("y", "x"), v, {"_FillValue": v.dtype.type(n)}) for name, v, n in named}
-        return georeferenced(xr.Dataset(variables), painter.grid)
-    dimension, values = painter.dimension
+        return georeferenced(xr.Dataset(variables), raster.grid)
+    dimension, values = raster.dimension
     variable = (dimension, "y", "x"), layers, {"_FillValue": np.float32(np.nan)}
-    coords = {dimension: list(values), "title": (dimension, list(painter.titles))}
-    return georeferenced(xr.Dataset({"probability": variable}, coords), painter.grid)
+    coords = {dimension: list(values), "title": (dimension, list(raster.titles))}
+    return georeferenced(xr.Dataset({"probability": variable}, coords), raster.grid)
 
 
 def georeferenced(data: Any, grid: Grid) -> Any:
@@ -48,26 +51,26 @@ def georeferenced(data: Any, grid: Grid) -> Any:
     return data.rio.write_transform(grid.transform, inplace=True)
 
 
-def _lazy(painter: Painter, chunks: Any) -> Any:
+def _lazy(raster: VirtualRaster, chunks: Any) -> Any:
     require_extra("dask", "dask", "chunks")
     import dask.array as da
     from dask import delayed
 
     if isinstance(chunks, dict):
         chunks = chunks.get("y", -1), chunks.get("x", -1)
-    plane = chunks if isinstance(chunks, tuple | list) else (chunks, chunks)
-    shape = painter.depth, *painter.grid.shape
-    sizes = da.core.normalize_chunks((-1, *plane), shape, dtype=np.float32)
+    sides = chunks if isinstance(chunks, tuple | list) else (chunks, chunks)
+    shape = raster.depth, *raster.grid.shape
+    sizes = da.core.normalize_chunks((-1, *sides), shape, dtype=np.float32)
     # As a key of its own, the model travels to each worker once, not with every chunk.
-    shared = delayed(painter, traverse=False)
-    stack = da.map_blocks(_paint_chunk, shared, chunks=sizes, meta=np.empty((0, 0, 0), np.float32))
-    return stack if painter.titles else (stack[0].view(np.int32), stack[1], stack[2])
+    shared = delayed(raster, traverse=False)
+    stack = da.map_blocks(_read_chunk, shared, chunks=sizes, meta=np.empty((0, 0, 0), np.float32))
+    return stack if raster.titles else (stack[0].view(np.int32), stack[1], stack[2])
 
 
-def _paint_chunk(painter: Painter, block_info: Any = None) -> np.ndarray:
+def _read_chunk(raster: VirtualRaster, block_info: Any = None) -> np.ndarray:
     """A chunk's bands; for labels, the zone ids ride along as the bits of a float32 band."""
     _, rows, columns = block_info[None]["array-location"]
-    results = painter.paint((int(rows[0]), int(rows[1]), int(columns[0]), int(columns[1])))
-    if painter.titles:
+    results = raster.read((int(rows[0]), int(rows[1]), int(columns[0]), int(columns[1])))
+    if raster.titles:
         return results.bands
     return np.concatenate([results.zone.view(np.float32), results.probability, results.inside])

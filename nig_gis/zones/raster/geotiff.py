@@ -21,9 +21,9 @@ from nig_gis.zones.faces.classes import Classes
 from nig_gis.zones.kernel.field import Window
 from nig_gis.zones.kernel.scene import NO_ZONE
 from nig_gis.zones.raster.grid import MOST_STREAMED, Grid, check_size
-from nig_gis.zones.raster.legend import legend_of, touching, writable, write_attribute_table
-from nig_gis.zones.raster.painter import Painter
+from nig_gis.zones.raster.legend import legend_of, touching, write_attribute_table, xml_safe
 from nig_gis.zones.raster.style import write_style
+from nig_gis.zones.raster.virtual import VirtualRaster
 from nig_gis.zones.walls.model import Walls
 
 MOST_BANDS = 4096
@@ -62,40 +62,40 @@ def companion(path: Path, what: str, ending: str | None = None) -> Path:
     return path.with_name(f"{path.stem}_{what}{ending or path.suffix}")
 
 
-def check_writable(painter: Painter, classes: Classes) -> None:
+def check_writable(raster: VirtualRaster, classes: Classes) -> None:
     """Refuse a raster past the limits for files."""
-    if painter.depth > MOST_BANDS:
+    if raster.depth > MOST_BANDS:
         raise LimitError(
-            f"{painter.depth:,} bands is past the limit of {MOST_BANDS:,} in a file:"
+            f"{raster.depth:,} bands is past the limit of {MOST_BANDS:,} in a file:"
             ' use bands="labels" or "compass", or select some zones.'
         )
-    check_size(painter.grid, painter.depth, MOST_STREAMED, classes.plane)
+    check_size(raster.grid, raster.depth, MOST_STREAMED, classes.plane)
 
 
 def write_raster(
-    painter: Painter, walls: Walls, path: Path, encoding: Encoding, client: Any = None
+    raster: VirtualRaster, walls: Walls, path: Path, encoding: Encoding, client: Any = None
 ) -> None:
     """Write the bands to `path`, or else the labels, with the probabilities beside them."""
-    tiles = max(1, _VALUES_PER_WINDOW // painter.depth // _TILE**2)
+    tiles = max(1, _VALUES_PER_WINDOW // raster.depth // _TILE**2)
     down = 2 if tiles >= 4 else 1
-    windows = painter.grid.windows(down * _TILE, tiles // down * _TILE)
-    files = [(path, painter.titles, encoding.dtype)]
-    if not painter.titles:
+    windows = raster.grid.windows(down * _TILE, tiles // down * _TILE)
+    files = [(path, raster.titles, encoding.dtype)]
+    if not raster.titles:
         chances = companion(path, "probability"), list(LABEL_BANDS), encoding.dtype
-        files = [(path, ["wall" if painter.by_wall else "zone"], "int32"), chances]
+        files = [(path, [raster.key], "int32"), chances]
     pairs = []
     with ExitStack() as stack:
         advance = stack.enter_context(progress.task("Zones", len(windows)))
-        outputs = [stack.enter_context(created(painter.grid, *f, encoding.compress)) for f in files]
-        pieces = stack.enter_context(closing(_painted(painter, windows, encoding.dtype, client)))
+        outputs = [stack.enter_context(created(raster.grid, *f, encoding.compress)) for f in files]
+        pieces = stack.enter_context(closing(_encoded(raster, windows, encoding.dtype, client)))
         for window, (arrays, touches) in zip(windows, pieces, strict=True):
             for output, values in zip(outputs, arrays, strict=True):
                 output.write(values, window=(window[:2], window[2:]))
             pairs.append(touches)
             advance(1)
     write_style(files[-1][0])
-    if not painter.titles:
-        write_attribute_table(path, legend_of(walls, painter.by_wall), np.concatenate(pairs))
+    if not raster.titles:
+        write_attribute_table(path, legend_of(walls, raster.key), np.concatenate(pairs))
 
 
 @contextmanager
@@ -128,7 +128,7 @@ def created(
             with rasterio.open(
                 path.absolute(), "w", "GTiff", *shape, dtype=dtype, **options
             ) as out:
-                out.descriptions = [writable(title) for title in titles]
+                out.descriptions = [xml_safe(title) for title in titles]
                 if dtype == "uint16":
                     out.scales = [1 / (_UINT16_NODATA - 1)] * len(titles)
                 yield out
@@ -154,35 +154,37 @@ def _is_whole(path: Path) -> bool:
     return True
 
 
-def _painted(painter: Painter, windows: list[Window], dtype: str, client: Any) -> Any:
+def _encoded(raster: VirtualRaster, windows: list[Window], dtype: str, client: Any) -> Any:
     """Yield each window's arrays in order, from threads or a Dask cluster that work ahead."""
     if client is not None:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # Unlike scattered data, a task's result is made again when its worker dies.
-            shared = client.submit(_same, painter, pure=False)
+            shared = client.submit(_same, raster, pure=False)
         ahead = 2 * max(1, sum(client.nthreads().values()))
         yield from in_order(lambda w: client.submit(_encode, shared, w, dtype), windows, ahead)
     elif len(windows) == 1:
-        yield _encode(painter, windows[0], dtype)
+        yield _encode(raster, windows[0], dtype)
     else:
         ahead = min(thread_count() + 1, _MOST_WINDOWS_HELD)
         with ThreadPoolExecutor(thread_count()) as pool:
-            yield from in_order(lambda w: pool.submit(_encode, painter, w, dtype), windows, ahead)
+            yield from in_order(lambda w: pool.submit(_encode, raster, w, dtype), windows, ahead)
 
 
-def _same(painter: Painter) -> Painter:
-    return painter
+def _same(raster: VirtualRaster) -> VirtualRaster:
+    return raster
 
 
-def _encode(painter: Painter, window: Window, dtype: str) -> tuple[list[np.ndarray], np.ndarray]:
+def _encode(
+    raster: VirtualRaster, window: Window, dtype: str
+) -> tuple[list[np.ndarray], np.ndarray]:
     """A window's array for each file, and the pairs of zones that meet in it."""
-    if painter.titles:
-        return [_stored(painter.paint(window).bands, dtype)], np.empty(0, np.int64)
+    if raster.titles:
+        return [_stored(raster.read(window).bands, dtype)], np.empty(0, np.int64)
     top, bottom, left, right = window
     # One more row and column show which zones meet across the seams.
-    rows, columns = painter.grid.shape
-    results = painter.paint((top, min(bottom + 1, rows), left, min(right + 1, columns)))
+    rows, columns = raster.grid.shape
+    results = raster.read((top, min(bottom + 1, rows), left, min(right + 1, columns)))
     own = np.s_[:, : bottom - top, : right - left]
     chances = np.concatenate([results.probability[own], results.inside[own]])
     return [results.zone[own].copy(), _stored(chances, dtype)], touching(results.zone[0])

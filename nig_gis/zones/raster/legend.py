@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from nig_gis.core.errors import require_choice
 from nig_gis.zones.faces.compass import POINTS
 from nig_gis.zones.walls.model import Walls
 
@@ -34,10 +35,11 @@ class Legend:
         return _colours(self.table["side" if "side" in self.table else "label"].tolist(), codes)
 
 
-def legend_of(walls: Walls, by_wall: bool) -> Legend:
-    """The legend of a model's walls, or of its zones."""
+def legend_of(walls: Walls, by: str) -> Legend:
+    """The legend of a model's zones or walls; "auto" takes the walls of a coverage."""
+    require_choice("by", by, ("auto", "zone", "wall"))
     columns = ["feature", "kind", "label"]
-    if not by_wall:
+    if by == "zone" or (by == "auto" and not walls.is_coverage):
         return Legend("zone", walls.classes.table[columns], walls.classes.titles)
     columns += ["side", "street"] * (walls.streets is not None)
     return Legend("wall", walls.table[columns], walls.titles)
@@ -69,7 +71,7 @@ def _colours(labels: Sequence[str], codes: np.ndarray) -> np.ndarray:
     return np.array([palette[key] for key in zip(labels, shades, strict=True)], np.uint8)
 
 
-def writable(text: object) -> str:
+def xml_safe(text: object) -> str:
     """The text with what XML, and so GDAL's metadata, cannot hold replaced."""
     return _UNWRITABLE.sub("\ufffd", str(text))
 
@@ -91,7 +93,7 @@ def write_attribute_table(raster: Path, legend: Legend, touches: np.ndarray) -> 
         for index, (name, kind, usage, _) in enumerate(fields)
     )
     columns = [
-        [escape(writable(value)) for value in values.tolist()]
+        [escape(xml_safe(value)) for value in values.tolist()]
         if kind == _STRING
         else values.tolist()
         for _, kind, _, values in fields

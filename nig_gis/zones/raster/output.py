@@ -13,7 +13,7 @@ from nig_gis.core import progress
 from nig_gis.core.errors import InputError, name_rows
 from nig_gis.files import write_layer
 from nig_gis.files.staging import refuse_existing, safe_name, staged
-from nig_gis.zones.faces.build import Recipe, build_classes, recipes_by_feature
+from nig_gis.zones.faces.build import FaceOptions, build_classes, options_by_feature
 from nig_gis.zones.faces.classes import storable
 from nig_gis.zones.faces.inputs import Features
 from nig_gis.zones.raster.geotiff import (
@@ -24,7 +24,7 @@ from nig_gis.zones.raster.geotiff import (
     write_raster,
 )
 from nig_gis.zones.raster.leftovers import beside_raster, beside_table
-from nig_gis.zones.raster.painter import plan_raster
+from nig_gis.zones.raster.virtual import plan_raster
 from nig_gis.zones.walls.model import Walls
 
 TABLE_FILE = "zones.gpkg"
@@ -39,22 +39,24 @@ def write_whole_layer(
     options: dict[str, Any],
 ) -> Path:
     """See `Zones.write`."""
-    path, painter = raster_path(path), plan_raster(walls, written=True, **options)
-    check_writable(painter, walls.classes)
-    tables = {"zones": walls.classes.table} | ({"walls": walls.table} if painter.by_wall else {})
+    path, raster = raster_path(path), plan_raster(walls, written=True, **options)
+    check_writable(raster, walls.classes)
+    tables = {"zones": walls.classes.table} | (
+        {"walls": walls.table} if raster.key == "wall" else {}
+    )
     for name in tables:
         refuse_existing(companion(path, name, ".gpkg"), overwrite)
-    refuse_existing(companion(path, "probability"), overwrite or bool(painter.titles))
+    refuse_existing(companion(path, "probability"), overwrite or bool(raster.titles))
     with staged(path, overwrite=overwrite, prepare=beside_raster) as temporary:
         for name, table in tables.items():
             write_layer(storable(table), companion(temporary, name, ".gpkg"))
-        write_raster(painter, walls, temporary, encoding, client)
+        write_raster(raster, walls, temporary, encoding, client)
     return path
 
 
 def write_each_feature(
     features: Features,
-    recipe: Recipe,
+    face_options: FaceOptions,
     folder: Path,
     encoding: Encoding,
     overwrite: bool,
@@ -67,7 +69,7 @@ def write_each_feature(
     job = partial(_write_one, encoding=encoding, options=options)
     if folder.is_file() or folder.suffix.lower() in (".tif", ".tiff"):
         raise InputError(f"per_feature writes many rasters, so {folder} must be a folder.")
-    names, recipes = _file_names(features.labels), recipes_by_feature(features, recipe)
+    names, by_feature = _file_names(features.labels), options_by_feature(features, face_options)
     for name in names:
         refuse_existing(folder / name, overwrite)
     with (
@@ -75,7 +77,7 @@ def write_each_feature(
         progress.task("Zones", len(names)) as advance,
     ):
         paths = [table.absolute().with_name(name) for name in names]
-        parts = [(features.only(i), recipes[i], path) for i, path in enumerate(paths)]
+        parts = [(features.only(i), by_feature[i], path) for i, path in enumerate(paths)]
         futures = None if client is None else client.map(job, parts, pure=False)
         tables = []
         for position, part in enumerate(parts):
@@ -86,17 +88,17 @@ def write_each_feature(
 
 
 def _write_one(
-    part: tuple[Features, Recipe, Path], encoding: Encoding, options: dict[str, Any]
+    part: tuple[Features, FaceOptions, Path], encoding: Encoding, options: dict[str, Any]
 ) -> gpd.GeoDataFrame:
-    features, recipe, path = part
+    features, face_options, path = part
     try:
-        walls = Walls(build_classes(features, recipe, alone=True))
-        painter = plan_raster(walls, **options)
-        check_writable(painter, walls.classes)
+        walls = Walls(build_classes(features, face_options, alone=True))
+        raster = plan_raster(walls, **options)
+        check_writable(raster, walls.classes)
     except InputError as error:
         raise type(error)(f"In {name_rows(features.labels)}: {error}") from None
     path.unlink(missing_ok=True)  # Left by a worker that died.
-    write_raster(painter, walls, path, encoding)
+    write_raster(raster, walls, path, encoding)
     return walls.classes.table.assign(file=path.name)
 
 

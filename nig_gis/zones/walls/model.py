@@ -24,7 +24,7 @@ _MOST_ENCLOSED = 0.1
 
 @dataclass(frozen=True)
 class Walls:
-    """All is worked out when first asked for, so a model that needs no walls pays nothing."""
+    """Each part is worked out when first asked for, so a model that needs no walls pays nothing."""
 
     classes: Classes
     streets: Streets | None = None

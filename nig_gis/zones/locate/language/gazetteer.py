@@ -33,7 +33,7 @@ _SUGGESTED = {"along": 1, "inside": 2, "part": 2, "front": 2, "behind": 2}
 
 
 @dataclass(frozen=True, eq=False)
-class Book:
+class NameIndex:
     """One layer's names, and its shapes in the plane."""
 
     names: Any
@@ -82,20 +82,22 @@ class Gazetteer:
     """Looks names up by their plain words, in time that does not grow with the layers."""
 
     setting: Setting
-    labels: Book  # The features' own, which are matched only whole.
-    books: tuple[Book, ...]  # The first has the features' names.
-    faces: Book  # The names that were given to faces.
+    labels: NameIndex  # The features' own, which are matched only whole.
+    indexes: tuple[NameIndex, ...]  # The first has the features' names.
+    faces: NameIndex  # The names that were given to faces.
     _landmarks: dict[Any, Landmark] = field(default_factory=dict)
 
     @classmethod
     def of(cls, walls: Walls) -> "Gazetteer":
         classes, setting = walls.classes, Setting(walls)
         features, shapes = classes.features, classes.faces.outline.shapes
-        books = [Book(_or_none(features.names), shapes, True)]
+        indexes = [NameIndex(_or_none(features.names), shapes, True)]
         if walls.streets is not None and setting.streets is not None:
-            books.append(Book(walls.streets.names, setting.streets.geometries))
-        labels = Book(features.labels.to_numpy(object), shapes, True)
-        names = cls(setting, labels, tuple(books), Book(_or_none(classes.face_names), shapes[:0]))
+            indexes.append(NameIndex(walls.streets.names, setting.streets.geometries))
+        labels = NameIndex(features.labels.to_numpy(object), shapes, True)
+        names = cls(
+            setting, labels, tuple(indexes), NameIndex(_or_none(classes.face_names), shapes[:0])
+        )
         if (flat := features.without_area) is None:
             return names
         return names.with_layers(flat.set_geometry(flat.convex_hull.array))
@@ -104,8 +106,8 @@ class Gazetteer:
         """With the layers of the option `landmarks` too."""
         is_several = isinstance(landmarks, list | tuple)
         layers = landmarks if is_several else [] if landmarks is None else [landmarks]
-        books = (*self.books, *map(self._read, layers))
-        return Gazetteer(self.setting, self.labels, books, self.faces)
+        indexes = (*self.indexes, *map(self._read, layers))
+        return Gazetteer(self.setting, self.labels, indexes, self.faces)
 
     def find(self, key: str, written: str, kind: str, *, exact: bool) -> Landmark:
         """The places of this name for a relation of this kind; none if there is no such name.
@@ -132,11 +134,11 @@ class Gazetteer:
             )
         known: dict[str, str] = {}
         ends = [end for word in key_of(written).split() for end in _ends(word)]
-        for book in self.labels, self.faces, *self.books:
-            alike = sorted((book.by_ends.get(end, []) for end in ends), key=len)
-            for keys in (*alike, book.rows if len(book.rows) < _MOST_COMPARED else ()):
+        for index in self.labels, self.faces, *self.indexes:
+            alike = sorted((index.by_ends.get(end, []) for end in ends), key=len)
+            for keys in (*alike, index.rows if len(index.rows) < _MOST_COMPARED else ()):
                 for other, _ in zip(keys, range(_MOST_COMPARED), strict=False):
-                    known.setdefault(other, book.spelling(other))
+                    known.setdefault(other, index.spelling(other))
         close = difflib.get_close_matches(key_of(written), known, n=3, cutoff=0.4)
         advice = f"the nearest names are {_listed(known[other] for other in close)}"
         return InputError(
@@ -149,8 +151,10 @@ class Gazetteer:
         telling = any(not _COMMON.fullmatch(word) for word in words)
         if not telling or words[-1] in ("and", "or") or words[0] in ("and", "or"):
             return {}
-        books = self.faces, *self.books
-        return {whole: book.spelling(whole) for book in books for whole in book.containing(words)}
+        indexes = self.faces, *self.indexes
+        return {
+            whole: index.spelling(whole) for index in indexes for whole in index.containing(words)
+        }
 
     def _whole(self, key: str, written: str, kind: str) -> Landmark:
         if kind == "front" and (faces := self._faces(key)):
@@ -160,25 +164,25 @@ class Gazetteer:
         return suggested or places or self._faces(key)
 
     def _places(self, key: str, written: str) -> Landmark:
-        features = [self.labels, self.books[0]]
+        features = [self.labels, self.indexes[0]]
         if not self.setting.walls.classes.features.labels.name:
             features.reverse()  # A row's number yields to a name.
-        books = [book for book in features if key in book.rows][:1]
-        books += [book for book in self.books[1:] if key in book.rows]
-        if not books:
+        indexes = [index for index in features if key in index.rows][:1]
+        indexes += [index for index in self.indexes[1:] if key in index.rows]
+        if not indexes:
             return ()
         if (key, written) not in self._landmarks:
-            self._landmarks[key, written] = self._gather(books, key, written)
+            self._landmarks[key, written] = self._gather(indexes, key, written)
         return self._landmarks[key, written]
 
-    def _gather(self, books: list[Book], key: str, written: str) -> Landmark:
+    def _gather(self, indexes: list[NameIndex], key: str, written: str) -> Landmark:
         """Each point and polygon as a place, and all the lines as one."""
-        name, found = books[0].spelling(key), []
-        for book in books:
-            rows = book.rows[key]
-            if book.are_features:  # Labels such as "a" and "A" are told apart as they are written.
-                rows = [r for r in rows if composed(book.names[r]) == written] or rows
-            found += [(book.shapes[row], row if book.are_features else None) for row in rows]
+        name, found = indexes[0].spelling(key), []
+        for index in indexes:
+            rows = index.rows[key]
+            if index.are_features:  # Labels such as "a" and "A" are told apart as they are written.
+                rows = [r for r in rows if composed(index.names[r]) == written] or rows
+            found += [(index.shapes[row], row if index.are_features else None) for row in rows]
         places = []
         for dimension in 2, 1, 0:
             alike = [pair for pair in found if shapely.get_dimensions(pair[0]) == dimension]
@@ -214,7 +218,7 @@ class Gazetteer:
                     return faces
         return []
 
-    def _read(self, layer: Any) -> Book:
+    def _read(self, layer: Any) -> NameIndex:
         if isinstance(layer, str | os.PathLike):
             raise InputError(f"landmarks takes layers: read {layer} with geopandas.read_file.")
         rows, plane = as_frame(layer, "landmarks"), self.setting.walls.classes.plane
@@ -224,7 +228,7 @@ class Gazetteer:
         parts, row = single_parts(shapely.force_2d(checked_geometries(rows.geometry)[0]))
         parts = plane.project(parts, rows.crs)
         placed = np.isfinite(shapely.bounds(parts)).all(axis=1)
-        return Book(rows[column].to_numpy(object)[row[placed]], parts[placed])
+        return NameIndex(rows[column].to_numpy(object)[row[placed]], parts[placed])
 
 
 def _forms(key: str) -> tuple[str, str]:

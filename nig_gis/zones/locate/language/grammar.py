@@ -32,6 +32,7 @@ from nig_gis.zones.locate.language.words import composed, split
 MOST_CHARACTERS = 2_000
 
 _LONGEST_NAME = 30  # Words. More find longer names, with more look-ups at each word.
+_LONGEST_AFTERTHOUGHT = 8  # Likewise, of the words after a name that refine its relation.
 _JOINT = re.compile(r"(?:(?P<any>and or|or)|and|but|nor|then) ")
 _PAIRING = re.compile(r"(?:and|with|at|x) ")
 _CROSSING = re.compile(
@@ -46,7 +47,6 @@ _ENTRANCE = re.compile(r"(?:the )?(?:main |front )?(?:entrance|doors?|steps) (?:
 _JUNCTION = re.compile(r"(?:corner|junction|intersection|crossing) ")
 _QUANTIFIER = re.compile(r"(?:both|either) ")
 _PRONOUN = re.compile(r"(?:it|there) ")
-_LONGEST_AFTERTHOUGHT = 8  # Likewise, of the words after a name that refine its relation.
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def parse(text: object, names: Gazetteer) -> list[Clause]:
 
 
 class _Sentence:
-    """Positions count words."""
+    """The parser of one text. Every `at`, `after` and `stop` is the position of a word."""
 
     def __init__(self, text: str, names: Gazetteer) -> None:
         self.text, self.names, self.words = text, names, split(text)

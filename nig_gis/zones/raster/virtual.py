@@ -19,8 +19,8 @@ from nig_gis.zones.kernel.field import Field, Window, blank_results
 from nig_gis.zones.kernel.ground import Ground
 from nig_gis.zones.kernel.scene import NO_ZONE, Floats
 from nig_gis.zones.kernel.sweep import Results
-from nig_gis.zones.raster.coverage import cell_for_features
 from nig_gis.zones.raster.grid import Bounds, Grid, choose_grid
+from nig_gis.zones.raster.resolution import cell_for_features
 from nig_gis.zones.walls.model import Walls
 
 BANDS = ("auto", "faces", "labels", "compass", "walls")
@@ -31,13 +31,13 @@ _CELLS_PER_REPORT = 1 << 25  # More report progress less often, and leave thread
 
 
 @dataclass(frozen=True)
-class Painter:
+class VirtualRaster:
     """The label rasters of a field, or its first groups as named bands."""
 
     field: Field | Ground
-    plane: CRS | None
+    model_crs: CRS | None
     grid: Grid
-    titles: Sequence[str] = ()  # None at all for labels.
+    titles: Sequence[str] = ()  # Of the bands; empty for labels.
     dimension: tuple[str, Sequence[Any]] = ("zone", ())  # What tells the bands apart.
     logit: Floats | None = None  # See fill_linear.
 
@@ -47,17 +47,17 @@ class Painter:
         return len(self.titles) or 3
 
     @property
-    def by_wall(self) -> bool:
-        """Whether the labels are walls, and not zones."""
-        return isinstance(self.field, Ground)
+    def key(self) -> str:
+        """What the labels are numbers of."""
+        return "wall" if isinstance(self.field, Ground) else "zone"
 
-    def paint(self, window: Window) -> Results:
+    def read(self, window: Window) -> Results:
         """The values of a window, worked out on the calling thread."""
         results = self._blank(window)
         self._fill(window, results)
         return results
 
-    def paint_all(self) -> Results:
+    def read_all(self) -> Results:
         """The values of the whole grid."""
         rows, columns = self.grid.shape
         results = self._blank((0, rows, 0, columns))
@@ -76,7 +76,7 @@ class Painter:
         return blank_results(shape, ranks=int(not bands), bands=bands, top=top, left=left)
 
     def _fill(self, window: Window, results: Results) -> None:
-        if self.plane is not None and self.grid.crs != self.plane:
+        if self.model_crs is not None and self.grid.crs != self.model_crs:
             self._fill_warped(window, results)
         elif self.logit is not None:
             fill_linear(self.logit, window, results)
@@ -92,7 +92,7 @@ class Painter:
                 rows = np.arange(first_row, min(first_row + _BLOCK, self.grid.shape[0]))
                 columns = np.arange(first_column, min(first_column + _BLOCK, self.grid.shape[1]))
                 row, column = (a.ravel() for a in np.meshgrid(rows, columns, indexing="ij"))
-                xy = reproject_xy(self.grid.centres(row, column), self.grid.crs, self.plane)
+                xy = reproject_xy(self.grid.centres(row, column), self.grid.crs, self.model_crs)
                 ranks, bands = len(results.zone), len(results.bands)
                 block = self.field.at_points(xy, ranks=ranks, bands=bands, threads=False)
                 wanted = (top <= row) & (row < bottom) & (left <= column) & (column < right)
@@ -112,7 +112,7 @@ def plan_raster(
     select: Sequence[int] | None = None,
     max_distance: float | str | None = None,
     written: bool = False,
-) -> Painter:
+) -> VirtualRaster:
     """Check the options of `Zones.raster`, and settle its grid and bands.
 
     A raster that is `written` need not fit in memory, so its default grid can be finer.
@@ -124,47 +124,45 @@ def plan_raster(
         raise InputError(f'select picks bands of bands="faces", and cannot go with {bands!r}.')
     margin = 0.0 if max_distance is None else classes.plane.length(max_distance, "max_distance")
     grid = choose_grid(classes, resolution, bounds, like, margin=margin)
-    painter = Painter(classes.field, classes.plane.crs, grid)
+    raster = VirtualRaster(classes.field, classes.plane.crs, grid)
     if select is not None:
-        painter = _selected(painter, classes, select)
+        raster = _selected(raster, classes, select)
     else:
-        painter = _banded(
-            painter, walls, automatic(walls) if bands == "auto" else bands, directions
-        )
+        raster = _banded(raster, walls, _automatic(walls) if bands == "auto" else bands, directions)
     if written and resolution is None and like is None:
-        widest = cell_for_features(classes, grid, painter.depth)
+        widest = cell_for_features(classes, grid, raster.depth)
         grid = choose_grid(classes, bounds=bounds, margin=margin, widest=widest)
     is_separable = classes.is_linear and not classes.field.shared and not margin
-    has_every_zone = painter.dimension[1] == range(classes.count)
+    has_every_zone = raster.dimension[1] == range(classes.count)
     logit = _logit_by_cell(classes, grid) if is_separable and has_every_zone else None
-    return replace(painter, field=painter.field.limited(margin or math.inf), grid=grid, logit=logit)
+    return replace(raster, field=raster.field.limited(margin or math.inf), grid=grid, logit=logit)
 
 
-def automatic(walls: Walls) -> str:
+def _automatic(walls: Walls) -> str:
     """What bands="auto" stands for."""
     if walls.is_coverage:
         return "walls"
     return "labels" if walls.classes.count > MOST_AUTO_BANDS else "faces"
 
 
-def _banded(painter: Painter, walls: Walls, bands: str, directions: int) -> Painter:
+def _banded(raster: VirtualRaster, walls: Walls, bands: str, directions: int) -> VirtualRaster:
     classes = walls.classes
     if bands == "walls":
-        return replace(painter, field=walls.ground)
+        return replace(raster, field=walls.ground)
     if bands == "compass":
         titles = ["inside", *compass_points(directions)]
         field = replace(classes.field, group=classes.direction(directions))
-        return replace(painter, field=field, titles=titles, dimension=("direction", titles))
+        return replace(raster, field=field, titles=titles, dimension=("direction", titles))
     if bands == "faces":
-        return replace(painter, titles=classes.titles, dimension=("zone", range(classes.count)))
-    return painter
+        return replace(raster, titles=classes.titles, dimension=("zone", range(classes.count)))
+    return raster
 
 
-def _selected(painter: Painter, classes: Classes, select: Sequence[int]) -> Painter:
+def _selected(raster: VirtualRaster, classes: Classes, select: Sequence[int]) -> VirtualRaster:
     """Bands for some zones, and one more for all the others."""
     chosen = list(dict.fromkeys(classes.selected(select).tolist()))
     return replace(
-        painter,
+        raster,
         field=replace(classes.field, group=classes.bands_for(chosen)),
         titles=[*(classes.titles[zone] for zone in chosen), "other"],
         dimension=("zone", [*chosen, NO_ZONE]),
