@@ -39,7 +39,7 @@ def load(
     `with_neighbours` also reads the geometry of the rows nearby that the filter leaves out.
     """
     if path != STREAM and not path.exists():
-        raise InputError(f"{path} does not exist: check its name and folder.")
+        raise formats.missing_error(path)
     stamp = () if path == STREAM else sources.stamp_of(path)
     found = _read(path, layer, where, encoding, with_neighbours)
     if path != STREAM:

@@ -13,6 +13,8 @@ from nig_gis.core.errors import InputError
 from nig_gis.files.formats import GEOJSON, SEQUENCE, note
 from nig_gis.files.layer import Features, Layer
 
+UNUSED_CRS = "--crs was not used"  # by which a command that has a use for it drops the note
+
 
 class MissingCRSError(InputError):
     """The file does not say which CRS its projected coordinates are in."""
@@ -48,7 +50,7 @@ def settle_crs(layer: Layer, given: Any) -> CRS | None:
             layer.attributes.collection.pop("crs", None)
         return crs
     if crs is None or not layer.crs.equals(crs, ignore_axis_order=True):
-        note(f"The file names its own CRS, {layer.crs.name}, so --crs was not used.")
+        note(f"The file names its own CRS, {layer.crs.name}, so {UNUSED_CRS}.")
     return layer.crs
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from nig_gis.core.errors import InputError
+from nig_gis.files.formats import missing_error
 from nig_gis.files.layer import unused_name
 from nig_gis.files.sources import protect
 
@@ -18,7 +19,7 @@ SURPLUS = "surplus_cells"
 
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"  # For a plain list, in which a comma parts no cells.
-_MOST_ABOVE = 50  # Rows of titles above the header.
+_MOST_ABOVE = 50  # Lines that are searched for the header, which may stand below titles.
 _NEGATIVE = re.compile(r"-(0|[1-9]\d*)(\.\d+)?")
 
 
@@ -36,7 +37,7 @@ def read_delimited(path: Path, column: str, encoding: str | None = None) -> pd.D
     try:
         text = path.read_text(encoding or "utf-8-sig")
     except FileNotFoundError:
-        raise InputError(f"{path} does not exist: check its name and folder.") from None
+        raise missing_error(path) from None
     except (UnicodeError, LookupError):
         raise InputError(
             f"The text in {path} is not {encoding or 'UTF-8'}: save it as CSV UTF-8, or name its"

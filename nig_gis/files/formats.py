@@ -20,6 +20,10 @@ class FileWarning(UserWarning):
     """Something about a file that does not stop the work, such as what its format cannot hold."""
 
 
+def missing_error(path: Path) -> InputError:
+    return InputError(f"{path} does not exist: check its name and folder.")
+
+
 def note(message: str) -> None:
     """Tell the user something about a file."""
     notes.note(message, FileWarning, stacklevel=2)

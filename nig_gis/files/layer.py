@@ -33,6 +33,8 @@ class Layer:
         Everything but the geometry, in the form in which it was read.
     labels : sequence of int
         Each row's position in its file.
+    source : Format
+        The format that it was read from, if that is one of ours.
     id_column : str
         The table's column that holds feature ids, if any does.
     geometry_position : int

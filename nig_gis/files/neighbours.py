@@ -10,7 +10,7 @@ Geometries = NDArray[np.object_]  # core.geometries would load numba
 
 RIM = 0.01  # of the hull's length: a frame that reprojection has bent lies this far inside it
 THIN_RIM = 1e-6  # for a layer too large for that, in which only a straight frame is found
-_MOST_ROWS = 20_000  # of a file that is read whole to find its frame
+_MOST_ROWS = 20_000  # of a file that is read whole, which is slower but finds a bent frame too
 
 
 def surroundings(taken: Geometries) -> Geometries:
@@ -36,6 +36,7 @@ def hull_of(shapes: Geometries) -> shapely.Geometry:
 
 
 def middle_of(hull: shapely.Geometry, rim: float) -> shapely.Geometry:
+    """The hull without a rim whose width is this share of its length."""
     middle = shapely.buffer(hull, -rim * hull.length)
     shapely.prepare(middle)
     return middle
@@ -50,10 +51,8 @@ def on_rim(shapes: Geometries, middle: shapely.Geometry) -> NDArray[np.bool_]:
 
 def left_out(others: Geometries, taken: Geometries) -> Geometries:
     """The others that bear on the taken rows: those near, and those on a rim that both reach."""
-    near, middle = (
-        among(others, surroundings(taken)),
-        middle_of(hull_of(np.append(others, taken)), RIM),
-    )
+    near = among(others, surroundings(taken))
+    middle = middle_of(hull_of(np.append(others, taken)), RIM)
     if not on_rim(taken, middle).any():
         return near
     rim = others[on_rim(others, middle)]

@@ -20,11 +20,12 @@ from nig_gis.core.errors import InputError, LimitError
 from nig_gis.core.geometries import Geometries
 from nig_gis.core.patches import Codes, Patches, blocks, coded, count_corners
 from nig_gis.files.crs import parse_crs
-from nig_gis.files.formats import RASTER, note
+from nig_gis.files.formats import RASTER, missing_error, note
 from nig_gis.files.layer import Layer, choose_layer
 from nig_gis.files.legends import Legend, legend_of
 from nig_gis.files.sources import protect
 
+# Limits that keep a run within the memory of an ordinary machine.
 MOST_CELLS = 400_000_000
 MOST_CORNERS = 10_000_000
 
@@ -93,7 +94,7 @@ def raster_driver(path: Path) -> str | None:
 def opened(path: Path, band: str | None) -> Iterator[tuple[Any, str | None]]:
     """The open file, or its variable that `band` names, and the band that is left to choose."""
     if not path.exists():
-        raise InputError(f"{path} does not exist: check its name and folder.")
+        raise missing_error(path)
     try:
         with _open(path.absolute()) as source:
             variables = {name.rpartition(":")[2].lstrip("/"): name for name in source.subdatasets}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from nig_gis.core.errors import InputError
 from nig_gis.files import write_layer
-from nig_gis.files.formats import STREAM, WRITABLE, format_of, output_format
+from nig_gis.files.formats import STREAM, WRITABLE, format_of
 from nig_gis.files.staging import refuse_existing, write_whole
 
 if TYPE_CHECKING:
@@ -21,7 +21,9 @@ def check_table(path: Path, format: str | None, overwrite: bool) -> bool:
     """Refuse an output that could not be written, before the work; tell whether it is CSV."""
     is_csv = format == CSV or (format is None and path.suffix.lower() == ".csv")
     if not is_csv:
-        output_format(path, format)
+        from nig_gis.files.access import check_output
+
+        check_output(path, format=format, overwrite=overwrite)
     elif path != STREAM and format_of(path):
         raise InputError(f"The name {path} does not fit csv: end it in .csv.")
     elif path != STREAM:

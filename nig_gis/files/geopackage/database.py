@@ -21,9 +21,9 @@ def quoted(name: str) -> str:
 
 def connected(path: Path) -> closing[sqlite3.Connection]:
     """A connection that starts no transaction by itself."""
-    # SQLite reads a file in write-ahead mode from a read-only folder only if told that it is final.
-    is_final = not os.access(path.parent, os.W_OK) and not os.path.exists(f"{path}-wal")
-    uri = f"file:{quote(os.fsencode(path), safe='')}{'?immutable=1' * is_final}"
+    # In a read-only folder, SQLite opens a file in write-ahead mode only as immutable.
+    is_immutable = not os.access(path.parent, os.W_OK) and not os.path.exists(f"{path}-wal")
+    uri = f"file:{quote(os.fsencode(path), safe='')}{'?immutable=1' * is_immutable}"
     return closing(
         sqlite3.connect(uri, timeout=SECONDS_TO_WAIT_FOR_LOCK, isolation_level=None, uri=True)
     )

@@ -52,7 +52,7 @@ def read(
     elif format_of(path) in (GEOPACKAGE, FLATGEOBUF):
         encoding = None  # These are always UTF-8, so it was given for another input.
     if path.is_file():
-        path.open("rb").close()  # The system names a file that is not ours to read best.
+        path.open("rb").close()  # "Permission denied" is clearer than GDAL's message.
     try:
         with readable(path) as plain, warnings.catch_warnings():
             # pyogrio says that it drops M values, but its Arrow reader keeps them.
@@ -97,9 +97,8 @@ def _describe(layer: Layer, path: Path) -> bool:
     """Add what the file says about the layer, and tell if writing it back would lose nothing."""
     if layer.source in (GEOPACKAGE, FLATGEOBUF):
         about = pyogrio.read_info(path, layer=layer.name)
-        layer.metadata["items"] = (about["dataset_metadata"] or {}) | (
-            about["layer_metadata"] or {}
-        )
+        of_file, of_layer = about["dataset_metadata"] or {}, about["layer_metadata"] or {}
+        layer.metadata["items"] = of_file | of_layer
         if about["driver"] == GEOPACKAGE.driver and layer.name:
             layer.metadata["geopackage"] = description.read(path, layer.name)
             behind = tables_behind(path, layer.name)
@@ -227,8 +226,8 @@ def _geometries(
 
 def _positions(source: str, name: str | None, ids: Any) -> list[int]:
     """Where the filtered rows stand in the file, so that messages name the same row either way."""
-    every = pyogrio.raw.read(source, layer=name, columns=[], read_geometry=False, return_fids=True)[
-        1
-    ]
+    _, every, *_ = pyogrio.raw.read(
+        source, layer=name, columns=[], read_geometry=False, return_fids=True
+    )
     order = np.argsort(every)
     return order[np.searchsorted(every, ids, sorter=order)].tolist()

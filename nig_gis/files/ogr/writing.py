@@ -249,7 +249,7 @@ def _of_one_type(layer: Layer, target: Format) -> tuple[Any, str]:
         note(f"{target.title} has heights on all rows or on none, so those without got Z = 0.")
         geometries = np.where(shapely.has_z(geometries), geometries, shapely.force_3d(geometries))
     if len(families) != 1 or "GeometryCollection" in families:
-        if target is SHAPEFILE and families:
+        if target is SHAPEFILE:
             raise InputError(
                 f"A Shapefile holds one kind of geometry and no collections, but the layer has"
                 f" {', '.join(sorted(flat))}: write a GeoPackage or GeoJSON."

@@ -44,10 +44,10 @@ def chosen_transform(points: Points, bounds: Ints, precision: float | str) -> Tr
     noise = _NOISE * float(np.spacing(np.abs(xy).max() or 1.0))
     steps = _steps(given, xy, noise)
     tenths = _tenths(xy, steps, noise)
-    if given is None and 2 * (tenths < len(steps)).sum() < len(xy):
+    is_rounded = tenths < len(steps)
+    if given is None and 2 * is_rounded.sum() < len(xy):
         note("The coordinates are not rounded, so the TopoJSON is not quantised.")
         return None
-    is_rounded = tenths < len(steps)
     finer = steps[tenths[is_rounded].max(initial=0) :]
     if given and finer:
         finer = list(dict.fromkeys([_common_step(xy[is_rounded], given, finer[0]), *finer]))

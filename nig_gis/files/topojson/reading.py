@@ -39,9 +39,9 @@ def read(topology: Members, path: Path, wanted: str | None) -> Layer:
             f"{path} is not valid TopoJSON: check its transform, its arcs, and each object's type"
             " and arc numbers."
         ) from None
-    if decoder.has_more:
+    if decoder.has_z_or_m:
         note("TopoJSON is read without Z and M values, so they were left out.")
-    is_whole = len(layers) == 1 and name in objects and not decoder.has_more
+    is_whole = len(layers) == 1 and name in objects and not decoder.has_z_or_m
     return Layer(
         shapely.from_wkb(np.array(wkb, dtype=object)),
         named_crs(bytes(topology.get("crs", b"null"))),
@@ -71,7 +71,7 @@ class _Decoder:
     """Puts geometries together from a topology's arcs."""
 
     def __init__(self, topology: Members) -> None:
-        self.has_more = False  # whether a position had more than two numbers
+        self.has_z_or_m = False
         self._transform = decode(topology.get("transform", b"null"), type=Transform | None)
         arcs = decode(topology.get("arcs", b"[]"), type=list[msgspec.Raw])
         pieces = [self._pairs(decode(arc)) for arc in arcs]
@@ -117,7 +117,7 @@ class _Decoder:
 
     def _pairs(self, positions: list[Any]) -> Any:
         if set(map(len, positions)) - {2}:
-            self.has_more, positions = True, [position[:2] for position in positions]
+            self.has_z_or_m, positions = True, [position[:2] for position in positions]
         pairs = np.array(positions, np.float64).reshape(len(positions), 2)
         if not np.isfinite(pairs).all():
             raise ValueError("a position needs two numbers")

@@ -33,17 +33,17 @@ def write(
     parts, row = single_parts(layer.geometries)
     is_point = shapely.get_dimensions(parts) == 0
     points, bounds, is_ring, part = _paths(parts[~is_point])
-    spots = as_points(shapely.get_coordinates(parts[is_point]))
-    if not (np.isfinite(points).all() and np.isfinite(spots).all()):
+    lone_points = as_points(shapely.get_coordinates(parts[is_point]))
+    if not (np.isfinite(points).all() and np.isfinite(lone_points).all()):
         raise InputError("TopoJSON cannot hold NaN or infinite coordinates: mend or drop them.")
     arcs = Arcs.of(points, bounds, is_ring)
-    every = np.append(arcs.points, spots.repeat(2))
+    every = np.append(arcs.points, lone_points.repeat(2))
     transform = None
     if precision is not None:
-        ends = len(arcs.points) + 2 * np.arange(1, len(spots) + 1)
+        ends = len(arcs.points) + 2 * np.arange(1, len(lone_points) + 1)
         transform = chosen_transform(every, np.append(arcs.bounds, ends), precision)
 
-    contents = _contents(parts, _positions(spots, transform).tolist(), arcs, part)
+    contents = _contents(parts, _positions(lone_points, transform).tolist(), arcs, part)
     shapes = _shapes(layer.geometries, row, contents)
     if name is None:
         own = layer.name if layer.source is TOPOJSON else None
@@ -87,9 +87,13 @@ def _positions(points: Points, transform: Transform | None) -> Floats | Ints:
     return transform.quantised(as_xy(points)) if transform else as_xy(points)
 
 
-def _contents(parts: Geometries, spots: list[Any], arcs: Arcs, part: Ints) -> Iterator[Any]:
+def _contents(parts: Geometries, lone_points: list[Any], arcs: Arcs, part: Ints) -> Iterator[Any]:
     """By part: a point's position, a line's arcs, or the arcs of each of a polygon's rings."""
-    uses, positions, counts = arcs.uses.tolist(), iter(spots), iter(np.bincount(part).tolist())
+    uses, positions, counts = (
+        arcs.uses.tolist(),
+        iter(lone_points),
+        iter(np.bincount(part).tolist()),
+    )
     paths = (uses[start:stop] for start, stop in pairwise(arcs.use_bounds.tolist()))
     for dimension in shapely.get_dimensions(parts).tolist():
         if dimension == 0:
