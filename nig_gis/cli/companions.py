@@ -1,4 +1,4 @@
-"""The layers that --lock and --along name."""
+"""The layers that options such as --lock, --along and --streets name, beside the main input."""
 
 import os
 from functools import lru_cache
@@ -31,7 +31,10 @@ def load_companion(name: str, reading: Reading) -> Layer:
 
 
 @lru_cache(maxsize=8)
-def _load(path: Path, layer: str | None, crs: str | None, encoding: str | None, _: Any) -> Layer:
+def _load(
+    path: Path, layer: str | None, crs: str | None, encoding: str | None, changed: int | None
+) -> Layer:
+    """`changed` is part of the cache's key, so that a cluster's worker sees a newer file."""
     from nig_gis.files.access import load
     from nig_gis.files.crs import MissingCRSError
 
@@ -39,7 +42,7 @@ def _load(path: Path, layer: str | None, crs: str | None, encoding: str | None, 
     if crs is None or crs.lower() != "none":
         try:
             found = load(path, layer=layer, encoding=encoding)
-            if found.crs is not None:
+            if found.crs is not None or crs is None:
                 return found
         except MissingCRSError:
             if crs is None:

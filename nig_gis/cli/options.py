@@ -1,6 +1,6 @@
 """Options that several commands share. Each group reaches its command as one object."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
@@ -34,6 +34,17 @@ def option_group(keyword: str, kind: Any, *options: Decorator) -> Decorator:
         return grouped
 
     return decorate
+
+
+def choice_option(name: str, choices: Sequence[str], help: str) -> Decorator:
+    """An option whose default is its first choice."""
+    kind = click.Choice(choices)
+    return click.option(name, type=kind, default=choices[0], show_default=True, help=help)
+
+
+def distance_option(name: str, help: str) -> Decorator:
+    """An option that takes a number, with or without a unit."""
+    return click.option(name, metavar="D", help=help)
 
 
 @dataclass(frozen=True)
@@ -84,6 +95,9 @@ class Batch:
 
 
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace existing outputs.")
+invalid_option = choice_option(
+    "--invalid", ["repair", "error"], "What to do with invalid polygons."
+)
 plot_option = click.option(
     "--plot",
     type=PATH,

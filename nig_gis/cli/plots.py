@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from nig_gis.cli.planning import Task
 from nig_gis.core.errors import InputError
 from nig_gis.files.staging import refuse_existing, staged
 
@@ -30,3 +31,9 @@ def save_plot(draw: Callable[..., Any], path: Path | None, overwrite: bool) -> N
     draw(ax=figure.add_subplot())
     with staged(path, overwrite=overwrite) as temporary:
         figure.savefig(temporary, dpi=150, bbox_inches="tight")
+
+
+def save_task_plot(draw: Callable[..., Any], task: Task) -> None:
+    """Write a task's picture, unless the run resumes one that has written it."""
+    if task.plot is not None and not (task.resume and task.plot.exists()):
+        save_plot(draw, task.plot, task.overwrite)

@@ -8,7 +8,8 @@ from typing import Any
 
 from nig_gis.core.memory import glibc
 
-# For pyogrio's data frames and numba's np.convolve, which nothing here uses: 0.25 s in all.
+# Each library, and the module that imports it only to see whether it is there. That is for
+# pyogrio's data frames and numba's np.convolve, which nothing here uses: 0.25 s in all.
 _TRIED_BY = {
     "pandas": "pyogrio._compat",
     "geopandas": "pyogrio._compat",
@@ -24,15 +25,15 @@ def tune() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Imports and files make a great many objects and few cycles, so most collections are wasted.
     gc.set_threshold(500_000, 10, 10)
-    sys.meta_path.insert(0, _Needless())
+    sys.meta_path.insert(0, _OptionalImportBlocker())
     # Otherwise glibc returns each tile's arrays to the system, which must zero them again.
     if library := glibc():
         library.mallopt(_MMAP_THRESHOLD, 32 << 20)
         library.mallopt(_TRIM_THRESHOLD, 16 << 20)
 
 
-class _Needless:
-    """Hides a library from one that only tries whether it is there, and from no other."""
+class _OptionalImportBlocker:
+    """Makes those imports fail. Any other module can still import the libraries."""
 
     def find_spec(self, name: str, *where: Any, **more: Any) -> None:
         if name not in _TRIED_BY:

@@ -14,10 +14,12 @@ import click
 from nig_gis import __version__
 from nig_gis.cli import messages, process, signals
 
-_COMMANDS = ("smooth", "zones", "walls", "classify", "stats", "locate", "compile", "frame", "serve")
-# The job whose kernels a command compiles all at once, should it lack one.
-_ZONING = ("zones", "walls", "classify", "stats", "locate")
-_JOB_OF = {"smooth": "smooth"} | dict.fromkeys(_ZONING, "zones")
+# Each command, and the job whose kernels it compiles all at once if it finds one missing.
+_COMMANDS = {
+    "smooth": "smooth",
+    **dict.fromkeys(["zones", "walls", "classify", "stats", "locate"], "zones"),
+    **dict.fromkeys(["compile", "frame", "serve"]),
+}
 REHEARSING = object()  # as the context's `obj`: kernels are to be compiled one by one
 
 
@@ -31,7 +33,7 @@ class _Program(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         command = copy(import_module(f"nig_gis.cli.commands.{cmd_name}").command)
-        command.callback = partial(_work, _JOB_OF.get(cmd_name), command.callback)
+        command.callback = partial(_work, _COMMANDS[cmd_name], command.callback)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -29,10 +29,10 @@ from nig_gis.zones.raster.style import write_shaded_style
 Singles = NDArray[np.float32]
 
 _SIDES = ("interior", *POINTS, "front", "side", "back")
-_COARSE_CELLS = 2048  # along the grid on which distances are measured
-_WINDOW = 256, 8192
+_COARSE_CELLS = 2048  # along the grid on which distances are measured; more are finer and slower
+_WINDOW = 256, 8192  # the rows and columns that are held at once
 _OPACITY_STEP = 5  # finer steps do not show, and compress badly
-_LEAST_WITHIN_A_LIMIT = 0.35
+_LEAST_WITHIN_A_LIMIT = 0.35  # opacity; more shows the limit better, and the map less
 
 
 def shade(path: Path, zones: Any, *, is_limited: bool) -> None:
@@ -40,10 +40,10 @@ def shade(path: Path, zones: Any, *, is_limited: bool) -> None:
 
     Probability bands are left alone. If the zones end at a limit, they show all the way to it.
     """
-    if not (chances := companion(path, "probability")).exists():
+    if not (probability_path := companion(path, "probability")).exists():
         return
     with scratch_folder(path) as folder:
-        with rasterio.open(path) as labels, rasterio.open(chances) as probability:
+        with rasterio.open(path) as labels, rasterio.open(probability_path) as probability:
             key = labels.descriptions[0]
             table = zones.walls if key == "wall" else zones.table
             column = "side" if key == "wall" and "frontage" in table else "label"

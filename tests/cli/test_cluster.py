@@ -1,6 +1,7 @@
 """--scheduler, on a cluster of separate processes whose working folder is not ours."""
 
 import os
+import shutil
 from pathlib import Path
 
 import geopandas as gpd
@@ -32,6 +33,18 @@ def test_a_batch_on_a_cluster_equals_a_local_one(run, copies, cluster):
     alone = run("smooth", "in/0.geojson", "-o", "far/alone.geojson", *remote)
     assert alone.stderr.splitlines()[-1] == local.stderr.splitlines()[-1]
     assert {p.read_bytes() for p in Path("far").iterdir()} == {Path("near.geojson").read_bytes()}
+
+
+def test_workers_find_the_files_that_the_options_of_zones_name(run, cluster, sample_data):
+    Path("in").mkdir()
+    shutil.copy(sample_data / "footprints.geojson", "in")
+    shutil.copy(sample_data / "streets.geojson", ".")
+    shared = ["in", "--streets", "streets.geojson", "--scheduler", cluster.scheduler_address]
+    run("walls", *shared, "-o", "walls")
+    assert "front" in set(gpd.read_file("walls/footprints.gpkg")["side"])
+    run("zones", "in/footprints.geojson", "-o", "grid.tif", "--resolution", "2")
+    run("zones", *shared, "-o", "zones", "--like", "grid.tif", "--polygons", "shapes")
+    assert os.listdir("shapes") == ["footprints_polygons.gpkg"]
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """`nig-gis classify`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import click
 
 from nig_gis.cli.commands.modelling import (
     Modelling,
+    draw_points,
     max_distance_option,
     modelling_options,
     read_companion,
@@ -14,13 +16,7 @@ from nig_gis.cli.commands.modelling import (
     to_option,
 )
 from nig_gis.cli.messages import show
-from nig_gis.cli.options import (
-    PATH,
-    Reading,
-    overwrite_option,
-    plot_option,
-    read_options,
-)
+from nig_gis.cli.options import PATH, Reading, overwrite_option, plot_option, read_options
 
 
 @click.command("classify", no_args_is_help=True)
@@ -61,27 +57,16 @@ def command(
     """
     from nig_gis.cli.plots import check_plot, save_plot
     from nig_gis.files.tables import check_table, write_table
-    from nig_gis.zones.faces.plane import reproject
 
     check_plot(plot, overwrite)
     check_table(output, format, overwrite)
     if per_feature:
-        for_walls = [
-            options.pop(name) not in (None, "zones") for name in ("to", "accuracy", "heading")
-        ]
-        if plot or any(for_walls):
+        to, accuracy, heading = map(options.pop, ("to", "accuracy", "heading"))
+        if plot or to == "walls" or accuracy is not None or heading is not None:
             raise click.UsageError("--per-feature gives zones alone, with no walls and no --plot.")
     zones = modelling.build(polygons, reading, per_feature=per_feature)
     places = read_companion(points, reading)
     write_table(zones.classify(places, **options), output, format=format, overwrite=overwrite)
-
-    def draw(ax: Any) -> None:
-        import shapely
-
-        xy = shapely.get_coordinates(reproject(places.geometry.to_numpy(), places.crs, zones.crs))
-        zones.plot(ax, by=options["to"][:-1]).scatter(
-            *xy.T, s=14, color="white", edgecolor="black", zorder=3
-        )
-
-    save_plot(draw, plot, overwrite)
+    by = "wall" if options.get("to") == "walls" else "zone"
+    save_plot(partial(draw_points, zones, places, by=by), plot, overwrite)
     show(f"{len(places):,} point{'s' * (len(places) != 1)} among {zones.summary()}")

@@ -2,7 +2,7 @@
 
 import click
 
-_COMPILING = 20  # times as long as a rehearsal
+_COMPILING_SHARE = 20  # of the progress bar, where a rehearsal has 1
 
 
 @click.command("compile")
@@ -14,8 +14,8 @@ def command() -> None:
     from nig_gis.cli.messages import show
     from nig_gis.core import progress
 
-    with progress.task("Compiling", _COMPILING + len(JOBS)) as advance:
-        Compilers().compile(JOBS, lambda share: advance(share * _COMPILING))
+    with progress.task("Compiling", _COMPILING_SHARE + len(JOBS)) as advance:
+        Compilers().compile(JOBS, lambda share: advance(share * _COMPILING_SHARE))
         for job in JOBS:  # for whatever the lists or the processes missed
             rehearse(job, advance)
     show("The kernels are compiled.")

@@ -10,13 +10,21 @@ import click
 from nig_gis.cli.commands.modelling import (
     Gridding,
     Modelling,
+    draw_points,
     grid_options,
     modelling_options,
     read_companion,
     table_format_option,
 )
 from nig_gis.cli.messages import show
-from nig_gis.cli.options import PATH, Reading, overwrite_option, plot_option, read_options
+from nig_gis.cli.options import (
+    PATH,
+    Reading,
+    distance_option,
+    overwrite_option,
+    plot_option,
+    read_options,
+)
 
 
 @click.command("locate", no_args_is_help=True)
@@ -40,7 +48,7 @@ from nig_gis.cli.options import PATH, Reading, overwrite_option, plot_option, re
     "-o", "--output", type=PATH, required=True, help="The GeoTIFF, or the table, to write."
 )
 @click.option("--prior", type=PATH, metavar="RASTER", help="Weights for the cells.")
-@click.option("--near", metavar="D", help='How far "near" is.  [default: 50m or more]')
+@distance_option("--near", 'How far "near" is.  [default: 50m or more]')
 @click.option(
     "--level", default=0.95, show_default=True, help="The probability that the region holds."
 )
@@ -98,7 +106,7 @@ def command(
         located = zones.locate_each(rows, column, **options)
         written = with_darwin_core(located) if is_csv else located
         write_table(written, output, format=format, overwrite=overwrite)
-        save_plot(partial(_plot_points, zones, located), plot, overwrite)
+        save_plot(partial(draw_points, zones, located), plot, overwrite)
         show(f"{zones.summary()} {tally(located)}")
         return
     refuse_existing(raster_path(output), overwrite)
@@ -117,9 +125,3 @@ def _read_table(name: str, column: str, reading: Reading, for_csv: bool) -> Any:
         return read_companion(name, reading)
     rows = read_delimited(path, column, reading.encoding)
     return with_negative_numbers(rows) if for_csv else rows
-
-
-def _plot_points(zones: Any, located: Any, ax: Any) -> None:
-    points = located.geometry.dropna()
-    points = points if zones.crs is None else points.to_crs(zones.crs)
-    zones.plot(ax).scatter(points.x, points.y, s=14, color="white", edgecolor="black", zorder=3)

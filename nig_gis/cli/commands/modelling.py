@@ -1,19 +1,25 @@
 """The options and the model that the zones commands share."""
 
 from dataclasses import asdict, dataclass, replace
+from os.path import abspath, expanduser
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from nig_gis.cli.options import PATH, Reading, option_group
+from nig_gis.cli.options import (
+    PATH,
+    Reading,
+    choice_option,
+    distance_option,
+    invalid_option,
+    option_group,
+)
 from nig_gis.core import notes
 from nig_gis.files.tables import TABLE_FORMATS
 
 if TYPE_CHECKING:
     import geopandas as gpd
-
-_UNUSED_CRS = "--crs was not used"
 
 
 @dataclass(frozen=True)
@@ -36,16 +42,22 @@ class Modelling:
         if self.width is not None and self.steepness is not None:
             raise click.UsageError("Give --width or --steepness, not both: each sets the other.")
 
+    def with_absolute_paths(self) -> "Modelling":
+        """The same for a cluster's workers, which have working folders of their own."""
+        names, streets = (name and abspath(expanduser(name)) for name in (self.names, self.streets))
+        return replace(self, names=names, streets=streets)
+
     def build(self, path: Path, reading: Reading, *, per_feature: bool = False) -> Any:
         """Read a polygon layer and model it."""
-        from nig_gis.files.crs import parse_crs
+        from nig_gis.files.crs import UNUSED_CRS, parse_crs
         from nig_gis.zones.api import softmax_zones
 
         options = asdict(self)
-        crs, given = options.pop("model_crs"), reading.crs and parse_crs(reading.crs)
+        crs = options.pop("model_crs")
+        given = parse_crs(reading.crs) if reading.crs else None
         # --crs has nothing to add to a file that names its CRS, so there it means --model-crs.
-        stands_in = crs is None and bool(given) and given.is_projected  # type: ignore[union-attr]
-        with notes.without(_UNUSED_CRS if stands_in else None):
+        stands_in = crs is None and given is not None and given.is_projected
+        with notes.without(UNUSED_CRS if stands_in else None):
             layer = reading.read(path)
         for name in "names", "streets":
             if options[name] is not None:
@@ -66,16 +78,19 @@ class Gridding:
 def read_companion(name: str, reading: Reading) -> "gpd.GeoDataFrame":
     """Read FILE or FILE::LAYER, to which --layer and --filter do not apply."""
     from nig_gis.cli.companions import load_companion
+    from nig_gis.files.crs import UNUSED_CRS
     from nig_gis.files.frames import to_frame
 
-    with notes.without(_UNUSED_CRS):
-        return to_frame(load_companion(name, replace(reading, layer=None, filter=None)))
+    with notes.without(UNUSED_CRS):
+        return to_frame(load_companion(name, reading))
 
 
-def choice(name: str, choices: list[str], help: str) -> Any:
-    """An option whose default is its first choice."""
-    kind = click.Choice(choices)
-    return click.option(name, type=kind, default=choices[0], show_default=True, help=help)
+def draw_points(zones: Any, points: "gpd.GeoDataFrame", ax: Any, **options: Any) -> None:
+    """Draw points over the zones, which `Zones.plot` draws with these options."""
+    from nig_gis.zones.faces.plane import reproject_xy
+
+    xy = reproject_xy(points.get_coordinates().to_numpy(), points.crs, zones.crs)
+    zones.plot(ax, **options).scatter(*xy.T, s=14, color="white", edgecolor="black", zorder=3)
 
 
 modelling_options = option_group(
@@ -87,7 +102,7 @@ modelling_options = option_group(
         help="The distance across a wall from 10% to 90%.  [default: from the data]",
     ),
     click.option("--steepness", metavar="K|COLUMN", help="In place of --width: 2 ln 9 / width."),
-    choice("--faces", ["auto", "edges"], "Merge edges into faces, or keep each one."),
+    choice_option("--faces", ["auto", "edges"], "Merge edges into faces, or keep each one."),
     click.option("--names", metavar="FILE[::LAYER]", help="Points or lines that name faces."),
     click.option("--name-column", metavar="COLUMN", help="The names' column.  [default: name]"),
     click.option(
@@ -95,20 +110,22 @@ modelling_options = option_group(
         metavar="COLUMN",
         help="The column that identifies features.  [default: the row number]",
     ),
-    choice("--north", ["true", "grid"], "What azimuths and compass labels are measured from."),
+    choice_option(
+        "--north", ["true", "grid"], "What azimuths and compass labels are measured from."
+    ),
     click.option(
         "--model-crs",
         metavar="CRS",
         help="The projected CRS to work in.  [default: the layer's, or a local one for degrees]",
     ),
-    choice("--invalid", ["repair", "error"], "What to do with invalid polygons."),
+    invalid_option,
     click.option("--streets", metavar="FILE[::LAYER]", help="Lines that tell fronts from backs."),
     click.option("--street-column", metavar="COLUMN", help="The streets' names.  [default: name]"),
 )
 grid_options = option_group(
     "gridding",
     Gridding,
-    click.option("--resolution", metavar="D", help="The cell size.  [default: from the width]"),
+    distance_option("--resolution", "The cell size.  [default: from the width]"),
     click.option(
         "--bounds",
         type=float,
@@ -118,12 +135,12 @@ grid_options = option_group(
     ),
     click.option("--like", type=PATH, metavar="RASTER", help="Match this raster cell for cell."),
 )
-to_option = choice("--to", ["zones", "walls"], "Interiors and faces, or walls alone.")
+to_option = choice_option("--to", ["zones", "walls"], "Interiors and faces, or walls alone.")
 table_format_option = click.option(
     "--format",
     type=click.Choice(TABLE_FORMATS, case_sensitive=False),
     help="The output's format.  [default: by its ending; in a batch, gpkg]",
 )
-max_distance_option = click.option(
-    "--max-distance", metavar="D", help="Give no zone beyond this distance from the layer."
+max_distance_option = distance_option(
+    "--max-distance", "Give no zone beyond this distance from the layer."
 )

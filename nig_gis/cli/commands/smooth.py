@@ -7,31 +7,24 @@ import click
 from nig_gis.cli.options import (
     PATH,
     Batch,
-    Decorator,
     Reading,
     batch_options,
+    choice_option,
+    distance_option,
     format_option,
+    invalid_option,
     option_group,
     read_options,
 )
 from nig_gis.cli.smoothing.settings import Fitting, Vectorizing, Writing
-from nig_gis.rings.names import NETWORKS
-
-
-def _distance(name: str, help: str) -> Decorator:
-    return click.option(name, metavar="D", help=help)
-
+from nig_gis.rings.names import NETWORKS, TORCH_NETWORKS
 
 _fitting_options = option_group(
     "fitting",
     Fitting,
-    _distance("--tolerance", "The farthest a boundary may move.  [default: from the data]"),
-    click.option(
-        "--network",
-        type=click.Choice(NETWORKS),
-        default="outline",
-        show_default=True,
-        help="The kind of curve. The last three need torch.",
+    distance_option("--tolerance", "The farthest a boundary may move.  [default: from the data]"),
+    choice_option(
+        "--network", NETWORKS, f"The kind of curve. These need torch: {', '.join(TORCH_NETWORKS)}."
     ),
     click.option(
         "--preserve-area/--no-preserve-area",
@@ -58,13 +51,7 @@ _fitting_options = option_group(
         multiple=True,
         help="A layer that moves with the boundaries, and is written too. Repeatable.",
     ),
-    click.option(
-        "--invalid",
-        type=click.Choice(["repair", "error"]),
-        default="repair",
-        show_default=True,
-        help="What to do with invalid polygons.",
-    ),
+    invalid_option,
     click.option(
         "--min-area",
         metavar="A",
@@ -73,7 +60,9 @@ _fitting_options = option_group(
     click.option(
         "--keep-rows", is_flag=True, help="Spare each row's largest part from --min-area."
     ),
-    _distance("--clean", "First close gaps and overlaps between neighbours up to this width."),
+    distance_option(
+        "--clean", "First close gaps and overlaps between neighbours up to this width."
+    ),
 )
 _vectorizing_options = option_group(
     "vectorizing",
@@ -91,19 +80,17 @@ _vectorizing_options = option_group(
         multiple=True,
         help="A raster value to leave out, besides its own nodata. Repeatable.",
     ),
-    click.option(
-        "--connectivity",
-        type=click.Choice(["4", "8"]),
-        default="4",
-        show_default=True,
-        help="With 8, a raster's cells that touch at a corner are joined.",
+    choice_option(
+        "--connectivity", ["4", "8"], "With 8, a raster's cells that touch at a corner are joined."
     ),
 )
 _writing_options = option_group(
     "writing",
     Writing,
-    _distance("--deviation", "How far edges may lie from the curve.  [default: 2% of tolerance]"),
-    _distance("--spacing", "The longest edge to write."),
+    distance_option(
+        "--deviation", "How far edges may lie from the curve.  [default: 2% of tolerance]"
+    ),
+    distance_option("--spacing", "The longest edge to write."),
     click.option("--precision", metavar="STEP|auto", help="Round coordinates, in their own unit."),
     format_option,
     click.option(
@@ -132,8 +119,10 @@ _writing_options = option_group(
         metavar="N",
         help="Also write N plausible variants, as OUTPUT_variant_1 and so on.",
     ),
-    _distance("--sigma", "The variants' typical displacement.  [default: half the tolerance]"),
-    _distance("--correlation-length", "The distance over which a variant moves together."),
+    distance_option(
+        "--sigma", "The variants' typical displacement.  [default: half the tolerance]"
+    ),
+    distance_option("--correlation-length", "The distance over which a variant moves together."),
     click.option(
         "--seed",
         type=click.IntRange(min=0),

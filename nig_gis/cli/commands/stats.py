@@ -13,7 +13,7 @@ from nig_gis.cli.commands.modelling import (
     to_option,
 )
 from nig_gis.cli.messages import show
-from nig_gis.cli.options import PATH, Reading, overwrite_option, read_options
+from nig_gis.cli.options import PATH, Reading, distance_option, overwrite_option, read_options
 from nig_gis.files.formats import RASTER, format_of
 
 
@@ -22,7 +22,7 @@ from nig_gis.files.formats import RASTER, format_of
 @click.argument("values", metavar="VALUES[::LAYER]")
 @click.option("-o", "--output", type=PATH, required=True, help="The vector or CSV file to write.")
 @to_option
-@click.option("--within", metavar="D", help="Leave out what is farther than this from the layer.")
+@distance_option("--within", "Leave out what is farther than this from the layer.")
 @click.option("--band", type=int, metavar="N", help="The band of a raster that has several.")
 @click.option("--column", metavar="COLUMN", help="The points' values.  [default: 1 for each]")
 @modelling_options

@@ -1,6 +1,6 @@
 """`nig-gis walls`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Listing:
+class WallsJob:
     """The job for one input."""
 
     reading: Reading
@@ -24,7 +24,7 @@ class Listing:
     format: str | None
 
     def __call__(self, task: "Task") -> str:
-        from nig_gis.cli.plots import save_plot
+        from nig_gis.cli.plots import save_task_plot
         from nig_gis.files.tables import check_table, write_table
         from nig_gis.zones.faces.classes import storable
 
@@ -32,7 +32,7 @@ class Listing:
         zones = self.modelling.build(task.source, self.reading)
         walls = zones.walls
         write_table(storable(walls), task.target, format=self.format, overwrite=task.overwrite)
-        save_plot(partial(zones.plot, by="wall"), task.plot, task.overwrite)
+        save_task_plot(partial(zones.plot, by="wall"), task)
         line = f"{len(walls):,} walls, {(walls['kind'] == 'shared').sum():,} of them shared"
         if self.modelling.streets is not None:
             line += f" and {(walls['side'] == 'front').sum():,} fronts"
@@ -52,7 +52,9 @@ def command(batch: Batch, **options: Any) -> None:
     """
     from nig_gis.cli.batch import run_batch
 
-    job = Listing(**options)
+    job = WallsJob(**options)
+    if batch.scheduler is not None:
+        job = replace(job, modelling=job.modelling.with_absolute_paths())
 
     def ending(source: Path) -> str:
         if (folder := Path(batch.output or "")).suffix.lower() == ".csv" and not folder.is_dir():

@@ -1,25 +1,31 @@
 """`nig-gis zones`."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from nig_gis.cli.commands.modelling import (
     Gridding,
     Modelling,
-    choice,
     grid_options,
     max_distance_option,
     modelling_options,
 )
-from nig_gis.cli.options import PATH, Batch, Reading, batch_options, option_group, read_options
-from nig_gis.files.formats import RASTER, STREAM, format_of, output_format
-
-if TYPE_CHECKING:
-    from nig_gis.cli.planning import Task
+from nig_gis.cli.options import (
+    PATH,
+    Batch,
+    Reading,
+    batch_options,
+    choice_option,
+    distance_option,
+    option_group,
+    read_options,
+)
+from nig_gis.cli.planning import Task, check_side_folder
+from nig_gis.files.formats import RASTER, format_of, output_format
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,7 @@ class Tracing:
 
 
 @dataclass(frozen=True)
-class Zoning:
+class ZonesJob:
     """The job for one input."""
 
     reading: Reading
@@ -56,22 +62,29 @@ class Zoning:
     per_feature: bool
     shade: bool
 
+    def with_absolute_paths(self) -> "ZonesJob":
+        """The same job for a cluster's workers, which have working folders of their own."""
+        like, polygons = self.gridding.like, self.tracing.polygons
+        return replace(
+            self,
+            modelling=self.modelling.with_absolute_paths(),
+            gridding=replace(self.gridding, like=like and like.absolute()),
+            tracing=replace(self.tracing, polygons=polygons and polygons.absolute()),
+        )
+
     def ending(self, source: Path) -> str:
         return "" if self.per_feature else ".tif"
 
-    def outputs(self, task: "Task") -> list[Path]:
+    def outputs(self, task: Task) -> list[Path]:
         """All that a task may write, starting with what it writes last."""
-        target, polygons = self._target(task), self._polygon_path(task)
-        if polygons == target:
-            return [target]
-        files = [self._table_path(task)]
-        if not self.per_feature and self.banding.bands != "none":
-            endings = "_walls.gpkg", f"_probability{target.suffix}"
-            files = [target, *files, *(target.with_name(target.stem + end) for end in endings)]
+        polygons = self._polygon_path(task)
+        if polygons == task.target:
+            return [task.target]
+        files = self._raster_files(task)
         return files if polygons is None else [polygons, *files]
 
-    def __call__(self, task: "Task") -> str:
-        from nig_gis.cli.plots import save_plot
+    def __call__(self, task: Task) -> str:
+        from nig_gis.cli.plots import save_task_plot
         from nig_gis.files import write_layer
         from nig_gis.zones.faces.classes import storable
 
@@ -80,18 +93,19 @@ class Zoning:
         zones = self.modelling.build(task.source, self.reading, per_feature=self.per_feature)
         polygons = None if path is None else self._polygons(zones, path == task.target)
         summary = zones.summary()
-        if path != task.target and self.banding.bands == "none":
+        needs_raster = path != task.target and not self._has_raster_already(task)
+        if needs_raster and self.banding.bands == "none":
             write_layer(storable(zones.table), self._table_path(task), overwrite=task.overwrite)
-        elif path != task.target:
+        elif needs_raster:
             summary = self._write_raster(task, zones)
         if path is not None:
             write_layer(storable(polygons), path, overwrite=task.overwrite)
         by_wall = self.banding.bands == "walls" or self.tracing.by == "wall"
         draw = partial(zones.plot, by="wall") if by_wall and not self.per_feature else zones.plot
-        save_plot(draw, task.plot, task.overwrite)
+        save_task_plot(draw, task)
         return summary
 
-    def _write_raster(self, task: "Task", zones: Any) -> str:
+    def _write_raster(self, task: Task, zones: Any) -> str:
         """Write the raster and its table, and return the summary."""
         from nig_gis.cli.cluster import connected
 
@@ -109,24 +123,38 @@ class Zoning:
             shade(target, zones, is_limited=self.banding.max_distance is not None)
         return zones.summary(zones.grid(written=True, **options))
 
-    def _table_path(self, task: "Task") -> Path:
+    def _raster_files(self, task: Task) -> list[Path]:
+        """The raster and the tables that go with it, starting with the one that appears last."""
+        target, table = self._target(task), self._table_path(task)
+        if self.per_feature or self.banding.bands == "none":
+            return [table]
+        endings = "_walls.gpkg", f"_probability{target.suffix}"
+        return [target, table, *(target.with_name(target.stem + end) for end in endings)]
+
+    def _has_raster_already(self, task: Task) -> bool:
+        """Whether this resumes a run that was stopped between the raster and the polygons."""
+        return task.resume and self._raster_files(task)[0].exists()
+
+    def _table_path(self, task: Task) -> Path:
         target = self._target(task)
         if self.per_feature:
             return target / "zones.gpkg"
         return target.with_name(f"{target.stem}_zones.gpkg")
 
-    def _target(self, task: "Task") -> Path:
+    def _target(self, task: Task) -> Path:
         """One input's rasters go straight into the folder named, whether or not it exists yet."""
         in_folder = self.per_feature and task.alone and task.place != Path()
         return task.target.parent if in_folder else task.target
 
-    def _polygon_path(self, task: "Task") -> Path | None:
-        if task.target == STREAM or format_of(task.target) not in (None, RASTER):
+    def _polygon_path(self, task: Task) -> Path | None:
+        if format_of(task.target) not in (None, RASTER):
             return task.target
-        given = self.tracing.polygons
-        return None if given is None else task.side_output(given, "_polygons.gpkg")
+        if (given := self.tracing.polygons) is None:
+            return None
+        check_side_folder("--polygons", given, task)
+        return task.side_output(given, "_polygons.gpkg")
 
-    def _check(self, task: "Task", polygons: Path | None) -> None:
+    def _check(self, task: Task, polygons: Path | None) -> None:
         """Refuse before the work what would fail, or be passed over, after it."""
         from nig_gis.files.staging import refuse_existing
 
@@ -138,7 +166,7 @@ class Zoning:
         if polygons == task.target and (tracing.polygons or self.gridding.like):
             raise click.UsageError("--polygons and --like go with a raster: end -o in .tif.")
         if polygons is not None:
-            output_format(polygons, "geojson" if polygons == STREAM else None)
+            output_format(polygons)
         for path in filter(None, [polygons, self.outputs(task)[0]]):
             refuse_existing(path, task.overwrite)
 
@@ -157,7 +185,7 @@ class Zoning:
 _banding_options = option_group(
     "banding",
     Banding,
-    choice(
+    choice_option(
         "--bands",
         ["auto", "faces", "labels", "compass", "walls", "none"],
         "A band per zone, the likeliest zone, a band per side, or the likeliest wall. auto is walls"
@@ -171,8 +199,8 @@ _banding_options = option_group(
         help="A zone to give a band. Repeatable.",
     ),
     max_distance_option,
-    choice("--dtype", ["float32", "uint16"], "uint16 files are smaller, and scaled."),
-    choice(
+    choice_option("--dtype", ["float32", "uint16"], "uint16 files are smaller, and scaled."),
+    choice_option(
         "--compress", ["deflate", "zstd", "none"], "zstd is quicker, but not every GIS reads it."
     ),
 )
@@ -185,14 +213,16 @@ _tracing_options = option_group(
         metavar="FILE",
         help="Write zone polygons too. For a batch, name a folder.",
     ),
-    choice("--by", ["zone", "compass", "wall"], "A polygon per zone, feature and side, or wall."),
+    choice_option(
+        "--by", ["zone", "compass", "wall"], "A polygon per zone, feature and side, or wall."
+    ),
     click.option(
         "--side",
         multiple=True,
         metavar="SIDE",
         help="Keep this side's polygons, such as S or front. Repeatable.",
     ),
-    click.option("--within", metavar="D", help="Keep polygons this near to the layer."),
+    distance_option("--within", "Keep polygons this near to the layer."),
 )
 
 
@@ -222,5 +252,7 @@ def command(batch: Batch, **options: Any) -> None:
     """
     from nig_gis.cli.batch import run_batch
 
-    job = Zoning(**options)
+    job = ZonesJob(**options)
+    if batch.scheduler is not None:
+        job = job.with_absolute_paths()
     run_batch(job, batch, ending=job.ending, outputs=job.outputs)

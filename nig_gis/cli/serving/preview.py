@@ -16,21 +16,21 @@ from numpy.typing import NDArray
 
 import nig_gis
 from nig_gis.core.distances import ground_scale, in_degrees
-from nig_gis.core.geometries import Geometries, is_valid
+from nig_gis.core.geometries import Geometries, is_valid, made_valid
 
 Box = NDArray[np.float64]  # the lower corner and the upper one
 
-MOST_WORK = 30_000  # in a tile: its vertices, plus its length in tolerances
-_MARGIN = 5  # tolerances
+# In a tile: its vertices, plus its length in tolerances. Smaller tiles show sooner, but spend more
+# of the time on their margins.
+MOST_WORK = 30_000
+_MARGIN = 5  # tolerances; a wider one is slower, and its curves are nearer to the whole layer's
 
 
 class Preview:
     def __init__(self, layer: gpd.GeoSeries, bounds: Sequence[float], pixel: float) -> None:
         self.shapes, self.crs = layer.to_numpy().copy(), layer.crs
         invalid = ~is_valid(self.shapes)  # which would be cut wrongly
-        self.shapes[invalid] = shapely.make_valid(
-            self.shapes[invalid], method="structure", keep_collapsed=False
-        )
+        self.shapes[invalid] = made_valid(self.shapes[invalid])
         self.box, self.pixel = np.reshape(bounds, (2, 2)).astype(float), pixel
 
     def tiles(self, tolerance: float, **options: Any) -> Iterator[tuple[Any, bool, float]]:

@@ -13,7 +13,7 @@ from nig_gis.core.distances import parse_distance
 from nig_gis.core.errors import EmptyLayerError
 from nig_gis.curves.api import job_of
 
-_MOST_VERTICES = 100_000  # from which a tolerance is found
+_MOST_VERTICES = 100_000  # from which a tolerance is found; more make it surer, and slower
 
 
 class Session:
