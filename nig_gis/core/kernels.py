@@ -8,8 +8,10 @@ import hashlib
 import os
 import threading
 import warnings
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache, partial
 from itertools import pairwise
 from numbers import Number
@@ -96,12 +98,40 @@ def thread_map(function: Callable[[Any], Result], items: Iterable[Any]) -> list[
 
     Called from one of those threads, it keeps to that one.
     """
-    items = list(items)
-    if len(items) < 2 or _threads < 2 or hasattr(_this_thread, "is_pooled"):
-        return [function(item) for item in items]
+    waiting, results = deque(enumerate(items)), dict[int, Result]()
+    if len(waiting) < 2 or _threads < 2 or getattr(_this_thread, "is_mapping", False):
+        return [function(item) for _, item in waiting]
+
+    def work() -> None:
+        _this_thread.is_mapping = True
+        try:
+            for at, item in _drained(waiting):
+                results[at] = function(item)
+        finally:
+            waiting.clear()  # after an error, the others stop too
+            _this_thread.is_mapping = False
+
     # Libraries mute warnings for a moment, and two threads that do so can leave them muted.
     with warnings.catch_warnings():
-        return list(_pool(_threads, os.getpid()).map(function, items))
+        # This thread works too, so a short task need not wait for another to wake.
+        pool = _pool(_threads - 1, os.getpid())
+        others = [pool.submit(work) for _ in range(min(len(waiting), _threads) - 1)]
+        work()
+        for other in others:
+            if not other.cancel():
+                other.result()
+    return [results[at] for at in range(len(results))]
+
+
+def together(*tasks: Callable[[], Any]) -> list[Any]:
+    """The results of independent tasks, which run in threads. The longest should come first."""
+    return thread_map(lambda task: task(), tasks)
+
+
+def _drained(queue: deque[Any]) -> Iterator[Any]:
+    with suppress(IndexError):
+        while True:
+            yield queue.popleft()
 
 
 def over_ranges(function: Callable[..., Any], count: int, *args: Any, grain: int) -> list[Any]:
@@ -127,4 +157,4 @@ def over_groups(function: Callable[..., Any], bounds: Any, *args: Any) -> list[A
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """One pool per process, because threads do not survive a fork."""
-    return ThreadPoolExecutor(threads, "nig-gis", partial(setattr, _this_thread, "is_pooled", True))
+    return ThreadPoolExecutor(threads, "nig-gis")

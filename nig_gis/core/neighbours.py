@@ -7,6 +7,8 @@ from nig_gis.core.box_tree import box_tree, hilbert_key
 from nig_gis.core.kernels import helper, kernel, over_ranges
 
 _LEAF = 8
+_NO_FLAGS: Flags = np.empty(0, np.bool_)
+_KEY_BITS = 20
 
 
 @helper
@@ -149,12 +151,10 @@ def near_pairs(
     If some points are marked as `new`, pairs without one of their edges may be left out.
     """
     reach = np.atleast_1d(np.asarray(reach, np.float64))
-    runs, boxes, keys = _leaves(points, edges, reach)
-    order = keys.argsort()
-    wanted = np.ones(len(order), np.bool_)
-    if new is not None and len(order):
-        wanted = np.logical_or.reduceat(new, runs[:, 0])[order]
-    arrays = (points, reach, runs, order, box_tree(boxes, order), wanted, not wanted.all())
+    runs, boxes, wanted = _leaves(points, edges, reach, _NO_FLAGS if new is None else new)
+    leaves, keys = _useful_leaves(boxes, wanted)
+    order = leaves[keys.argsort()]
+    arrays = (points, reach, runs, order, box_tree(boxes, order), wanted[order], not wanted.all())
     found = [0]
 
     def search(start: int, stop: int) -> Ints:
@@ -189,7 +189,8 @@ def _within_reach(a: complex, b: complex, c: complex, d: complex, reach: float) 
 
 @helper
 def _box(points: Points, edge: int, reach: Floats) -> tuple[float, float, float, float]:
-    a, b, pad = points[edge], points[edge + 1], reach[min(edge, len(reach) - 1)]
+    a, b = points[np.uint64(edge)], points[np.uint64(edge + 1)]
+    pad = reach[np.uint64(min(edge, len(reach) - 1))]
     return (
         min(a.real, b.real) - pad,
         min(a.imag, b.imag) - pad,
@@ -200,36 +201,68 @@ def _box(points: Points, edge: int, reach: Floats) -> tuple[float, float, float,
 
 @helper
 def _overlap(boxes: Floats, at: int, left: float, bottom: float, right: float, top: float) -> bool:
-    across = (boxes[at, 0] <= right) & (boxes[at, 2] >= left)
-    return across & (boxes[at, 1] <= top) & (boxes[at, 3] >= bottom)
+    box = np.uint64(at)
+    across = (boxes[box, 0] <= right) & (boxes[box, 2] >= left)
+    return across & (boxes[box, 1] <= top) & (boxes[box, 3] >= bottom)
 
 
 @kernel
-def _leaves(points: Points, items: Ints, reach: Floats) -> tuple[Ints, Floats, Ints]:
-    """Short runs of consecutive items: their (start, stop), boxes and places on a Hilbert curve."""
+def _leaves(points: Points, items: Ints, reach: Floats, new: Flags) -> tuple[Ints, Floats, Flags]:
+    """Short runs of consecutive items: their (start, stop), their boxes, and which hold a new one.
+
+    With no flags, all are new.
+    """
     runs, boxes = np.empty((len(items), 2), np.int64), np.empty((len(items), 4))
-    count, low_x, low_y, high_x, high_y = 0, np.inf, np.inf, -np.inf, -np.inf
-    for at in range(len(items)):
-        item = items[at]
-        left, bottom, right, top = _box(points, item, reach)
-        if count == 0 or item != runs[count - 1, 1] or item - runs[count - 1, 0] == _LEAF:
-            runs[count, 0] = item
-            count += 1
-            low_x, low_y = min(low_x, left), min(low_y, bottom)
-            high_x, high_y = max(high_x, left), max(high_y, bottom)
-        else:
-            left, bottom = min(left, boxes[count - 1, 0]), min(bottom, boxes[count - 1, 1])
-            right, top = max(right, boxes[count - 1, 2]), max(top, boxes[count - 1, 3])
-        runs[count - 1, 1] = item + 1
-        boxes[count - 1, 0], boxes[count - 1, 1] = left, bottom
-        boxes[count - 1, 2], boxes[count - 1, 3] = right, top
-    keys = np.empty(count, np.int64)
-    scale = 0xFFFFF / max(high_x - low_x, high_y - low_y, 1e-300)
-    for leaf in range(count):
-        x = min(int((0.5 * (boxes[leaf, 0] + boxes[leaf, 2]) - low_x) * scale), 0xFFFFF)
-        y = min(int((0.5 * (boxes[leaf, 1] + boxes[leaf, 3]) - low_y) * scale), 0xFFFFF)
-        keys[leaf] = hilbert_key(max(x, 0), max(y, 0), 20)
-    return runs[:count], boxes[:count], keys
+    wanted, count, at = np.empty(len(items), np.bool_), 0, 0
+    while at < len(items):
+        first, stop, is_new = items[at], items[at], len(new) == 0
+        left, bottom, right, top = np.inf, np.inf, -np.inf, -np.inf
+        while at < len(items) and items[np.uint64(at)] == stop and stop - first < _LEAF:
+            x0, y0, x1, y1 = _box(points, stop, reach)
+            left, bottom, right, top = min(left, x0), min(bottom, y0), max(right, x1), max(top, y1)
+            is_new = is_new or new[np.uint64(stop)]
+            at, stop = at + 1, stop + 1
+        runs[count, 0], runs[count, 1], wanted[count] = first, stop, is_new
+        boxes[count, 0], boxes[count, 1] = left, bottom
+        boxes[count, 2], boxes[count, 3] = right, top
+        count += 1
+    return runs[:count], boxes[:count], wanted[:count]
+
+
+@helper
+def _cell(value: float, low: float, scale: float) -> int:
+    return max(min(int((value - low) * scale), (1 << _KEY_BITS) - 1), 0)
+
+
+@kernel
+def _useful_leaves(boxes: Floats, wanted: Flags) -> tuple[Ints, Ints]:
+    """The leaves that share a cell of a coarse grid with a wanted one, and their Hilbert keys."""
+    west, south, east, north, is_all = np.inf, np.inf, -np.inf, -np.inf, True
+    for leaf in range(len(boxes)):
+        west, south = min(west, boxes[leaf, 0]), min(south, boxes[leaf, 1])
+        east, north = max(east, boxes[leaf, 2]), max(north, boxes[leaf, 3])
+        is_all &= wanted[leaf]
+    scale, bits = (1 << _KEY_BITS) / max(east - west, north - south, 1e-300), 0
+    while not is_all and 4**bits < len(boxes):
+        bits += 1
+    shift, taken = _KEY_BITS - bits, np.zeros(1 << 2 * bits, np.bool_)
+    leaves, keys, count = np.empty(len(boxes), np.int64), np.empty(len(boxes), np.int64), 0
+    for marking in range(not is_all, -1, -1):
+        for leaf in range(len(boxes)):
+            if marking and not wanted[leaf]:
+                continue
+            left, right = _cell(boxes[leaf, 0], west, scale), _cell(boxes[leaf, 2], west, scale)
+            bottom, top = _cell(boxes[leaf, 1], south, scale), _cell(boxes[leaf, 3], south, scale)
+            is_useful = wanted[leaf]
+            for row in range(bottom >> shift, (top >> shift) + 1):
+                for cell in range((row << bits) + (left >> shift), (row << bits) + (right >> shift) + 1):
+                    taken[cell] |= marking == 1
+                    is_useful |= taken[cell]
+            if is_useful and not marking:
+                leaves[count] = leaf
+                keys[count] = hilbert_key((left + right) >> 1, (bottom + top) >> 1, _KEY_BITS)
+                count += 1
+    return leaves[:count], keys[:count]
 
 
 @kernel

@@ -186,7 +186,7 @@ class Topology:
         for _ in range(_WIDENINGS):
             if not radii.any():
                 break
-            pairs = near_pairs(points, segments, radii)
+            pairs = near_pairs(points, segments, radii, new=radii > 0)
             probe, other = np.concatenate([pairs, pairs[:, ::-1]]).T
             guilty = (radii[probe] > 0) & (piece[arc[other]] != piece[arc[probe]])
             guilty &= (wanted[probe] == 0) | (wanted[probe] == weight[arc[other]])

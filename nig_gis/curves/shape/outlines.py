@@ -30,6 +30,7 @@ from nig_gis.curves.input.ruler import Ruler, Scales
 
 _DETOUR = 1.9  # a stretch this many times longer than its chord is a spike or a notch
 _MOST_AREA_CUT = 0.15  # of a ring
+_TRIED_EVERY = 0.1213  # of the depth: trying denser vertices is slow, and cuts no better
 _TIP = -0.45  # the cosine of a turn that makes a point of two edges
 
 
@@ -127,34 +128,35 @@ def _best_cuts(
     gain: Floats,
 ) -> None:
     """For each point, the later one to which a straight cut saves the most detour."""
+    tried = np.empty(bounds[last_arc] - bounds[first_arc], np.int64)
+    steps = np.empty(len(tried))  # the length from the tried point before
     for arc in range(first_arc, last_arc):
-        skipped = np.inf
-        for start in range(bounds[arc], bounds[arc + 1] - 2):
-            limit, scale = depth[start], scales[start]
-            step = norm(stretched(points[start + 1] - points[start], scale))
-            skipped += step
-            if skipped < 0.0613 * limit or limit == 0:  # dense vertices need not all be tried
-                continue
-            skipped, length = 0.0, step
-            for end in range(start + 2, bounds[arc + 1]):
-                length += norm(stretched(points[end] - points[end - 1], scale))
-                chord = stretched(points[end] - points[start], scale)
-                if step > 2 * limit or norm(chord) > 2 * limit or length > 20 * limit:
+        count, step, last = 0, np.inf, bounds[arc + 1] - 1
+        for at in range(bounds[arc], last + 1):
+            edge = norm(stretched(points[at + 1] - points[at], scales[at])) if at < last else np.inf
+            if step + edge >= _TRIED_EVERY * depth[at]:
+                tried[count], steps[count], count, step = at, step, count + 1, 0.0
+            step += edge
+        for first in range(count - 2):
+            start, length, tip = tried[first], steps[first + 1], tried[first + 1]
+            limit, scale, origin = depth[start], scales[start], points[start]
+            for end in range(first + 2, count if length <= 2 * limit else 0):
+                length += steps[end]
+                chord = stretched(points[tried[end]] - origin, scale)
+                width = norm(chord)
+                if width > 2 * limit or length > 20 * limit:
                     break
-                saved = length - _DETOUR * norm(chord)
-                if (
-                    saved <= 1.03 * gain[start] + 0.0107 * limit
-                    or not 0 < norm(chord) <= 1.3 * limit
-                ):
+                saved = length - _DETOUR * width
+                if saved <= 1.03 * gain[start] + 0.0107 * limit or not 0 < width <= 1.3 * limit:
                     continue
-                deepest = 0.0
-                for between in range(start + 1, end):
-                    inner = stretched(points[between] - points[start], scale)
-                    deepest = max(deepest, norm(offset_from(inner, 0j, chord)))
-                    if deepest > limit:
+                # The tip that lay too deep for the last cut most likely does for this one.
+                for between in range(first, end):
+                    at = tried[between] if between > first else tip
+                    if norm(offset_from(stretched(points[at] - origin, scale), 0j, chord)) > limit:
+                        tip = at
                         break
-                if deepest <= limit:
-                    stop[start], gain[start] = end, saved
+                else:
+                    stop[start], gain[start] = tried[end], saved
 
 
 @kernel
