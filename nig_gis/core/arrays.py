@@ -130,14 +130,11 @@ def least_of(count: int, index: Ints, values: Floats) -> Floats:
 @helper
 def count_below(rising: Floats | Ints, value: float) -> int:
     """Like searchsorted, for kernels."""
-    low, high = 0, len(rising)
-    while low < high:
-        middle = (low + high) // 2
-        if rising[middle] < value:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    low, left = 0, len(rising)
+    while left > 1:  # with no branch on the values, which could not be predicted
+        half = left >> 1
+        low, left = low + half * (rising[np.uint64(low + half - 1)] < value), left - half
+    return low + (left > 0 and rising[np.uint64(low)] < value)
 
 
 @helper

@@ -123,8 +123,10 @@ def thread_map(function: Callable[[Any], Result], items: Iterable[Any]) -> list[
     return [results[at] for at in range(len(results))]
 
 
-def together(*tasks: Callable[[], Any]) -> list[Any]:
-    """The results of independent tasks, which run in threads. The longest should come first."""
+def together(*tasks: Callable[[], Any], size: int) -> list[Any]:
+    """The results of independent tasks on about `size` items each. The longest should be first."""
+    if size < _WORTH_A_THREAD:
+        return [task() for task in tasks]
     return thread_map(lambda task: task(), tasks)
 
 

@@ -255,7 +255,9 @@ def _useful_leaves(boxes: Floats, wanted: Flags) -> tuple[Ints, Ints]:
             bottom, top = _cell(boxes[leaf, 1], south, scale), _cell(boxes[leaf, 3], south, scale)
             is_useful = wanted[leaf]
             for row in range(bottom >> shift, (top >> shift) + 1):
-                for cell in range((row << bits) + (left >> shift), (row << bits) + (right >> shift) + 1):
+                for cell in range(
+                    (row << bits) + (left >> shift), (row << bits) + (right >> shift) + 1
+                ):
                     taken[cell] |= marking == 1
                     is_useful |= taken[cell]
             if is_useful and not marking:

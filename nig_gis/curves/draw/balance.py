@@ -5,7 +5,7 @@ import numpy as np
 from nig_gis.core.arrays import Flags, Floats, Ints, Points, norm, rightward, times
 from nig_gis.core.kernels import kernel, over_groups
 from nig_gis.curves.draw.samples import Samples
-from nig_gis.curves.graph.areas import Areas, ground_weight
+from nig_gis.curves.graph.areas import Areas, ground_weight, swept_by
 from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.input.paths import SMOOTH
 
@@ -45,19 +45,21 @@ def balanced(
     `push`, by arc, is the first guess, and is updated. If `sparing`, rings that are near enough
     are left alone.
     """
-    points, gain = np.empty_like(drawn), np.empty(len(push))
+    points, (gain, shares) = np.empty_like(drawn), np.empty((2, len(push)))
+    applied = np.full(len(push), np.nan)
     for turn, aim in enumerate(_AIMS):
-        over_groups(_nudge, bounds, drawn, bounds, freedom, areas.globe, push, points, gain)
-        lacking = areas.lacking_on(points, bounds)
+        arrays = (drawn, bounds, freedom, areas.homes, areas.globe, push)
+        over_groups(_nudge, bounds, *arrays, applied, points, gain, shares)
+        lacking = areas.lacking(shares)
         wrong = np.abs(lacking) > areas.allowed * aim
         if sparing or turn:
             lacking[~wrong] = 0
         if not lacking.any():
             return points, wrong
         # An arc that is pushed as hard as it may be leaves the rest to others.
-        gain[np.abs(push) > 0.999 * _HARDEST] = 0
-        step = (push + areas.pushes(lacking, gain)).clip(-_HARDEST, _HARDEST) - push
-        step[gain == 0] = 0
+        usable = gain * (np.abs(push) <= 0.999 * _HARDEST)
+        step = (push + areas.pushes(lacking, usable)).clip(-_HARDEST, _HARDEST) - push
+        step[usable == 0] = 0
         push += step
     borders = areas.borders
     push[borders.arcs_of(wrong)] = 0
@@ -105,16 +107,22 @@ def _nudge(
     drawn: Points,
     bounds: Ints,
     freedom: Floats,
+    homes: Points,
     globe: complex,
     push: Floats,
+    applied: Floats,
     points: Points,
     gain: Floats,
+    shares: Floats,
 ) -> None:
-    """Push each arc's points to the right by its `push`, and note the area that one unit adds.
+    """Push each arc's points to the right by its `push`, unless that is already `applied`.
 
-    Only a ring that touches nothing has any freedom at its ends.
+    Notes its share of area, and what a unit of push adds to that. Only a ring that touches nothing
+    has any freedom at its ends.
     """
     for arc in range(first_arc, last_arc):
+        if push[arc] == applied[arc]:
+            continue
         first, last, total = bounds[arc], bounds[arc + 1] - 1, 0.0
         for at in range(first, last):
             points[at] = drawn[at]
@@ -124,4 +132,5 @@ def _nudge(
                 points[at] += times(rightward(chord), push[arc] * freedom[at] / width)
                 total += freedom[at] * width / 2 * ground_weight(drawn[at], globe)
         points[last] = points[first] if freedom[first] > 0 else drawn[last]
-        gain[arc] = total
+        applied[arc], gain[arc] = push[arc], total
+        shares[arc] = swept_by(arc, points, bounds, homes, globe)

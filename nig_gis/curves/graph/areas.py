@@ -13,6 +13,7 @@ from nig_gis.curves.input.paths import Paths
 _LEAK = 20.0
 _FULL_SWEEPS = 3  # over every ring, before only those that lack too much are looked at
 _OVERSHOOT = 1.3  # in the later sweeps, which speeds them up among thin rings
+_BLOCK_BITS = 5  # a sweep skips each block of rings whose areas have not changed since the last
 AREA_PROMISE, AREA_ERROR = 1e-3, 6e-4  # of a ring: what users are told, and what a fit may keep
 
 
@@ -151,16 +152,24 @@ def closing_area(homes: Points, arc: int, start: complex, stop: complex, globe: 
     return area
 
 
+@helper
+def swept_by(arc: int, points: Points, bounds: Ints, homes: Points, globe: complex) -> float:
+    """An arc's share of area."""
+    first, last, origin = bounds[arc], bounds[arc + 1] - 1, homes[arc, 0]
+    total = closing_area(homes, arc, points[first], points[last], globe)
+    parallel = parallel_of(origin, globe)
+    for at in range(first, last):
+        total += edge_area(
+            origin, parallel, points[np.uint64(at)], points[np.uint64(at + 1)], globe
+        )
+    return total
+
+
 @kernel
 def swept(points: Points, bounds: Ints, homes: Points, globe: complex) -> Floats:
     shares = np.empty(len(homes))
     for arc in range(len(homes)):
-        first, last = bounds[arc], bounds[arc + 1] - 1
-        total = closing_area(homes, arc, points[first], points[last], globe)
-        parallel = parallel_of(homes[arc, 0], globe)
-        for at in range(first, last):
-            total += edge_area(homes[arc, 0], parallel, points[at], points[at + 1], globe)
-        shares[arc] = total
+        shares[arc] = swept_by(arc, points, bounds, homes, globe)
     return shares
 
 
@@ -202,9 +211,15 @@ def _pressures(
         if total < allowed[ring] < np.inf:  # no push could harm it, so it yields to thin neighbours
             leak[ring] = allowed[ring]
         inverse[ring] = 1 / (total + leak[ring]) if total > 0 and allowed[ring] < np.inf else 0.0
+    stirred = np.ones((len(lacking) >> _BLOCK_BITS) + 1, np.bool_)  # by block of rings
     for sweep in range(sweeps):
-        is_late, settled = sweep >= _FULL_SWEEPS, True
-        for ring in range(len(lacking)):
+        is_late, settled, ring = sweep >= _FULL_SWEEPS, True, -1
+        while (ring := ring + 1) < len(lacking):
+            if ring % (1 << _BLOCK_BITS) == 0:
+                if not stirred[ring >> _BLOCK_BITS]:
+                    ring += (1 << _BLOCK_BITS) - 1
+                    continue
+                stirred[ring >> _BLOCK_BITS] = False
             if inverse[ring] == 0 or not abs(lacking[ring]) > (allowed[ring] if is_late else 0.0):
                 continue
             step, settled = lacking[ring] * inverse[ring] * (_OVERSHOOT if is_late else 1.0), False
@@ -214,6 +229,7 @@ def _pressures(
                 moved, other = sign[use] * step * gain[arc[use]], use
                 while True:
                     lacking[path[other]] -= sign[other] * moved
+                    stirred[path[other] >> _BLOCK_BITS] = True
                     other = following[other]
                     if other == use:
                         break

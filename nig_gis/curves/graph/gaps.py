@@ -24,6 +24,7 @@ from nig_gis.core.arrays import (
     times,
     unit,
 )
+from nig_gis.core.caching import cached_property
 from nig_gis.core.kernels import kernel, over_groups
 from nig_gis.core.neighbours import components, near_pairs, within
 from nig_gis.curves.graph.areas import ring_areas
@@ -87,7 +88,7 @@ class Gaps:
             == np.maximum.reduceat(each[self.rings], starts)
             for each in (before, after)
         )
-        new = is_hole & ~was_hole & self.empty & (ring_areas(*self._given()) < 0)
+        new = is_hole & ~was_hole & self.empty & (ring_areas(*self._given) < 0)
         keys = (np.bincount(before)[before] << 32 | before)[self.rings]
         return np.isin(before, np.minimum.reduceat(keys, starts)[new] & 0xFFFFFFFF)
 
@@ -95,7 +96,7 @@ class Gaps:
         """By arc: the length and the mean width of the least face beside it, as of a ring."""
         if not len(self.ends):
             return np.full(len(self.borders.role), np.inf), np.full(len(self.borders.role), np.inf)
-        ruler, (points, bounds) = self.subject.ruler, self._given()
+        ruler, (points, bounds) = self.subject.ruler, self._given
         lengths = ruler.lengths_of(points, bounds)
         widths = -2 * ring_areas(points, bounds) / lengths
         shortest, thinnest = (
@@ -109,44 +110,62 @@ class Gaps:
         return shortest, thinnest
 
     def widened(self, points: Points, bounds: Ints, shift: float) -> Points:
-        """The working places, of the input and of a drawing, at which that widens a face."""
+        """The places, of the input and of a working drawing, at which that widens a face."""
         if not len(self.ends):
             return points[:0]
-        given, drawn, aspect = (
-            self._given(),
-            self._chained(points, bounds),
-            self.subject.ruler.aspect,
-        )
-        rings = [(scaled(ring, aspect), own) for ring, own in (given, drawn)]
-        allowance, limits = _SHARE_OF_SHIFT * shift, np.full(len(self.bounds) - 1, np.inf)
-        for ring, own in rings:
-            most, after, widths = limits, np.zeros(len(limits)), np.zeros(len(ring))
-            over_groups(_widths, own, ring, own, most, after, widths)
-            limits = np.where(after > 0, _SUSPECT * (_MOST_WIDENING * after + allowance), np.inf)
-        wider = after > most
-        # The estimate is too low for a jagged ring, and GEOS is too slow for all of them.
-        for face in wider.nonzero()[0]:
-            old, new = (
-                2
-                * shapely.maximum_inscribed_circle(
-                    shapely.Polygon(as_xy(ring[own[face] : own[face + 1]])), after[face] / 50
-                ).length
-                for ring, own in rings
-            )
-            wider[face] = new > _MOST_WIDENING * old + allowance
-        sizes = sizes_of(drawn[1])
-        edges = (widths > np.where(wider, most, np.inf).repeat(sizes)).nonzero()[0]
-        places = drawn[0][np.append(edges, edges + 1)]
-        near = given[0][wider.repeat(sizes_of(given[1]))]
+        (vertices, faces), (given, own) = self.widening(points, bounds, shift), self._given
+        places, near = points[vertices], given[faces.repeat(sizes_of(own))]
         return np.append(places, near[within(near, np.full(len(near), 0.5), places)])
 
-    def _given(self) -> tuple[Points, Ints]:
-        return self._chained(self.borders.points, self.borders.bounds)
+    def widening(
+        self, points: Points, bounds: Ints, shift: float, arcs: Flags | None = None
+    ) -> tuple[Ints, Flags]:
+        """The vertices of a working drawing that widen a face beside the `arcs`, and the faces."""
+        (index, own), (given, given_bounds) = self._chained(bounds), self._given
+        aspect, allowance, before = self.subject.ruler.aspect, _SHARE_OF_SHIFT * shift, self._widest
+        due = before > 0
+        if arcs is not None:
+            due &= np.logical_or.reduceat(arcs[self.ends >> 1], self.bounds[:-1])
+        limits = np.where(due, _SUSPECT * (_MOST_WIDENING * before + allowance), np.nan)
+        drawn = scaled(points[index], aspect)
+        after, widths = _widths_of(drawn, own, limits)
+        wider = after > limits
+        # The estimate is too low for a jagged ring, and GEOS is too slow for all of them.
+        for face in wider.nonzero()[0]:
+            old = scaled(given[given_bounds[face] : given_bounds[face + 1]], aspect)
+            old, new = (
+                _width(ring, after[face] / 50) for ring in (old, drawn[own[face] : own[face + 1]])
+            )
+            wider[face] = new > _MOST_WIDENING * old + allowance
+        edges = (widths > np.where(wider, limits, np.inf).repeat(sizes_of(own))).nonzero()[0]
+        return index[np.append(edges, edges + 1)], wider
 
-    def _chained(self, points: Points, bounds: Ints) -> tuple[Points, Ints]:
+    @cached_property
+    def _given(self) -> tuple[Points, Ints]:
+        """The faces as rings in the working plane, and their bounds."""
+        index, bounds = self._chained(self.borders.bounds)
+        return self.subject.ruler.to_working(self.borders.points[index]), bounds
+
+    @cached_property
+    def _widest(self) -> Floats:
+        (points, bounds), aspect = self._given, self.subject.ruler.aspect
+        return _widths_of(scaled(points, aspect), bounds, np.full(len(bounds) - 1, np.inf))[0]
+
+    def _chained(self, bounds: Ints) -> tuple[Ints, Ints]:
+        """For polylines along the arcs, the indices of each face's vertices, and their bounds."""
         arcs = self.ends >> 1
         index, own = oriented(bounds[arcs], sizes_of(bounds)[arcs], self.ends & 1 == 1)
-        return self.subject.ruler.to_working(points[index]), own[self.bounds]
+        return index, own[self.bounds]
+
+
+def _width(ring: Points, precision: float) -> float:
+    return 2 * shapely.maximum_inscribed_circle(shapely.Polygon(as_xy(ring)), precision).length
+
+
+def _widths_of(rings: Points, bounds: Ints, limits: Floats) -> tuple[Floats, Floats]:
+    widest, widths = np.zeros(len(limits)), np.zeros(len(rings))
+    over_groups(_widths, bounds, rings, bounds, limits, widest, widths)
+    return widest, widths
 
 
 def _closed_at_rim(subject: Subject, borders: Borders, topology: Topology, outer: Flags) -> Ints:
@@ -218,8 +237,11 @@ def _widths(
     """Find about the `widest` circle in each clockwise ring; zero for the outside and wide ones.
 
     By edge, `widths` are those of the circles that touch it, wherever they pass the ring's limit.
+    A ring whose limit is NaN is skipped.
     """
     for face in range(start, stop):
+        if np.isnan(limits[face]):
+            continue
         first, last = bounds[face], bounds[face + 1] - 1
         area = length = 0.0
         for at in range(first, last):

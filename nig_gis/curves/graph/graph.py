@@ -54,6 +54,16 @@ class Graph:
         return self.subject.topology_of(self.leaders, self.tangled)
 
     @cached_property
+    def gaps(self) -> Gaps:
+        return (
+            Gaps.of(self.subject, self.borders, self.topology) if self.bundles else self.leader_gaps
+        )
+
+    @cached_property
+    def leader_gaps(self) -> Gaps:
+        return Gaps.of(self.subject, self.leaders, self.leader_topology)
+
+    @cached_property
     def areas(self) -> Areas | None:
         return self.subject.areas_along(self.borders) if self.bundles else self.leader_areas
 
@@ -89,7 +99,7 @@ class Graph:
 
     @cached_property
     def _gap_sizes(self) -> tuple[Floats, Floats]:
-        return Gaps.of(self.subject, self.leaders, self.leader_topology).sizes()
+        return self.leader_gaps.sizes()
 
     @cached_property
     def _between_leaders(self) -> tuple[Floats, Flags]:

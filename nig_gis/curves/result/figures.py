@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pyproj import CRS
 
 from nig_gis.core.distances import Cell, Distance
-from nig_gis.curves.graph.gaps import Gaps
 from nig_gis.curves.graph.graph import Graph
 
 _WIDEST_SLIVER = 0.25  # tolerances, on average along it
@@ -32,7 +31,7 @@ class Figures:
         if cell is not None:  # a narrow gap between cells is nodata
             return cls(hairlines=graph.hairlines)
         borders = graph.borders
-        lengths, widths = Gaps.of(graph.subject, borders, graph.topology).sizes()
+        lengths, widths = graph.gaps.sizes()
         is_shared = borders.junction[:, 0] != borders.junction[:, 1]
         widths = widths[is_shared & (widths < _WIDEST_SLIVER) & (lengths > _SLENDER * widths)]
         widest = widths.max(initial=0)

@@ -24,7 +24,6 @@ from nig_gis.curves.draw.export import Drawing, Export, Held
 from nig_gis.curves.draw.ordinates import drawn_ordinates
 from nig_gis.curves.draw.samples import Fineness
 from nig_gis.curves.graph.areas import ring_areas
-from nig_gis.curves.graph.gaps import Gaps
 from nig_gis.curves.graph.graph import Graph
 from nig_gis.curves.graph.shifts import shifts
 from nig_gis.curves.graph.subject import Subject
@@ -67,8 +66,8 @@ class Fitted:
         if self.network.noise:  # a variant promises only the map
             return NO_POINTS
         drawing, (moved, _, too_far) = self.drawing, self.measures
-        gaps = Gaps.of(self.subject, self.graph.borders, self.graph.topology)
-        return np.append(too_far, gaps.widened(drawing.points, drawing.bounds, moved.max()))
+        working = self.subject.ruler.to_working(drawing.points)
+        return np.append(too_far, self.graph.gaps.widened(working, drawing.bounds, moved.max()))
 
     @property
     def subject(self) -> Subject:

@@ -21,7 +21,7 @@ from nig_gis.core.arrays import (
 from nig_gis.core.neighbours import within
 from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.graph.graph import Graph
-from nig_gis.curves.input.paths import CARRY, LOCK, SMOOTH
+from nig_gis.curves.input.paths import LOCK, SMOOTH
 from nig_gis.curves.input.ruler import Ruler
 from nig_gis.curves.input.survey import Grid
 from nig_gis.curves.network.anchors import Anchors
@@ -37,7 +37,7 @@ from nig_gis.curves.shape.spline import Spline
 from nig_gis.curves.shape.start import Start, start_curves
 from nig_gis.curves.shape.stroke_fit import StrokeFit
 from nig_gis.curves.shape.strokes import Strokes, strokes_of
-from nig_gis.curves.shape.targets import Referee, erased, fit_targets
+from nig_gis.curves.shape.targets import erased, fit_targets
 from nig_gis.curves.shape.walls import bare_walls, straightened
 from nig_gis.warp.stack import Stack
 
@@ -108,7 +108,7 @@ def plan_curves(problem: Problem, restraint: Restraint, advance: Callable[[float
     if grid:
         fit_cell_targets(fit, posts[edge], grid.cell(ruler), subject.outer_arcs(borders))
     else:
-        fit_targets(fit, _referee(graph), _CORRIDOR * 0.6 ** restraint.halvings(means, span))
+        fit_targets(fit, graph, _CORRIDOR * 0.6 ** restraint.halvings(means, span))
         share = np.maximum(share, erased(fit))
     hard = restraint.level(means, np.full(len(means), SPAN)) > 0
     if not grid:
@@ -205,14 +205,6 @@ def _untrained(graph: Graph, start: Start, scale: Singles) -> Network:
     source = spans.sources() if traced else np.empty(0)
     untrained = (Stack((), ()), np.empty(0, np.uint8))
     return Network(borders, graph.subject.ruler, spline, *untrained, scales, required, source)
-
-
-def _referee(graph: Graph) -> Referee:
-    subject, borders, topology = graph.subject, graph.leaders, graph.leader_topology
-    if (carried := borders.role == CARRY).any():  # no obstacle: the layers take it with them
-        topology = subject.topology_of(borders, graph.tangled, ~carried)
-    given = (subject.ruler.to_working(borders.points), borders.bounds)
-    return Referee(given, subject.ruler, topology)
 
 
 def _by_locks(fit: StrokeFit, borders: Borders, ruler: Ruler) -> Floats:

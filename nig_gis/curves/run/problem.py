@@ -17,7 +17,7 @@ from nig_gis.core.caching import cached_property
 from nig_gis.core.distances import degrees_per_unit, in_degrees
 from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.graph.bundles import bundled
-from nig_gis.curves.graph.gaps import Gaps, landmasses
+from nig_gis.curves.graph.gaps import landmasses
 from nig_gis.curves.graph.graph import Graph
 from nig_gis.curves.graph.hairlines import WIDEST_HAIRLINE, closed, without_spurs
 from nig_gis.curves.graph.noding import EXACT, Noded, Noding, node
@@ -65,7 +65,7 @@ class Problem:
             if not hairlines:
                 return graph
             masses = (landmasses(subject, each) for each in (noding.noded, noded))
-            shut_in = Gaps.of(subject, graph.borders, graph.topology).shut_in(*masses)
+            shut_in = graph.gaps.shut_in(*masses)
             if not (shut_in & ~restraint.unclosed).any():
                 return graph
             restraint.unclosed |= shut_in

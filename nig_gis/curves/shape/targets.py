@@ -4,8 +4,6 @@ A stiff smoothing spline is held ever more tightly wherever it strays too far or
 curve. What still offends is drawn back towards the start curve, which offends nowhere.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from nig_gis.core.arrays import (
@@ -20,12 +18,13 @@ from nig_gis.core.arrays import (
     stretched,
     times,
 )
-from nig_gis.core.caching import cached_property
-from nig_gis.core.kernels import kernel, over_ranges
+from nig_gis.core.kernels import kernel, over_ranges, together
 from nig_gis.core.neighbours import within
+from nig_gis.curves.graph.graph import Graph
 from nig_gis.curves.graph.shifts import shifts
-from nig_gis.curves.graph.topology import Topology, Watch
-from nig_gis.curves.input.ruler import Ruler, Scales
+from nig_gis.curves.graph.topology import Watch
+from nig_gis.curves.input.paths import CARRY
+from nig_gis.curves.input.ruler import Scales
 from nig_gis.curves.shape.start import conflicting_spans
 from nig_gis.curves.shape.stroke_fit import StrokeFit
 
@@ -33,6 +32,7 @@ _SPANS_SMOOTHED = 1.3
 _FARTHEST = 0.9  # tolerances from the input; the warp and the export need the rest
 # Curves that would meet if they went this much farther have lost most of their gap.
 _OVERSHOOT = 1.4
+_SHIFT_OF_CONTROLS = 0.5  # a low guess at the largest shift, by a share of which a gap may widen
 _FREE_ROUNDS, _CHECKED_ROUNDS = 2, 2
 _CRUSHED = 0.4  # of its length in the start curve: a span that keeps less is being erased
 _CRINKLE, _WASTED_TURN, _IRONINGS = 0.3, np.radians(70), 12  # its size, of the local scale
@@ -40,61 +40,77 @@ _PRESSED_AGAIN = 1
 _RETREATS = (0.4, 0.45, 0.5, 0.7, *[1.0] * 4)
 
 
-@dataclass(frozen=True)
-class Referee:
-    """Finds the spans at which targets lie too far from the input or too near each other."""
+class TargetCheck:
+    """Finds the spans at which targets lie too far from the input, or break its map or its gaps."""
 
-    given: tuple[Points, Ints]  # the input's arcs
-    ruler: Ruler
-    topology: Topology
+    def __init__(self, fit: StrokeFit, graph: Graph) -> None:
+        subject, borders, topology = graph.subject, graph.leaders, graph.leader_topology
+        if (carried := borders.role == CARRY).any():  # no obstacle: the layers take it with them
+            topology = subject.topology_of(borders, graph.tangled, ~carried)
+        self._fit, self._ruler, self._gaps = fit, subject.ruler, graph.leader_gaps
+        self._given = subject.ruler.to_working(borders.points), borders.bounds
+        self._watches = Watch(topology), Watch(topology)
+        self.scales = subject.ruler.scales(fit.means)
 
-    @cached_property
-    def _watches(self) -> tuple[Watch, Watch]:
-        return Watch(self.topology), Watch(self.topology)
-
-    def faults(self, fit: StrokeFit, sweep: float, changed: Flags | None = None) -> Flags:
+    def faults(self, sweep: float, changed: Flags | None = None, *, gaps: bool = False) -> Flags:
         """`sweep` is how far a curve may have passed beyond an island. If only the `changed` spans
         have moved since the last look, and they include all its faults, they alone are looked at.
         """
+        fit = self._fit
         start, skeleton, arcs = fit.start, fit.skeleton, fit.smooth
         if changed is not None:
             arcs = arcs & np.logical_or.reduceat(changed, skeleton.bounds[:-1])
         spline = skeleton.spline(fit.controls, fit.places)
-        halves = spline.halves()
-        far = shifts(
-            self.given, (halves, 2 * spline.bounds), arcs, self.ruler, _FARTHEST, _FARTHEST
-        )[1]
-        middles = halves[1::2][opens_edge(spline.bounds)]
-        faulty = conflicting_spans(skeleton, middles, fit.places, self._watches[0], sweep)
-        controls = start.controls + _OVERSHOOT * (fit.controls - start.controls)
-        places = start.places + _OVERSHOOT * (fit.places - start.places)
-        faulty |= conflicting_spans(skeleton, controls, places, self._watches[1], sweep)
-        return (faulty | self._near(fit, far)) & fit.movable
+        curves = spline.halves(), 2 * spline.bounds
 
-    def _near(self, fit: StrokeFit, far: Points) -> Flags:
+        def crossing() -> Flags:
+            middles = curves[0][1::2][opens_edge(spline.bounds)]
+            return conflicting_spans(skeleton, middles, fit.places, self._watches[0], sweep)
+
+        def crowded() -> Flags:
+            controls = start.controls + _OVERSHOOT * (fit.controls - start.controls)
+            places = start.places + _OVERSHOOT * (fit.places - start.places)
+            return conflicting_spans(skeleton, controls, places, self._watches[1], sweep)
+
+        faulty = np.logical_or(*together(crowded, crossing, size=len(fit.means)))
+        faulty[
+            self._near(shifts(self._given, curves, arcs, self._ruler, _FARTHEST, _FARTHEST)[1])
+        ] = True
+        if gaps and len(self._gaps.ends):
+            shift = np.abs(fit.controls - fit.means).max() * _SHIFT_OF_CONTROLS
+            slots = self._gaps.widening(*curves, shift, arcs)[0] >> 1
+            arc = spline.bounds.searchsorted(slots, "right") - 1
+            faulty[np.minimum(slots - arc, skeleton.bounds[arc + 1] - 1)] = True
+        return faulty & fit.movable
+
+    def _near(self, far: Points) -> Ints:
         """The spans that could bring the curve nearer to these places, or that lie at them."""
+        fit = self._fit
         if not len(far):
-            return np.zeros(len(fit.means), np.bool_)
-        scales = self.ruler.scales(fit.means)
-        tolerance = 1 / np.minimum(scales.real, scales.imag).astype(np.float64)
-        near = within(fit.means, 0.8 * tolerance, far) | within(fit.controls, 0.2 * tolerance, far)
-        lonely = far[~within(far, np.full(len(far), 0.8), fit.means[near])]
-        return near | within(fit.means, 1.15 * tolerance, lonely)
+            return np.empty(0, np.int64)
+        tolerance = 1 / np.minimum(self.scales.real, self.scales.imag).astype(np.float64)
+        spans = within(fit.means, 2.5 * tolerance, far).nonzero()[0]
+        means, tolerance = fit.means[spans], tolerance[spans]
+        near = within(means, 0.8 * tolerance, far) | within(
+            fit.controls[spans], 0.2 * tolerance, far
+        )
+        lonely = far[~within(far, np.full(len(far), 0.8), means[near])]
+        return spans[near | within(means, 1.15 * tolerance, lonely)]
 
 
-def fit_targets(fit: StrokeFit, referee: Referee, radius: Floats) -> None:
+def fit_targets(fit: StrokeFit, graph: Graph, radius: Floats) -> None:
     """Leave `fit` at the targets. `radius` is how far each span may stray, in tolerances."""
-    scales = referee.ruler.scales(fit.means)
+    check = TargetCheck(fit, graph)
     fit.smooth_over(_SPANS_SMOOTHED)
     # Next to fine detail, a curve has no room for wide sweeps.
     np.minimum(fit.scale, fit.blurred(fit.scale**-2.0, 0.4) ** -0.5, out=fit.scale)
     for round in range(_FREE_ROUNDS + _CHECKED_ROUNDS):
         fit.solve()
-        arrays = (fit.behind, fit.controls, fit.ahead, fit.means, scales, radius, fit.weights)
+        arrays = (fit.behind, fit.controls, fit.ahead, fit.means, check.scales, radius, fit.weights)
         over_ranges(_tighten, len(radius), fit.due, *arrays, grain=1 << 15)
         if round >= _FREE_ROUNDS:
             _blunt(fit)
-            fit.keep_to(faulty := referee.faults(fit, 0.3))
+            fit.keep_to(faulty := check.faults(0.3))
             if not faulty.any():
                 break
             fit.weights[faulty] *= 10
@@ -107,7 +123,7 @@ def fit_targets(fit: StrokeFit, referee: Referee, radius: Floats) -> None:
     fit.restore_areas()
     changed = None
     for round, share in enumerate(_RETREATS):
-        if not (faulty := referee.faults(fit, share, changed)).any():
+        if not (faulty := check.faults(share, changed, gaps=True)).any():
             break
         nearby = np.maximum(
             2.5 * fit.blurred(faulty, 0.6 * 2 ** max(round - 4, 0) * fit.scale),

@@ -31,7 +31,6 @@ from nig_gis.core.arrays import (
 )
 from nig_gis.core.kernels import helper, kernel
 from nig_gis.curves.graph.areas import swept
-from nig_gis.curves.graph.gaps import Gaps
 from nig_gis.curves.graph.window import MARGIN
 from nig_gis.curves.input.paths import LOCK
 from nig_gis.curves.result.fitted import Fitted
@@ -95,7 +94,7 @@ class _Seam:
         )
         self.along = running(np.abs(edges_of(self.given, self.borders.bounds)), self.borders.bounds)
         self.scale = fitted.network.scale[self.drawing.parameters.astype(np.int64)]
-        gaps = Gaps.of(fitted.subject, self.borders, fitted.graph.topology).sizes()[1]
+        gaps = fitted.graph.gaps.sizes()[1]
         self.room = np.minimum(
             _FARTHEST_PIN * self.scale, _PIN_OF_GAP * gaps.repeat(sizes_of(self.drawing.bounds))
         )
