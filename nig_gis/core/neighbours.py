@@ -125,10 +125,8 @@ def _within(
 
 def near_any(starts: Points, stops: Points, others: Points, reach: Floats | float) -> Flags:
     """Whether each segment comes within the `reach` of one of the `others`, given as (n, 2)."""
-    near, ends = (
-        np.zeros(len(starts), np.bool_),
-        np.append(np.column_stack([starts, stops]), others),
-    )
+    near = np.zeros(len(starts), np.bool_)
+    ends = np.append(np.column_stack([starts, stops]), others)
     reaches = np.append(np.zeros(len(starts)), np.broadcast_to(reach, len(others))).repeat(2)
     pairs = near_pairs(ends, np.arange(0, len(ends), 2), reaches, new=reaches > 0) // 2
     found = pairs[pairs.max(axis=1) >= len(starts)].min(axis=1)

@@ -242,10 +242,8 @@ def _load(
                 at += count_below(own[at:], row * _TILE + low)
             first = (bottom - y + row + _HALO) * _WIDTH + left - x + _HALO - row * _TILE
             while at < len(own) and own[np.uint64(at)] < row * _TILE + high:
-                place, node = (
-                    np.uint64(2 * (first + own[np.uint64(at)])),
-                    np.uint64(found[corner, 0] + at),
-                )
+                place = np.uint64(2 * (first + own[np.uint64(at)]))
+                node = np.uint64(found[corner, 0] + at)
                 patch[place] = coefficients[node, 0] * unit
                 patch[place + np.uint64(1)] = coefficients[node, 1] * unit
                 loaded[np.uint64(count)] = place
@@ -342,10 +340,8 @@ def _take_gains(
             for place in range(8 * block, 8 * block + 8, 2):
                 x, y, at = np.uint64(place), np.uint64(place + 1), np.uint64(count)
                 weight = total[x]
-                touched[at], gain[at] = (
-                    place,
-                    (np.float32(1) - total[y]) / (weight + np.float32(ridge)),
-                )
+                touched[at] = place
+                gain[at] = (np.float32(1) - total[y]) / (weight + np.float32(ridge))
                 total[x] = total[y] = 0.0
                 count += weight > 0.1 * ridge
     if len(locked):

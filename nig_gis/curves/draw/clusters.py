@@ -76,10 +76,8 @@ def joined(
 
     # Only a junction with a cluster round it needs its sectors.
     counts = sizes_of(fans.fan_bounds)
-    fan_ends, fan_bounds = (
-        fans.fan_ends[(radius > 0).repeat(counts)],
-        bounds_from(counts * (radius > 0)),
-    )
+    fan_ends = fans.fan_ends[(radius > 0).repeat(counts)]
+    fan_bounds = bounds_from(counts * (radius > 0))
     rays = [_sector_rays(away[fan_ends], fan_bounds) for away in (old, new)]
     busy = (run_junction >= 0) & (manner[run_junction] != _AS_GIVEN) & (radius[run_junction] > 0)
     crossings = _SECTORS * counts[run_junction[busy]]
@@ -193,10 +191,8 @@ def _join(
                     along[point - first + 1] = (
                         source[inner] + (source[outer] - source[inner]) * share
                     )
-                old, new = (
-                    rays[1][rays[0][at] : rays[0][at + 1]],
-                    rays[2][rays[0][at] : rays[0][at + 1]],
-                )
+                old = rays[1][rays[0][at] : rays[0][at + 1]]
+                new = rays[2][rays[0][at] : rays[0][at + 1]]
                 cluster = (places[at], hosts[at], scale[at], old, new)
                 if manner[at] == _EXACT:
                     count = _draw_exactly(out, count, path, along, cluster, crowded)
@@ -304,10 +300,8 @@ def _draw_cap(
 ) -> int:
     """Round off the tip of a strand that turns back, with a half circle."""
     place, host, scale, old, new = cluster
-    entry, leave = (
-        place + times(_turned(path[1], old, new), scale),
-        place + times(_turned(path[-2], old, new), scale),
-    )
+    entry = place + times(_turned(path[1], old, new), scale)
+    leave = place + times(_turned(path[-2], old, new), scale)
     back = unit(following - leave)
     depth = min(_CAP_DEPTH * norm(following - leave), 0.1)
     entry += times(unit(out[1][count - 1] - entry), depth + dot(place - entry, back))

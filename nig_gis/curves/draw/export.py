@@ -179,11 +179,9 @@ class Export:
 
     def _pieces(self, lines: Polylines) -> Ints:
         """By edge: the pieces that the spacing cuts it into."""
-        subject, borders, vectors = (
-            self.graph.subject,
-            self.graph.borders,
-            edges_of(lines.points, lines.bounds),
-        )
+        subject = self.graph.subject
+        borders = self.graph.borders
+        vectors = edges_of(lines.points, lines.bounds)
         lengths = [
             np.abs(subject.ruler.measured(vectors, lines.points + at * vectors))
             for at in (0, 0.5, 1)

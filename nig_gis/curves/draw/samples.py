@@ -225,10 +225,8 @@ def _mark_coarse(
                 sagging = (2 - 2 * cosine) / (
                     4 * sag_at(sag, give[int(parameters[at])]) * (length + before_length)
                 ) ** 2
-                one, other = (
-                    stretched(points[at] - points[at - 1], aspect),
-                    stretched(points[at + 1] - points[at], aspect),
-                )
+                one = stretched(points[at] - points[at - 1], aspect)
+                other = stretched(points[at + 1] - points[at], aspect)
                 plain = dot(one, other)  # as a map in degrees shows it
                 sharp = cosine < least_cosine or plain * abs(plain) < least_cosine**2 * dot(
                     one, one

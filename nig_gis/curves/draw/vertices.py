@@ -119,10 +119,8 @@ def _choose(
             placed[start] = points[start]
             if start > first and smooth:
                 across = points[stop] - points[previous]
-                before, after = (
-                    norm(points[start] - points[previous]),
-                    norm(points[stop] - points[start]),
-                )
+                before = norm(points[start] - points[previous])
+                after = norm(points[stop] - points[start])
                 # More would put a kink in the shorter edge.
                 most = 0.04 * np.sqrt(loose) * min(before, after)
                 offset = (

@@ -155,10 +155,8 @@ def _wedge_ends(
     own, way, share = own[chosen], way[chosen], share[chosen]
     beyond = share + _WEDGE_OPENING * reach[own] / length[chosen]
     opens = beyond < (1 + share) / 2
-    own, share = (
-        np.append(own, own[opens]),
-        0.5 + np.append(way, way[opens]) * (np.append(share, beyond[opens]) - 0.5),
-    )
+    own = np.append(own, own[opens])
+    share = 0.5 + np.append(way, way[opens]) * (np.append(share, beyond[opens]) - 0.5)
     order = np.lexsort((share, own))
     own, share = own[order], share[order]
     kept = (np.diff(own, prepend=-1) > 0) | (
@@ -187,20 +185,16 @@ def _close_ends(
     other = one + np.repeat(
         [1, 2, 3], [np.count_nonzero(pair[step:] == pair[:-step]) for step in (1, 2, 3)]
     )
-    width, length = (
-        np.maximum(gap[one], gap[other]),
-        np.abs(points[near[one]] - points[near[other]]),
-    )
+    width = np.maximum(gap[one], gap[other])
+    length = np.abs(points[near[one]] - points[near[other]])
     thin = (width > 0) & (length > _THINNEST_OPEN * width) & movable[pair[one]]
     if not thin.any():
         return near[:0], edge[:0], limit[:0]
     bundle = components(len(points), vertex[one], vertex[other])
-    group, width, length, pair_of = (
-        bundle[vertex[one[thin]]],
-        width[thin],
-        length[thin],
-        pair[one[thin]],
-    )
+    group = bundle[vertex[one[thin]]]
+    width = width[thin]
+    length = length[thin]
+    pair_of = pair[one[thin]]
     lengths = -least_of(len(pairs), pair_of, -length)
     total = np.bincount(
         bundle[vertex[pair.searchsorted(np.unique(pair_of))]],

@@ -256,10 +256,8 @@ def _widths(
             for probe in range(probes):
                 # Shrink a circle that touches the edge here until it holds no other. What faced
                 # the last place is likely to do so soonest.
-                place, inward = (
-                    points[at] + times(edge, (probe + 0.5) / probes),
-                    rightward(unit(edge)),
-                )
+                place = points[at] + times(edge, (probe + 0.5) / probes)
+                inward = rightward(unit(edge))
                 radius, clear = min(np.sqrt(area / np.pi), 2 * _WIDEST), 0
                 while clear < count and radius > min(record, limits[face] / 2):
                     other = (facing + ((clear + 1) >> 1 if clear & 1 else -(clear >> 1))) % count

@@ -36,10 +36,8 @@ def closed(
         held = noded.on_any_copy(locked[noded.origin])
         pins = _ends_of_short_borders(noded, reach, row) if pins is None else pins
         zipper = Zipper(noded, contacts.pairs.ravel(), row, held, pins)
-        crossed, pinched = (
-            noded.origin[contacts.pairs[contacts.crosses]],
-            noded.points[_pinches(noded, crowded, rows)],
-        )
+        crossed = noded.origin[contacts.pairs[contacts.crosses]]
+        pinched = noded.points[_pinches(noded, crowded, rows)]
         for _ in range(_TRIES):
             zipped, zips, failed = zipper.zipped(reach)
             if not zips:

@@ -225,10 +225,8 @@ def _clear_of_lines(
     near, edge = contacts.chosen((contacts.gap > 0) & (contacts.gap <= exact))
     if not (len(near) and lines.any()):
         return noded
-    lined, (on, touched) = (
-        noded.on_any_copy(lines[noded.origin]),
-        contacts.chosen(contacts.gap == 0),
-    )
+    lined = noded.on_any_copy(lines[noded.origin])
+    on, touched = contacts.chosen(contacts.gap == 0)
     stays, on_line = np.zeros((2, len(points)), np.bool_)
     stays[vertex[locked[noded.origin]]] = stays[vertex[1:][locked[noded.origin[:-1]]]] = True
     stays[vertex[on[~near_ends(points, on, touched, 0.0)[0]]]] = True

@@ -74,12 +74,10 @@ def _farthest(
             ]:
                 left, bottom = min(left, point.real), min(bottom, point.imag)
                 right, top = max(right, point.real), max(top, point.imag)
-            boxes[block, 0], boxes[block, 1], boxes[block, 2], boxes[block, 3] = (
-                left,
-                bottom,
-                right,
-                top,
-            )
+            boxes[block, 0] = left
+            boxes[block, 1] = bottom
+            boxes[block, 2] = right
+            boxes[block, 3] = top
         record, edge, safe, room = largest[path], first, 0j, -1.0
         stride = max((stop - first) // (bounds[path + 1] - bounds[path]) // 2, 1)
         for half in range(2 * bounds[path], 2 * bounds[path + 1] - 1):

@@ -31,10 +31,8 @@ class Sides:
 
     def changes(self, weights: "Weights", points: Points, bounds: Ints, places: Points) -> Ints:
         """By place, now at `places`: the summed weights of the arcs that have passed over it."""
-        sums, tips = (
-            weights.ray_sums(points, bounds, self.own, places),
-            weights.tips(points, bounds),
-        )
+        sums = weights.ray_sums(points, bounds, self.own, places)
+        tips = weights.tips(points, bounds)
         if len(tips):
             order = self.places.imag.argsort()
             slack = np.abs((places - self.places).imag).max()
@@ -101,10 +99,8 @@ def _discount_tips(
             if heights[rank] > high + 2 * slack:
                 break
             place = order[rank]
-            was_above, is_above = (
-                before[tip].imag > heights[rank],
-                after[tip].imag > places[place].imag,
-            )
+            was_above = before[tip].imag > heights[rank]
+            is_above = after[tip].imag > places[place].imag
             if was_above != is_above and own[place] != piece[tip]:
                 way = 1 if is_above else -1
                 turn = cross(before[tip] - old_places[place], after[tip] - places[place])

@@ -73,16 +73,12 @@ class Topology:
         )
         piece = np.where(present, components(arcs + len(borders.fixed), *links)[:arcs], -1)
         # The arcs of a ring weigh the same, so that their junctions need no care.
-        mixed, weight = (
-            hashes(borders.use_path) * is_ring[borders.use_path],
-            np.zeros(arcs, np.int64),
-        )
+        mixed = hashes(borders.use_path) * is_ring[borders.use_path]
+        weight = np.zeros(arcs, np.int64)
         np.add.at(weight, borders.use_arc, np.where(borders.use_backward, -mixed, mixed))
         weight = np.where(weight == 0, hashes(-2 - np.arange(arcs)), weight) * present
-        weights, first = (
-            Weights.of(weight, piece, junction),
-            (piece == np.arange(arcs)).nonzero()[0],
-        )
+        weights = Weights.of(weight, piece, junction)
+        first = (piece == np.arange(arcs)).nonzero()[0]
         sides = Sides.of(weights, points, bounds, first, points[bounds[first]])
         return cls(
             present,

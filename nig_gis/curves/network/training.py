@@ -202,16 +202,12 @@ class _Stragglers:
     def _keep(self, kept: Flags) -> None:
         sizes = sizes_of(self.bounds)
         own = kept.repeat(sizes)
-        self.points, self.goals, self.bounds = (
-            self.points[own],
-            self.goals[own],
-            bounds_from(sizes[kept]),
-        )
-        self.slots, self.lengths, self.finest = (
-            self.slots[kept],
-            self.lengths[kept],
-            self.finest[kept],
-        )
+        self.points = self.points[own]
+        self.goals = self.goals[own]
+        self.bounds = bounds_from(sizes[kept])
+        self.slots = self.slots[kept]
+        self.lengths = self.lengths[kept]
+        self.finest = self.finest[kept]
 
     def _resolve(self, chosen: Flags, spacing: float, layers: list[WarpLayer]) -> None:
         """Sample the chosen slots at least once a cell."""
@@ -223,12 +219,8 @@ class _Stragglers:
         counts = np.where(denser, needed, sizes)
         parameters, new = slot_parameters(self.slots[denser], counts[denser]), denser.repeat(counts)
         points, goals = np.empty((2, len(new)), np.complex128)
-        points[~new], goals[~new] = (
-            self.points[~denser.repeat(sizes)],
-            self.goals[~denser.repeat(sizes)],
-        )
-        points[new], goals[new] = (
-            through(layers, self.start.at(parameters)),
-            self.target.at(parameters),
-        )
+        points[~new] = self.points[~denser.repeat(sizes)]
+        goals[~new] = self.goals[~denser.repeat(sizes)]
+        points[new] = through(layers, self.start.at(parameters))
+        goals[new] = self.target.at(parameters)
         self.points, self.goals, self.bounds = points, goals, bounds_from(counts)

@@ -82,10 +82,8 @@ class Fitted:
         they are drawn here.
         """
         sizes, ruler = sizes_of(self.drawing.bounds), self.subject.ruler
-        working, places = (
-            ruler.to_working(self.drawing.points),
-            self.network.start.at(self.drawing.parameters),
-        )
+        working = ruler.to_working(self.drawing.points)
+        places = self.network.start.at(self.drawing.parameters)
         held, reach = np.zeros(len(sizes), np.bool_), 0.25
         slack, radius = np.full_like(self.network.scale, fineness.slack), 0.75
         while True:

@@ -45,10 +45,8 @@ def _attempt(
     problem: Problem, restraint: Restraint, advance: Callable[[float], None]
 ) -> tuple[Fitted, Points]:
     plan = plan_curves(problem, restraint, advance)
-    graph, (network, halves) = (
-        plan.graph,
-        trained(plan, _GRID_SPACINGS if problem.grid else _SPACINGS),
-    )
+    graph = plan.graph
+    network, halves = trained(plan, _GRID_SPACINGS if problem.grid else _SPACINGS)
     del plan  # large arrays go as soon as they have served, to keep the peak down
     advance(3)
     export = Export(graph, network, DEFAULT_FINENESS, halves)

@@ -51,11 +51,9 @@ class Restraint:
             == LOCKED
         ]
         pieces = np.ceil(np.abs(vectors[edge]) / size[edge].clip(1e-300)).astype(np.int64).clip(1)
-        edge, rank, pieces = (
-            edge.repeat(pieces),
-            ranges(np.zeros_like(pieces), pieces),
-            pieces.repeat(pieces),
-        )
+        edge = edge.repeat(pieces)
+        rank = ranges(np.zeros_like(pieces), pieces)
+        pieces = pieces.repeat(pieces)
         inside = (
             self.level(points[edge] + (rank + 0.5) / pieces * vectors[edge], size[edge]) == LOCKED
         )

@@ -179,18 +179,14 @@ def _review(
 
     Also marks the spans that graze or pass a centre.
     """
-    across, up = (
-        times(rightward(other), 1 / cross(side, other)),
-        times(rightward(side), -1 / cross(side, other)),
-    )
+    across = times(rightward(other), 1 / cross(side, other))
+    up = times(rightward(side), -1 / cross(side, other))
     for at in range(start, stop):
         span = np.uint64(at)
         if not due[span]:
             continue
-        behind, ahead = (
-            _in_cells(behinds[span] + 0j, across, up),
-            _in_cells(aheads[span] + 0j, across, up),
-        )
+        behind = _in_cells(behinds[span] + 0j, across, up)
+        ahead = _in_cells(aheads[span] + 0j, across, up)
         chord = behind + ahead
         inverse = 1 / max(norm(chord), 1e-9)
         normal = times(rightward(chord), inverse)

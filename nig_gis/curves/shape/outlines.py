@@ -106,11 +106,9 @@ def _with_points_near_tips(
     host = np.column_stack([tips - 1, tips]).ravel()
     along = np.column_stack([1 - back / length[tips - 1], back / length[tips]]).ravel()
     copies = np.bincount(host, minlength=len(points)) + 1
-    points, source, at = (
-        points.repeat(copies),
-        outlines.source.repeat(copies),
-        host + 1 + np.arange(len(host)),
-    )
+    points = points.repeat(copies)
+    source = outlines.source.repeat(copies)
+    at = host + 1 + np.arange(len(host))
     points[at] += along * edges[host]
     source[at] += along * np.abs(edges[host])
     return Outlines(points, bounds_from(copies)[bounds], source), depth.repeat(copies)

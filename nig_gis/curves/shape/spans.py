@@ -79,10 +79,8 @@ class Spans:
     @cached_property
     def means(self) -> tuple[Points, Ints]:
         """Each span's mean point, or its vertex if it is exact, and the edge at its middle."""
-        means, edge = (
-            np.empty(len(self.starts), np.complex128),
-            np.empty(len(self.starts), np.int32),
-        )
+        means = np.empty(len(self.starts), np.complex128)
+        edge = np.empty(len(self.starts), np.int32)
         outline = (self.outlines.points, self.outlines.bounds, self.along)
         own = (self.bounds, self.starts, self.lengths, self.vertex, means, edge)
         over_groups(_means, self.bounds, *outline, *own)

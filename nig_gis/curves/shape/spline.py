@@ -47,10 +47,8 @@ def _halves(
     start: int, stop: int, knots: Points, controls: Points, rounding: Singles, points: Points
 ) -> None:
     for slot in range(start, stop):
-        points[2 * slot], points[2 * slot + 1] = (
-            knots[slot],
-            _point(knots, controls, rounding, slot, 0.5),
-        )
+        points[2 * slot] = knots[slot]
+        points[2 * slot + 1] = _point(knots, controls, rounding, slot, 0.5)
 
 
 @kernel

@@ -196,9 +196,7 @@ def _shrink_to_fit(knots: Points, controls: Points, pairs: Ints, rounding: Singl
             area = cross(entry, leave)
             for point in (knots[other], controls[other], knots[other + 1]):
                 if area != 0 and point != knots[slot] and point != knots[slot + 1]:
-                    a, b = (
-                        cross(point - controls[slot], leave) / area,
-                        cross(entry, point - controls[slot]) / area,
-                    )
+                    a = cross(point - controls[slot], leave) / area
+                    b = cross(entry, point - controls[slot]) / area
                     if a >= 0 and b >= 0 and a + b <= 1:
                         rounding[slot] = min(rounding[slot], 0.95 * (a + b))

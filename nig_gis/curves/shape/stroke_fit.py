@@ -57,16 +57,12 @@ class StrokeFit:
         """
         self._farthest = farthest
         self.start, self.skeleton, self.strokes, self.areas = start, start.skeleton, strokes, areas
-        self.means, self.controls, self.places = (
-            start.spans.means[0],
-            start.controls.copy(),
-            start.places,
-        )
-        self.smooth, self.fixed, self._widest = (
-            borders.role == SMOOTH,
-            borders.fixed,
-            widest.astype(np.float32),
-        )
+        self.means = start.spans.means[0]
+        self.controls = start.controls.copy()
+        self.places = start.places
+        self.smooth = borders.role == SMOOTH
+        self.fixed = borders.fixed
+        self._widest = widest.astype(np.float32)
         self.movable = self.smooth.repeat(sizes_of(self.skeleton.bounds))
         self.scale, self.weights, self.stiffness = np.ones((3, len(self.means)), np.float32)
         self.paces = self.skeleton.lengths.astype(np.float32)

@@ -70,17 +70,13 @@ def smooth_strokes(
             opens, ends = at == 0 and not closed, at == count - 1 and not closed
             behind = 0.0 if opens else paces[span - 1 if at else first + count - 1]
             ahead = 0.0 if ends else paces[span + 1 if at + 1 < count else first]
-            behind, ahead = (
-                max((behind + paces[span]) / 2, least),
-                max((ahead + paces[span]) / 2, least),
-            )
+            behind = max((behind + paces[span]) / 2, least)
+            ahead = max((ahead + paces[span]) / 2, least)
             a, c = 1 / behind, 1 / ahead
             b, bend = -a - c, stiffness[span] * 2 / (behind + ahead)
-            before, here, after = (
-                _row(at - 1, count, closed),
-                _row(at, count, closed),
-                _row(at + 1, count, closed),
-            )
+            before = _row(at - 1, count, closed)
+            here = _row(at, count, closed)
+            after = _row(at + 1, count, closed)
             known = 0j
             if opens:
                 known, a = times(places[junction[first_arc, 0]] - origin, a), 0.0
@@ -100,10 +96,8 @@ def smooth_strokes(
             span, at = bounds[arc + 1] - 1, junction[arc, 1]
             if grip[at]:
                 share = lengths[span] / (lengths[span] + lengths[bounds[following[arc]]])
-                here, after = (
-                    _row(span - first, count, closed),
-                    _row(span - first + 1, count, closed),
-                )
+                here = _row(span - first, count, closed)
+                after = _row(span - first + 1, count, closed)
                 pull = grip[at] * max(
                     weights[span] / scale[span] ** 3,
                     weights[bounds[following[arc]]] / scale[bounds[following[arc]]] ** 3,

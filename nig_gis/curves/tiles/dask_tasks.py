@@ -27,10 +27,8 @@ class DaskRunner:
 
     def start(self, function: Callable[..., Any], calls: list[tuple], load: list[int]) -> list[Any]:
         self.count += 1
-        stem, tag = (
-            getattr(function, "func", function).__name__.strip("_"),
-            tokenize(self.token, self.count),
-        )
+        stem = getattr(function, "func", function).__name__.strip("_")
+        tag = tokenize(self.token, self.count)
         name, layer, needed = f"{stem}-{tag}", dict[Any, Any](), dict[Any, Any]()
 
         tidy = partial(_tidily, function)

@@ -84,11 +84,9 @@ class _Seam:
     """`raw` marks the drawing's edges that give way to the input, and only ever grows."""
 
     def __init__(self, fitted: Fitted) -> None:
-        self.borders, self.drawing, self.ruler = (
-            fitted.graph.borders,
-            fitted.drawing,
-            fitted.subject.ruler,
-        )
+        self.borders = fitted.graph.borders
+        self.drawing = fitted.drawing
+        self.ruler = fitted.subject.ruler
         self.given, self.drawn = map(
             self.ruler.to_working, (self.borders.points, self.drawing.points)
         )

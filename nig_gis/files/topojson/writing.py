@@ -89,11 +89,9 @@ def _positions(points: Points, transform: Transform | None) -> Floats | Ints:
 
 def _contents(parts: Geometries, lone_points: list[Any], arcs: Arcs, part: Ints) -> Iterator[Any]:
     """By part: a point's position, a line's arcs, or the arcs of each of a polygon's rings."""
-    uses, positions, counts = (
-        arcs.uses.tolist(),
-        iter(lone_points),
-        iter(np.bincount(part).tolist()),
-    )
+    uses = arcs.uses.tolist()
+    positions = iter(lone_points)
+    counts = iter(np.bincount(part).tolist())
     paths = (uses[start:stop] for start, stop in pairwise(arcs.use_bounds.tolist()))
     for dimension in shapely.get_dimensions(parts).tolist():
         if dimension == 0:

@@ -77,10 +77,8 @@ class Location:
         held, plane = self._held, self._walls.classes.plane
         row = np.flatnonzero(held.any(axis=1))
         first, last = held.argmax(axis=1)[row], held.shape[1] - held[:, ::-1].argmax(axis=1)[row]
-        rows, columns = (
-            np.concatenate([row, row + 1] * 2),
-            np.concatenate([first, first, last, last]),
-        )
+        rows = np.concatenate([row, row + 1] * 2)
+        columns = np.concatenate([first, first, last, last])
         corners = shapely.linestrings(self._grid.centres(rows - 0.5, columns - 0.5))
         xy = np.vstack([self._peak, shapely.get_coordinates(shapely.convex_hull(corners))])
         xy = plane.project_xy(xy, self._grid.crs)

@@ -38,12 +38,10 @@ class Squares:
         """Bounds around the fewest squares that hold this share of the probability."""
         count = int(self.mass.cumsum().searchsorted(share)) + 1
         x, y, half = self.centres.real[:count], self.centres.imag[:count], self.sides[:count] / 2
-        west, south, east, north = (
-            (x - half).min(),
-            (y - half).min(),
-            (x + half).max(),
-            (y + half).max(),
-        )
+        west = (x - half).min()
+        south = (y - half).min()
+        east = (x + half).max()
+        north = (y + half).max()
         margin = _MARGIN * min(east - west, north - south)
         return west - margin, south - margin, east + margin, north + margin
 
@@ -53,10 +51,8 @@ def search(meanings: list[Meaning], layer: Bounds) -> Squares:
     boxes = [meaning.box for meaning in meanings if meaning.box is not None]
     west, south, east, north = enclosing(boxes) if boxes else layer
     side = max(east - west, north - south)
-    new, new_sides = (
-        complex(west + east, south + north) / 2 + side * _FIRST,
-        np.full(len(_FIRST), side / 32),
-    )
+    new = complex(west + east, south + north) / 2 + side * _FIRST
+    new_sides = np.full(len(_FIRST), side / 32)
     centres, sides, logs = new[:0], new_sides[:0], new_sides[:0]
     for rounds_left in reversed(range(_MOST_ROUNDS)):
         logs = np.concatenate([logs, log_chance(meanings, new, _SLACK * new_sides)])

@@ -42,10 +42,8 @@ def _in_one_plane(
     features: Features, xy: Floats, max_distance: float | str | None, widest: float
 ) -> Pairs:
     plane, shapes = choose_plane(features.geometries, features.crs, None, widest)
-    places, tree = (
-        shapely.points(np.nan_to_num(plane.project_xy(xy), posinf=1e30)),
-        shapely.STRtree(shapes),
-    )
+    places = shapely.points(np.nan_to_num(plane.project_xy(xy), posinf=1e30))
+    tree = shapely.STRtree(shapes)
     if max_distance is None:
         (point, feature), distance = tree.query_nearest(places, return_distance=True)
         return point, feature, distance

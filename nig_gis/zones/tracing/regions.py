@@ -36,10 +36,8 @@ class Regions(NamedTuple):
         order = np.argsort(self.piece_region, kind="stable")
         region, first = np.unique(self.piece_region[order], return_index=True)
         bounds = shapely.bounds(self.pieces[order])
-        low, high = (
-            np.minimum.reduceat(bounds[:, :2], first),
-            np.maximum.reduceat(bounds[:, 2:], first),
-        )
+        low = np.minimum.reduceat(bounds[:, :2], first)
+        high = np.maximum.reduceat(bounds[:, 2:], first)
         margin = np.maximum(
             (high - low).max(axis=1, keepdims=True) / 100, 1e-11 * np.abs(high).max()
         )
