@@ -17,6 +17,12 @@ def split_layer(name: str) -> tuple[Path, str | None]:
     return Path(os.path.expanduser(path)), layer or None
 
 
+def absolute_name(name: str) -> str:
+    """The same layer's name for a process that has another working folder."""
+    path, layer = split_layer(name)
+    return str(path.absolute()) + (f"::{layer}" if layer else "")
+
+
 def load_companion(name: str, reading: Reading) -> Layer:
     """Read the layer, once for all of a batch's inputs."""
     path, layer = split_layer(name)

@@ -38,7 +38,10 @@ def run_locally(job: Job, tasks: list[Task], cores: int) -> Generator[tuple[int,
 
 
 def _size(task: Task) -> int:
-    return task.source.stat().st_size if task.source.exists() else 0
+    try:
+        return task.source.stat().st_size
+    except OSError:  # the task itself reports that
+        return 0
 
 
 class _Pool:

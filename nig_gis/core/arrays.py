@@ -60,8 +60,8 @@ def ranges(starts: Ints, sizes: Ints) -> Ints:
 
 def run_bounds(keys: NDArray[np.generic]) -> Ints:
     """The bounds of the runs of equal neighbours."""
-    edge = np.ones(len(keys) + 1, np.bool_)
-    edge[1:-1] = keys[1:] != keys[:-1]
+    edge = np.empty(len(keys) + 1, np.bool_)
+    edge[0], edge[1:-1], edge[-1] = True, keys[1:] != keys[:-1], True
     return edge.nonzero()[0]
 
 
@@ -86,7 +86,9 @@ def edges_of(points: Points, bounds: Ints) -> Points:
 
 def ends_of(bounds: Ints) -> Ints:
     """The first and the last item of each group, as (groups, 2)."""
-    return np.column_stack([bounds[:-1], bounds[1:] - 1])
+    ends = np.empty((len(bounds) - 1, 2), bounds.dtype)
+    ends[:, 0], ends[:, 1] = bounds[:-1], bounds[1:] - 1
+    return ends
 
 
 def opens_edge(bounds: Ints) -> Flags:

@@ -27,7 +27,7 @@ from nig_gis.core.kernel_cache import load_lightly
 
 Result = TypeVar("Result")
 
-_WORTH_A_THREAD = 12_000  # items
+_WORTH_A_THREAD = 6_000  # items
 _threads: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 _this_thread = threading.local()
 _digests: dict[str, str] = {}  # by the name of each module that has compiled functions

@@ -31,7 +31,7 @@ from nig_gis.curves.result.smoothed import Smoothed
 from nig_gis.curves.run.fit import STEPS
 from nig_gis.curves.run.recipe import Recipe
 from nig_gis.curves.tiles import tiling
-from nig_gis.curves.tiles.rounds import Plan, assembled
+from nig_gis.curves.tiles.rounds import Schedule, assembled
 from nig_gis.curves.tiles.threads import Threads, opened
 
 
@@ -115,22 +115,24 @@ class Job:
         length = sum(thread_map(self._length_of, [paths for paths, _ in self.chunks]))
         self._check_length(length)
         recipe = self.recipe.drawing(density, self.setting, length)
-        plan = Plan.of(Threads(lambda _: None), self.chunks, ruler)
-        with progress.task("Smoothing", plan.load) as advance:
+        schedule = Schedule.of(Threads(), self.chunks, ruler)
+        with progress.task("Smoothing", schedule.load) as advance:
             with suppress(UnfitError):
-                return self._in_tiles(plan, recipe, advance)
+                return self._in_tiles(schedule, recipe, advance)
             # A seam cannot undo what tiles drew. One process, unlike Dask, can do without seams.
-            return self._in_tiles(plan.as_one_tile(), recipe, advance)
+            return self._in_tiles(schedule.as_one_tile(), recipe, advance)
 
-    def _in_tiles(self, plan: Plan, recipe: Recipe, advance: Callable[[float], None]) -> Smoothed:
+    def _in_tiles(
+        self, schedule: Schedule, recipe: Recipe, advance: Callable[[float], None]
+    ) -> Smoothed:
         runner = Threads(advance)
-        inboxes, figures = plan.start(runner, recipe)
+        inboxes, figures = schedule.start(runner, recipe)
         calls = [
             (role, paths, inbox)
             for (paths, role), inbox in zip(self.chunks, inboxes, strict=True)
             if role != LOCK
         ]
-        rows = Rows.together(runner.start(partial(assembled, recipe), calls, [0] * len(calls)))
+        rows = Rows.together(runner.start(partial(assembled, recipe), calls))
         total = sum(opened(figures), Figures())
         return Smoothed(self.inputs, recipe.ruler, recipe.network, lambda: rows, lambda: total)
 

@@ -49,7 +49,7 @@ def load(
     if not (len(found.geometries) or may_be_empty):
         if where is not None:
             raise EmptyLayerError(f"No row of {path} meets the filter {where!r}.")
-        if found.source is SEQUENCE:
+        if found.format is SEQUENCE:
             raise EmptyLayerError(f"{path} is empty.")
     found.crs = settle_crs(found, crs)
     return found
@@ -143,7 +143,7 @@ def store(
     """
     target = formats.output_format(path, format)
     if format is None and path == STREAM and _keeps_format_in_a_pipe(layer):
-        target = layer.source or target
+        target = layer.format or target
     own = _in_place(original, path, target, name)
     with sources.released(own):
         if own and own.whole and original and target is GEOPACKAGE:
@@ -158,7 +158,7 @@ def store(
 
 def _keeps_format_in_a_pipe(layer: Layer) -> bool:
     was_piped = layer.origin is not None and layer.origin.path == STREAM
-    return layer.source is SEQUENCE or (layer.source is TOPOJSON and was_piped)
+    return layer.format is SEQUENCE or (layer.format is TOPOJSON and was_piped)
 
 
 def _in_place(
@@ -167,7 +167,7 @@ def _in_place(
     """The source of the original, if this output is that very layer in the same format."""
     if original is None or (origin := original.origin) is None:
         return None
-    same_format = original.source is target or {original.source, target} <= {GEOJSON, SEQUENCE}
+    same_format = original.format is target or {original.format, target} <= {GEOJSON, SEQUENCE}
     same_layer = name is None or origin.layer is None or name.lower() == origin.layer.lower()
     same = same_format and same_layer and sources.is_same_file(path, origin.path)
     return origin if same else None

@@ -35,7 +35,7 @@ def parse_crs(text: str) -> CRS | None:
 
 def settle_crs(layer: Layer, given: Any) -> CRS | None:
     """The file's own CRS, or the given one where the file has none that fits its coordinates."""
-    is_json = layer.source in (GEOJSON, SEQUENCE) and isinstance(layer.attributes, Features)
+    is_json = layer.format in (GEOJSON, SEQUENCE) and isinstance(layer.attributes, Features)
     unstated = is_json and "crs" not in layer.attributes.collection
     if given is None:
         if unstated and not _could_be_degrees(layer):

@@ -33,7 +33,7 @@ class Layer:
         Everything but the geometry, in the form in which it was read.
     labels : sequence of int
         Each row's position in its file.
-    source : Format
+    format : Format
         The format that it was read from, if that is one of ours.
     id_column : str
         The table's column that holds feature ids, if any does.
@@ -51,7 +51,7 @@ class Layer:
     crs: "CRS | None"
     attributes: Any
     labels: Sequence[int]
-    source: Format | None = None
+    format: Format | None = None
     name: str | None = None
     id_column: str | None = None
     geometry_name: str | None = None

@@ -1,12 +1,12 @@
 """The options and the model that the zones commands share."""
 
 from dataclasses import asdict, dataclass, replace
-from os.path import abspath, expanduser
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from nig_gis.cli.companions import absolute_name
 from nig_gis.cli.options import (
     PATH,
     Reading,
@@ -44,7 +44,7 @@ class Modelling:
 
     def with_absolute_paths(self) -> "Modelling":
         """The same for a cluster's workers, which have working folders of their own."""
-        names, streets = (name and abspath(expanduser(name)) for name in (self.names, self.streets))
+        names, streets = (name and absolute_name(name) for name in (self.names, self.streets))
         return replace(self, names=names, streets=streets)
 
     def build(self, path: Path, reading: Reading, *, per_feature: bool = False) -> Any:

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from os.path import abspath
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import shapely
 
-from nig_gis.cli.companions import joined, load_companion
+from nig_gis.cli.companions import absolute_name, joined, load_companion
 from nig_gis.cli.planning import Task
 from nig_gis.cli.plots import save_plot
 from nig_gis.cli.results import Outcome
@@ -39,7 +38,9 @@ class Smoothing(Request):
         return Smoothing(
             self.reading,
             replace(
-                fitting, lock=(*map(abspath, fitting.lock),), along=(*map(abspath, fitting.along),)
+                fitting,
+                lock=(*map(absolute_name, fitting.lock),),
+                along=(*map(absolute_name, fitting.along),),
             ),
             replace(
                 writing,
@@ -125,7 +126,7 @@ class Smoothing(Request):
         def draw(ax: Any) -> None:
             from nig_gis.curves.result.picture import draw_curves
 
-            is_raster = layer.source is formats.RASTER
+            is_raster = layer.format is formats.RASTER
             draw_curves(curves, ax, layer.attributes.to_pydict() if is_raster else None)
 
         writers: dict[Path | None, Callable[[Path], None]] = {

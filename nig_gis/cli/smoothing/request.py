@@ -89,7 +89,7 @@ class Request:
 
     def _main(self, task: Task, layer: Layer) -> dict[str, Any]:
         """How the smoothed layer is stored. One that was picked by name keeps that name."""
-        picked = None if layer.source is formats.RASTER else self.reading.layer
+        picked = None if layer.format is formats.RASTER else self.reading.layer
         return {
             "format": self.writing.format,
             "name": self.writing.output_layer or picked,

@@ -16,8 +16,8 @@ _FREEDOM_OF_EDGE = 8.0
 _FADE = 1.5  # slots
 
 
-def freedom_of(drawn: Samples, borders: Borders, give: Floats) -> Floats:
-    """By vertex: the `give` of its slot, fading out at junctions so that strokes stay smooth."""
+def freedom_of(drawn: Samples, borders: Borders, leeway: Floats) -> Floats:
+    """By vertex: the `leeway` of its slot, fading out at junctions so that strokes stay smooth."""
     freedom = np.zeros(len(drawn.points))
     arrays = (
         drawn.parameters,
@@ -25,7 +25,7 @@ def freedom_of(drawn: Samples, borders: Borders, give: Floats) -> Floats:
         drawn.bounds,
         borders.role == SMOOTH,
         borders.lone_loops,
-        give,
+        leeway,
     )
     over_groups(_freedom, drawn.bounds, *arrays, freedom)
     return freedom
@@ -79,7 +79,7 @@ def _freedom(
     bounds: Ints,
     smooth: Flags,
     alone: Flags,
-    give: Floats,
+    leeway: Floats,
     freedom: Floats,
 ) -> None:
     for arc in range(first_arc, last_arc):
@@ -88,7 +88,7 @@ def _freedom(
         for at in range(first, last if smooth[arc] else first):
             t = min(parameters[at] - parameters[first], parameters[last] - parameters[at]) / fade
             share = 1.0 if alone[arc] or t > 1 else t * t * (3 - 2 * t)
-            freedom[at] = give[int(parameters[at])] * share
+            freedom[at] = leeway[int(parameters[at])] * share
         # A tip that is drawn with tiny edges would fold if it were pushed as far as the rest.
         for at in range(first + 1, last):
             edge = norm(points[at] - points[at - 1])

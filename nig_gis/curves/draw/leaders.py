@@ -15,7 +15,7 @@ from nig_gis.curves.network.network import Network
 
 _SLOTS_AT_ONCE = 400_000  # samples take far more memory than the vertices chosen from them
 _SMALL_RING = 6.0  # square tolerances
-_GIVE_KEPT = 0.35  # at each fault
+_LEEWAY_KEPT = 0.35  # at each fault
 
 
 class Leaders:
@@ -32,12 +32,12 @@ class Leaders:
         """`halves` are the curves at every half slot, if they are already known."""
         self.network, self.fineness, self.areas = network, fineness, areas
         self._required = network.required.nonzero()[0] + 0.5
-        self._give = network.scale.copy()  # by slot: how readily its vertices leave the curve
+        self._leeway = network.scale.copy()  # by slot: how readily its vertices leave the curve
         self._slack = slack
         self._push = np.zeros(len(network.borders.role))
         slots = network.start.bounds
-        cuts = slots.searchsorted(np.arange(0, slots[-1], _SLOTS_AT_ONCE))
-        cuts = np.unique(np.append(cuts, len(slots) - 1))
+        firsts = slots.searchsorted(np.arange(0, slots[-1], _SLOTS_AT_ONCE))
+        cuts = dict.fromkeys([*firsts.tolist(), len(slots) - 1])
         self.drawn = Samples.chained(
             [self._trace(np.arange(a, b), halves) for a, b in pairwise(cuts)]
         )
@@ -45,7 +45,7 @@ class Leaders:
     def lines(self) -> tuple[Polylines, Flags | None]:
         """The pushed polylines, and the rings that still lack their area, if areas are kept."""
         drawn, points, lacking = self.drawn, self.drawn.points, None
-        freedom = freedom_of(drawn, self.network.borders, self._give)
+        freedom = freedom_of(drawn, self.network.borders, self._leeway)
         if self.areas is not None:
             points, lacking = balanced(
                 points, drawn.bounds, freedom, self.areas, self._push, sparing=True
@@ -60,7 +60,7 @@ class Leaders:
         if (areas := self.areas) is None:
             return
         drawn, borders, sizes = self.drawn, self.network.borders, sizes_of(self.drawn.bounds)
-        freedom = freedom_of(drawn, borders, self._give)
+        freedom = freedom_of(drawn, borders, self._leeway)
         pushed = balanced(drawn.points, drawn.bounds, freedom, areas, self._push)[0]
         moved = np.maximum.reduceat(np.abs(pushed - drawn.points), drawn.bounds[:-1])
         far = moved > 0.6 * self.fineness.sag * self.fineness.slack
@@ -72,7 +72,7 @@ class Leaders:
     def tighten(self, first: Ints, last: Ints) -> None:
         """Keep closer to the curve from each of these vertices to the other."""
         first, last = (self.drawn.parameters[each].astype(np.int64) for each in (first, last))
-        self._give[ranges(first, last - first + 1)] *= _GIVE_KEPT
+        self._leeway[ranges(first, last - first + 1)] *= _LEEWAY_KEPT
 
     def split(self, edges: Ints) -> None:
         """Put a vertex in the middle of these edges, unless they are locked."""
@@ -91,5 +91,5 @@ class Leaders:
         network, slots = self.network, self.network.start.bounds
         first, last = (self._required.searchsorted(slots[arcs + end]) for end in (0, 1))
         required = self._required[ranges(first, last - first)]
-        samples = Samples.of(network, arcs, self.fineness, self._give, required, halves)
-        return vertices(network, arcs, samples, self.fineness, required, self._give, self._slack)
+        samples = Samples.of(network, arcs, self.fineness, self._leeway, required, halves)
+        return vertices(network, arcs, samples, self.fineness, required, self._leeway, self._slack)

@@ -52,7 +52,7 @@ class Samples:
         network: Network,
         arcs: Ints,
         fineness: Fineness,
-        give: Singles,
+        leeway: Singles,
         required: Floats,
         halves: Points | None,
     ) -> "Samples":
@@ -76,7 +76,9 @@ class Samples:
             between = between[2 * between != np.floor(2 * between)]
             samples = samples.joined(between, network.at(between))
         return samples.joined(
-            *samples._finer(network, fineness, give, network.borders.role[arcs] == SMOOTH, _ROUNDS)
+            *samples._finer(
+                network, fineness, leeway, network.borders.role[arcs] == SMOOTH, _ROUNDS
+            )
         )
 
     @classmethod
@@ -121,12 +123,12 @@ class Samples:
         return merged
 
     def _finer(
-        self, network: Network, fineness: Fineness, give: Singles, bends: Flags, rounds: int
+        self, network: Network, fineness: Fineness, leeway: Singles, bends: Flags, rounds: int
     ) -> tuple[Floats, Points]:
         """The samples to add. Each round looks only at the stretches that the last one changed."""
         coarse = np.zeros(len(self.points), np.bool_)
         limits = (network.ruler.aspect, fineness.sag, fineness.longest, np.cos(fineness.turn))
-        arrays = (self.parameters, self.points, self.bounds, bends, network.scales, give)
+        arrays = (self.parameters, self.points, self.bounds, bends, network.scales, leeway)
         over_groups(_mark_coarse, self.bounds, *arrays, *limits, coarse)
         intervals = coarse.nonzero()[0]
         if not len(intervals):
@@ -139,15 +141,15 @@ class Samples:
         stretches = Samples(self.parameters[near], self.points[near], bounds).joined(
             parameters, points
         )
-        more = stretches._finer(network, fineness, give, bends[arc], rounds - 1)
+        more = stretches._finer(network, fineness, leeway, bends[arc], rounds - 1)
         both = Samples(parameters, points, bounds[:1]).joined(*more)
         return both.parameters, both.points
 
 
 @helper
-def sag_at(sag: float, give: float) -> float:
+def sag_at(sag: float, leeway: float) -> float:
     """Small features, slivers and crowded places are drawn more finely."""
-    return min(sag, max(0.04 * give, 2e-5))
+    return min(sag, max(0.04 * leeway, 2e-5))
 
 
 @kernel
@@ -204,7 +206,7 @@ def _mark_coarse(
     bounds: Ints,
     bends: Flags,
     scales: Scales,
-    give: Singles,
+    leeway: Singles,
     aspect: complex,
     sag: float,
     longest: float,
@@ -223,7 +225,7 @@ def _mark_coarse(
                 cosine = dot(edge, before) / (length * before_length)
                 # An arc of length l that turns by θ sags by l·θ/8, and θ² is about 2 − 2·cos θ.
                 sagging = (2 - 2 * cosine) / (
-                    4 * sag_at(sag, give[int(parameters[at])]) * (length + before_length)
+                    4 * sag_at(sag, leeway[int(parameters[at])]) * (length + before_length)
                 ) ** 2
                 one = stretched(points[at] - points[at - 1], aspect)
                 other = stretched(points[at + 1] - points[at], aspect)

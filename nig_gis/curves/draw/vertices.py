@@ -32,12 +32,12 @@ def vertices(
     samples: Samples,
     fineness: Fineness,
     required: Floats,
-    give: Singles,
+    leeway: Singles,
     slack: Singles,
 ) -> Samples:
     """Thin the samples of these arcs, keeping those at the `required` parameters.
 
-    Vertices are set off the curve to straddle it, less so where `give` is below a slot's scale.
+    Vertices are set off the curve to straddle it, less so where `leeway` is below a slot's scale.
     Each slot's `slack` multiplies the sag, and lets the turns grow to match.
     """
     keep = np.zeros(len(samples.points), np.bool_)
@@ -63,7 +63,9 @@ def vertices(
         network.scales,
     )
     limits = (network.ruler.aspect, fineness.sag, fineness.longest, fineness.turn)
-    over_groups(_choose, samples.bounds, *arrays, *limits, slack, give, network.scale, keep, placed)
+    over_groups(
+        _choose, samples.bounds, *arrays, *limits, slack, leeway, network.scale, keep, placed
+    )
     chosen = keep.nonzero()[0]
     return Samples(samples.parameters[chosen], placed[chosen], chosen.searchsorted(samples.bounds))
 
@@ -82,8 +84,8 @@ def _choose(
     longest: float,
     turn: float,
     slack: Singles,
-    give: Singles,
-    full_give: Singles,
+    leeway: Singles,
+    full_leeway: Singles,
     keep: Flags,
     placed: Points,
 ) -> None:
@@ -108,7 +110,7 @@ def _choose(
                 scale,
                 aspect,
                 keep,
-                sag_at(sag, give[slot]),
+                sag_at(sag, leeway[slot]),
                 parameters,
                 slack,
                 longest,
@@ -125,8 +127,8 @@ def _choose(
                 most = 0.04 * np.sqrt(loose) * min(before, after)
                 offset = (
                     min(max((bulge + owed) / (before + after + 1e-300), -most), most)
-                    * give[slot]
-                    / full_give[slot]
+                    * leeway[slot]
+                    / full_leeway[slot]
                 )
                 placed[start] += times(unit(complex(across.imag, -across.real)), offset)
             previous, start, owed = start, stop, bulge

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nig_gis.core.arrays import Flags, Floats, Ints, Points, cross
+from nig_gis.core.arrays import Flags, Floats, Ints, Points, cross, ends_of
 from nig_gis.core.caching import cached_property
 from nig_gis.core.kernels import helper, kernel
 from nig_gis.curves.graph.borders import Borders
@@ -45,7 +45,7 @@ class Areas:
         allowed: Floats,
         outer: Flags,
     ) -> "Areas":
-        homes = points[np.column_stack([borders.bounds[:-1], borders.bounds[1:] - 1])]
+        homes = points[ends_of(borders.bounds)]
         shares = swept(points, borders.bounds, homes, globe)
         # What the shares leave out of a ring's area is the polygon of its junctions.
         corners = homes[borders.use_arc[:, None], borders.use_backward[:, None] ^ np.arange(2)]

@@ -11,6 +11,7 @@ from nig_gis.core.arrays import (
     Ints,
     Points,
     bounds_from,
+    ends_of,
     groups_of,
     least_of,
     oriented,
@@ -204,7 +205,7 @@ def _arcs(paths: Noded, cut: Flags, role: Ints, fixed: Flags, sharp: Flags) -> t
     number = np.empty(len(key), np.int64)
     number[own] = np.arange(len(own))
     index, bounds = oriented(start[own], (stop - start + 1)[own], backward[own])
-    ends = paths.vertex[index[np.column_stack([bounds[:-1], bounds[1:] - 1])]]
+    ends = paths.vertex[index[ends_of(bounds)]]
     borders = Borders(
         points=points[index],
         bounds=bounds,

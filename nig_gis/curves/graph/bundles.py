@@ -16,6 +16,7 @@ from nig_gis.core.arrays import (
     Points,
     bounds_from,
     edges_of,
+    ends_of,
     groups_of,
     least_of,
     oriented,
@@ -87,7 +88,7 @@ def bundled(
     noded = Noded.apart(points, borders.bounds)
     reach, arc = reach.copy(), groups_of(noded.bounds)
     rank = np.zeros(len(arc))
-    ends = np.column_stack([noded.bounds[:-1], noded.bounds[1:] - 1])
+    ends = ends_of(noded.bounds)
     rank[noded.vertex[borders.role[arc] == SMOOTH]] = 1
     rank[noded.vertex[ends]] += 2 + 4 * borders.fixed[borders.junction]
     for attempt in range(_TRIES + 1):
@@ -262,7 +263,7 @@ def _leaders(
     places = borders.points[node]
     paths = Noded.of(places[follows[arc]], bounds_from(sizes_of(bounds)[follows]))
     cuts, fixed, sharp = np.zeros((3, len(noded.points)), np.bool_)
-    ends = node[np.column_stack([bounds[:-1], bounds[1:] - 1])]
+    ends = node[ends_of(bounds)]
     cuts[ends] = True
     fixed[ends[borders.fixed[borders.junction]]] = True
     sharp[ends[borders.sharp[borders.junction]]] = True

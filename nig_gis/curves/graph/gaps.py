@@ -133,10 +133,10 @@ class Gaps:
         # The estimate is too low for a jagged ring, and GEOS is too slow for all of them.
         for face in wider.nonzero()[0]:
             old = scaled(given[given_bounds[face] : given_bounds[face + 1]], aspect)
-            old, new = (
-                _width(ring, after[face] / 50) for ring in (old, drawn[own[face] : own[face + 1]])
+            new, precision = drawn[own[face] : own[face + 1]], after[face] / 50
+            wider[face] = (
+                _width(new, precision) > _MOST_WIDENING * _width(old, precision) + allowance
             )
-            wider[face] = new > _MOST_WIDENING * old + allowance
         edges = (widths > np.where(wider, limits, np.inf).repeat(sizes_of(own))).nonzero()[0]
         return index[np.append(edges, edges + 1)], wider
 

@@ -248,6 +248,8 @@ def _tangles(paths: Ints, kinds: Ints) -> Ints:
     GPS tracks and heaps of buffers cross again and again. Holding every crossing would leave them
     no freedom to be smoothed, so they pass through each other instead.
     """
+    if not len(paths):
+        return np.empty(0, np.int64)
     keys, counts = np.unique(pair_keys(paths), return_counts=True)
     low, high = np.divmod(keys, 1 << 32)
     core = alike = kinds[low] == kinds[high]

@@ -213,9 +213,8 @@ class Watch:
 
 
 def _segment_keys(points: Points) -> Points:
-    keys = np.roll(points, -1)
-    keys *= OBLIQUE
-    keys += points
+    keys = points.copy()
+    keys[:-1] += points[1:] * OBLIQUE
     return keys
 
 

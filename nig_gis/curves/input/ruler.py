@@ -104,12 +104,12 @@ class Ruler:
         """The unit of the tolerance."""
         return "m" if self.tolerance.on_ground else unit_name(self.crs)
 
-    @property
+    @cached_property
     def aspect(self) -> complex:
         """The scales under which working vectors have the angles of the layer's own coordinates."""
         return self.unit / self.size if in_degrees(self.crs) else 1 + 1j
 
-    @property
+    @cached_property
     def globe(self) -> complex:
         """In degrees: the latitude at y = 0, plus i times its rise per unit of y, in radians."""
         if self.crs is None or not in_degrees(self.crs):

@@ -158,6 +158,8 @@ class Fitted:
     @property
     def own_networks(self) -> Flags:
         """The paths that have a network of their own."""
+        if not len(self.network.own.arcs):
+            return np.zeros(len(self.subject.roles), np.bool_)
         borders = self.network.borders
         first = borders.use_arc[borders.use_bounds[:-1]]
         return np.isin(first, self.network.own.arcs) & self.subject.is_smoothed

@@ -217,7 +217,7 @@ def _nearness(points: Points, places: Points, radius: float) -> Floats:
     """From 1 within `radius` of one of the places, in steps to 0 at twice that."""
     share = np.zeros(len(points), np.float32)
     near = np.arange(len(points))
-    for step in range(4):
+    for step in range(4 if len(places) else 0):
         near = near[within(points[near], np.full(len(near), radius * (2 - step / 3)), places)]
         share[near] += 0.25
     return share

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nig_gis.core.arrays import Flags, Floats, Ints, Points, Singles, ranges, times
+from nig_gis.core.arrays import Flags, Floats, Ints, Points, Singles, ends_of, ranges, times
+from nig_gis.core.caching import cached_property
 from nig_gis.core.kernels import helper, kernel, over_ranges
 
 
@@ -90,10 +91,10 @@ class Skeleton:
     homes: Points
     rigid: Flags  # by arc: locked or carried, so that its corners are not rounded
 
-    @property
+    @cached_property
     def end_spans(self) -> Ints:
         """The first and last span of each arc."""
-        return np.column_stack([self.bounds[:-1], self.bounds[1:] - 1])
+        return ends_of(self.bounds)
 
     def junctions_of(self, spans: Flags) -> Flags:
         """The junctions that any of the spans ends at."""

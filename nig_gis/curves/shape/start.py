@@ -69,6 +69,8 @@ class Start:
         self, controls: Points, places: Points, share: Floats, topology: Topology
     ) -> "Start":
         """Move each control its `share` of the way to the target's, where the map allows."""
+        if not share.any():
+            return self
         skeleton, ends = self.skeleton, self.skeleton.end_spans
         watch = Watch(topology, skeleton.polygon(self.controls, self.places)[0])
         for attempt in range(_RETREATS):

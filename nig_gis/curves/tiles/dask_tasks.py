@@ -1,6 +1,6 @@
 """Starting tasks on Dask, and keeping their results on the workers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import methodcaller
 from typing import Any
@@ -25,7 +25,9 @@ class DaskRunner:
     def __init__(self, token: str | None = None) -> None:
         self.token, self.count = token or uuid4().hex, 0
 
-    def start(self, function: Callable[..., Any], calls: list[tuple], load: list[int]) -> list[Any]:
+    def start(
+        self, function: Callable[..., Any], calls: list[tuple], loads: Sequence[int] = ()
+    ) -> list[Any]:
         self.count += 1
         stem = getattr(function, "func", function).__name__.strip("_")
         tag = tokenize(self.token, self.count)

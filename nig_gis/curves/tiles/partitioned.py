@@ -24,7 +24,7 @@ from nig_gis.curves.result.figures import Figures
 from nig_gis.curves.run.recipe import Recipe
 from nig_gis.curves.tiles.dask_tasks import DaskRunner, gathered, kept, opaque
 from nig_gis.curves.tiles.editing import Edit, edited
-from nig_gis.curves.tiles.rounds import Plan, assembled
+from nig_gis.curves.tiles.rounds import Schedule, assembled
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class PartitionedCurves:
             chunks += [(each, CARRY) for each in self._read(other, "repair", _CARRIED)[0]]
         barriers = self._setting.barriers(options.lock_in(layer.crs))
         chunks.append((dask.delayed(_bare)(opaque(barriers)), LOCK))
-        self._plan = Plan.of(DaskRunner(), chunks, self._setting.ruler)
+        self._schedule = Schedule.of(DaskRunner(), chunks, self._setting.ruler)
 
     @property
     def tolerance(self) -> Distance:
@@ -98,19 +98,19 @@ class PartitionedCurves:
 
     def started(self, density: Density) -> Lazy:
         recipe = Recipe.of(self._setting, self._options).drawing(density, self._setting)
-        runner = DaskRunner(tokenize(self._plan.chunks, repr(recipe)))
-        inboxes, turns = self._plan.start(runner, recipe)
+        runner = DaskRunner(tokenize(self._schedule.chunks, repr(recipe)))
+        inboxes, turns = self._schedule.start(runner, recipe)
         frames, figures, waiting = [], [], iter(inboxes)
         for number, layer in enumerate(self._layers):
             restore = partial(_restored, recipe, CARRY if number else SMOOTH)
             edits = [None] * layer.npartitions if number else self._edits
             partitions = zip(layer.to_delayed(), edits, strict=True)
             calls = [(partition, edit, next(waiting)) for partition, edit in partitions]
-            results = runner.start(restore, calls, [])
+            results = runner.start(restore, calls)
             parts = [result[0] for result in results]
             frames.append(dd.from_delayed(parts, layer._meta, layer.divisions, verify_meta=False))
             figures += [] if number else [result[1] for result in results]
-        total = runner.start(_total, [(turns, *figures)], [])[0]
+        total = runner.start(_total, [(turns, *figures)])[0]
         return Lazy(frames[0], frames[1:], self._rows - self._dropped, self._dropped, total)
 
 

@@ -4,7 +4,7 @@ The tiles of a round are independent. Each leaves a seam along its rim, and the 
 whose lines lie elsewhere, draw the seams. Every task returns parcels by address.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol
@@ -42,26 +42,31 @@ class Inbox:
 
 
 class Runner(Protocol):
-    def start(self, function: Callable[..., Any], calls: list[tuple], load: list[int]) -> list[Any]:
-        """A task for each tuple of arguments, which may hold other tasks and inboxes."""
+    def start(
+        self, function: Callable[..., Any], calls: list[tuple], loads: Sequence[int] = ()
+    ) -> list[Any]:
+        """A task for each tuple of arguments, which may hold other tasks and inboxes.
+
+        `loads` are those of tiles, by which progress is counted.
+        """
 
     def results(self, tasks: list[Any]) -> list[Any]: ...
 
 
 @dataclass(frozen=True)
-class Plan:
+class Schedule:
     chunks: list[tuple[Any, int]]  # a task for each one's paths, and its rows' role
     boxes: Floats  # round each
     tilings: list[Tiling]
 
     @classmethod
-    def of(cls, runner: Runner, chunks: list[tuple[Any, int]], ruler: Ruler) -> "Plan":
-        tasks = runner.start(partial(Census.of, ruler=ruler), list(chunks), [0] * len(chunks))
+    def of(cls, runner: Runner, chunks: list[tuple[Any, int]], ruler: Ruler) -> "Schedule":
+        tasks = runner.start(partial(Census.of, ruler=ruler), list(chunks))
         censuses = runner.results(tasks)
         boxes = np.array([census.box(ruler) for census in censuses])
         return cls(chunks, boxes, tilings(Census.total(censuses), ruler))
 
-    def as_one_tile(self) -> "Plan":
+    def as_one_tile(self) -> "Schedule":
         whole = replace(self.tilings[-1], loads=self.tilings[0].loads.sum(keepdims=True))
         return replace(self, tilings=[whole])
 
@@ -72,14 +77,14 @@ class Plan:
     def start(self, runner: Runner, recipe: Recipe) -> tuple[list[Inbox], Inbox]:
         """Start every round. Returns the inboxes of each chunk's pieces, and of the figures."""
         calls: list[tuple] = [(number, *chunk) for number, chunk in enumerate(self.chunks)]
-        tasks = runner.start(partial(_deal, recipe, self.tilings[0]), calls, [0] * len(calls))
+        tasks = runner.start(partial(_deal, recipe, self.tilings[0]), calls)
         boxes, turns, tiles = self.boxes, list[Any](), list[Floats]()
         for number, tiling in enumerate(self.tilings):
             later = self.tilings[number + 1] if number + 1 < len(self.tilings) else None
             bridges = []
             if later:
                 bridge = partial(_bridge, recipe.ruler, number, tiling, later)
-                bridges = runner.start(bridge, [(Inbox(tasks, (number, _BRIDGES)),)], [0])
+                bridges = runner.start(bridge, [(Inbox(tasks, (number, _BRIDGES)),)])
             calls = [
                 (
                     box,

@@ -1,6 +1,6 @@
 """The runner of one process: each task is done at once, in the thread pool."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from nig_gis.core.kernels import thread_map
@@ -10,10 +10,14 @@ from nig_gis.curves.tiles.rounds import Inbox
 class Threads:
     """A task is its own result. `advance` is told the load of each as it ends."""
 
-    def __init__(self, advance: Callable[[float], None]) -> None:
+    def __init__(self, advance: Callable[[float], None] = lambda _: None) -> None:
         self.advance = advance
 
-    def start(self, function: Callable[..., Any], calls: list[tuple], load: list[int]) -> list[Any]:
+    def start(
+        self, function: Callable[..., Any], calls: list[tuple], loads: Sequence[int] = ()
+    ) -> list[Any]:
+        load = loads or [0] * len(calls)
+
         def call(at: int) -> Any:
             result = function(*map(opened, calls[at]))
             self.advance(load[at])

@@ -46,8 +46,8 @@ def read(texts: list[Members], path: Path) -> Layer:
     for row in np.flatnonzero(shapely.is_missing(geometries)):
         if wkb[row] is not None:
             raise InputError(f"NaN or infinite coordinates in row {row}: mend or drop it.")
-    source = GEOJSON if len(texts) == 1 else SEQUENCE
-    return Layer(geometries, crs, features, range(len(wkb)), source)
+    kind = GEOJSON if len(texts) == 1 else SEQUENCE
+    return Layer(geometries, crs, features, range(len(wkb)), kind)
 
 
 def _gathered(texts: list[Members], name: str) -> Features:

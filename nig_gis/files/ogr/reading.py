@@ -59,7 +59,7 @@ def read(
             warnings.filterwarnings("ignore", "Measured")
             address = _address(plain, path, wanted, driver)
             layer = _read(address, path, where, encoding, with_neighbours)
-            layer.source, layer.name = None if driver else format_of(path), address.layer
+            layer.format, layer.name = None if driver else format_of(path), address.layer
             layer.origin = Source(path, layer.name, whole=_describe(layer, plain))
     except GeometryError as error:
         raise surfaces_error(path, int(str(error).split()[-1])) from None
@@ -95,7 +95,7 @@ def _address(plain: Path, path: Path, wanted: str | None, driver: str) -> Addres
 
 def _describe(layer: Layer, path: Path) -> bool:
     """Add what the file says about the layer, and tell if writing it back would lose nothing."""
-    if layer.source in (GEOPACKAGE, FLATGEOBUF):
+    if layer.format in (GEOPACKAGE, FLATGEOBUF):
         about = pyogrio.read_info(path, layer=layer.name)
         of_file, of_layer = about["dataset_metadata"] or {}, about["layer_metadata"] or {}
         layer.metadata["items"] = of_file | of_layer
@@ -104,12 +104,12 @@ def _describe(layer: Layer, path: Path) -> bool:
             behind = tables_behind(path, layer.name)
             protect(*(Source(path, table) for table in behind or ()))
             return behind is None
-        return about["driver"] == layer.source.driver
+        return about["driver"] == layer.format.driver
     if path.suffix.lower() == ".vrt":
         protect(*containers.files_behind_vrt(path))
-    if layer.source is ZIPPED:
+    if layer.format is ZIPPED:
         return containers.holds_one_shapefile_only(path)
-    return layer.source is SHAPEFILE
+    return layer.format is SHAPEFILE
 
 
 def _is_unknown_format(error: Exception) -> bool:

@@ -126,7 +126,7 @@ def as_table(layer: Layer) -> pa.Table:
     for field in filter(is_date_time_text, table.schema):
         note(f"GeoParquet holds one time zone per column, so {field.name!r} is ISO 8601 text.")
     old = layer.metadata.get("geo", {"columns": {}})
-    was_parquet = layer.source is PARQUET
+    was_parquet = layer.format is PARQUET
     name = old["primary_column"] if was_parquet else unused_name("geometry", table.column_names)
     others = {key: about for key, about in old["columns"].items() if key in table.column_names}
     geo = {

@@ -46,7 +46,7 @@ def write(
     contents = _contents(parts, _positions(lone_points, transform).tolist(), arcs, part)
     shapes = _shapes(layer.geometries, row, contents)
     if name is None:
-        own = layer.name if layer.source is TOPOJSON else None
+        own = layer.name if layer.format is TOPOJSON else None
         name = own or ("layer" if path == STREAM else split_name(path)[0])
     head = _head(layer, every, transform)
     write_text(path, _pieces(head, name, layer, shapes, _arcs(arcs, transform)), overwrite)
