@@ -3,12 +3,14 @@
 import os
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nig_gis.cli.options import Reading
 from nig_gis.core.errors import InputError
-from nig_gis.files.layer import Layer
 from nig_gis.files.sources import protect
+
+if TYPE_CHECKING:
+    from nig_gis.files.layer import Layer
 
 
 def split_layer(name: str) -> tuple[Path, str | None]:
@@ -23,7 +25,7 @@ def absolute_name(name: str) -> str:
     return str(path.absolute()) + (f"::{layer}" if layer else "")
 
 
-def load_companion(name: str, reading: Reading) -> Layer:
+def load_companion(name: str, reading: Reading) -> "Layer":
     """Read the layer, once for all of a batch's inputs."""
     path, layer = split_layer(name)
     changed = path.stat().st_mtime_ns if path.exists() else None
@@ -39,7 +41,7 @@ def load_companion(name: str, reading: Reading) -> Layer:
 @lru_cache(maxsize=8)
 def _load(
     path: Path, layer: str | None, crs: str | None, encoding: str | None, changed: int | None
-) -> Layer:
+) -> "Layer":
     """`changed` is part of the cache's key, so that a cluster's worker sees a newer file."""
     from nig_gis.files.access import load
     from nig_gis.files.crs import MissingCRSError
@@ -56,7 +58,7 @@ def _load(
     return load(path, layer=layer, crs=crs, encoding=encoding)
 
 
-def joined(layers: list[Layer], crs: Any) -> Any:
+def joined(layers: list["Layer"], crs: Any) -> Any:
     """The layers' geometries as one GeoSeries in `crs`."""
     import geopandas as gpd
     import pandas as pd

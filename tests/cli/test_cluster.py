@@ -47,6 +47,15 @@ def test_workers_find_the_files_that_the_options_of_zones_name(run, cluster, sam
     assert os.listdir("shapes") == ["footprints_polygons.gpkg"]
 
 
+def test_workers_find_a_lock_in_the_home_folder(run, cluster, copies, monkeypatch):
+    copies("in.geojson", "home/lock.geojson")
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, os.path.abspath("home"))
+    remote = ["--scheduler", cluster.scheduler_address]
+    result = run("smooth", "in.geojson", "-o", "out.geojson", "--lock=~/lock.geojson", *remote)
+    assert "largest shift 0 " in result.stderr
+
+
 @pytest.fixture
 def parts(sample_data):
     layer = gpd.read_file(sample_data / "land_classes.gpkg")

@@ -62,6 +62,15 @@ def test_a_thin_polygon_between_two_keeps_its_area_and_its_neighbours(width):
     assert shapely.coverage_is_valid(after)
 
 
+@pytest.mark.parametrize("tolerance", [5, 20, 50])
+@pytest.mark.parametrize("width", [0.5, 1, 3])
+def test_a_bent_courtyard_is_not_rounded_out(width, tolerance):
+    yard = shapely.LineString([(-9, 0), (0, 0), (0, 9)]).buffer(width / 2, join_style="mitre")
+    block = shapely.Point(0, 0).buffer(30) - yard
+    layer = [block & shapely.Polygon([(-50, 50), (50, -50), (far, far)]) for far in (-50, 50)]
+    check_promises(layer, smooth(layer, tolerance=tolerance), tolerance)
+
+
 def test_hairlines_close_at_the_width_of_the_noise_whatever_the_tolerance():
     line, wide = zigzag(2), np.array([0, 0.2])
     noisy = line + np.random.default_rng(0).normal(0, 1e-3, line.shape)

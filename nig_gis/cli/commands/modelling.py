@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from nig_gis.cli.companions import absolute_name
+from nig_gis.cli.companions import absolute_name, load_companion
 from nig_gis.cli.options import (
     PATH,
     Reading,
@@ -77,7 +77,6 @@ class Gridding:
 
 def read_companion(name: str, reading: Reading) -> "gpd.GeoDataFrame":
     """Read FILE or FILE::LAYER, to which --layer and --filter do not apply."""
-    from nig_gis.cli.companions import load_companion
     from nig_gis.files.crs import UNUSED_CRS
     from nig_gis.files.frames import to_frame
 
