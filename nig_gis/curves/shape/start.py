@@ -34,7 +34,7 @@ _HAIRPIN = 0.56  # a stretch whose chord is under this share of its length needs
 _SHORTEST_AT_HAIRPINS = 0.09
 _RETREATS = 8
 _HALVINGS = 5
-_MISSHAPEN = 0.35  # of a ring's area: more than a push can mend
+MISSHAPEN = 0.35  # of a ring's area: more than a push can mend
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ def start_curves(
         marked |= skeleton.spans_at(skeleton.junctions_of(marked & ~movable))
         if areas is not None and not on_grid and attempt < _HALVINGS:
             polygon, bounds, _ = skeleton.polygon(controls, places)
-            marked |= areas.misshapen(polygon, bounds, _MISSHAPEN).repeat(np.diff(spans.bounds))
+            marked |= areas.misshapen(polygon, bounds, MISSHAPEN).repeat(np.diff(spans.bounds))
         marked &= movable
         if not marked.any():
             break

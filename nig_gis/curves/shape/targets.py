@@ -15,6 +15,7 @@ from nig_gis.core.arrays import (
     Singles,
     norm,
     opens_edge,
+    sizes_of,
     stretched,
     times,
 )
@@ -25,7 +26,7 @@ from nig_gis.curves.graph.shifts import shifts
 from nig_gis.curves.graph.topology import Watch
 from nig_gis.curves.input.paths import CARRY
 from nig_gis.curves.input.ruler import Scales
-from nig_gis.curves.shape.start import conflicting_spans
+from nig_gis.curves.shape.start import MISSHAPEN, conflicting_spans
 from nig_gis.curves.shape.stroke_fit import StrokeFit
 
 _SPANS_SMOOTHED = 1.3
@@ -41,7 +42,7 @@ _RETREATS = (0.4, 0.45, 0.5, 0.7, *[1.0] * 4)
 
 
 class TargetCheck:
-    """Finds the spans at which targets lie too far from the input, or break its map or its gaps."""
+    """Finds the spans whose targets lie too far from the input, or break its map or its sizes."""
 
     def __init__(self, fit: StrokeFit, graph: Graph) -> None:
         subject, borders, topology = graph.subject, graph.leaders, graph.leader_topology
@@ -52,9 +53,13 @@ class TargetCheck:
         self._watches = Watch(topology), Watch(topology)
         self.scales = subject.ruler.scales(fit.means)
 
-    def faults(self, sweep: float, changed: Flags | None = None, *, gaps: bool = False) -> Flags:
-        """`sweep` is how far a curve may have passed beyond an island. If only the `changed` spans
-        have moved since the last look, and they include all its faults, they alone are looked at.
+    def faults(
+        self, sweep: float, changed: Flags | None = None, *, is_final: bool = False
+    ) -> Flags:
+        """`sweep` is how far a curve may have passed beyond an island.
+
+        If only the `changed` spans have moved since the last look, and they include all its faults,
+        they alone are looked at. Sizes count once the target `is_final`, with its areas restored.
         """
         fit = self._fit
         start, skeleton, arcs = fit.start, fit.skeleton, fit.smooth
@@ -73,15 +78,27 @@ class TargetCheck:
             return conflicting_spans(skeleton, controls, places, self._watches[1], sweep)
 
         faulty = np.logical_or(*together(crowded, crossing, size=len(fit.means)))
-        faulty[
-            self._near(shifts(self._given, curves, arcs, self._ruler, _FARTHEST, _FARTHEST)[1])
-        ] = True
-        if gaps and len(self._gaps.ends):
-            shift = np.abs(fit.controls - fit.means).max() * _SHIFT_OF_CONTROLS
-            slots = self._gaps.widening(*curves, shift, arcs)[0] >> 1
-            arc = spline.bounds.searchsorted(slots, "right") - 1
-            faulty[np.minimum(slots - arc, skeleton.bounds[arc + 1] - 1)] = True
+        far = shifts(self._given, curves, arcs, self._ruler, _FARTHEST, _FARTHEST)[1]
+        faulty[self._near(far)] = True
+        if is_final:
+            faulty |= self._resized(*curves, arcs)
         return faulty & fit.movable
+
+    def _resized(self, halves: Points, bounds: Ints, arcs: Flags) -> Flags:
+        """The spans of rings that are far off their area, and those that widen a gap by the `arcs`.
+
+        Found only in the drawing, either would cost another fit of the whole layer.
+        """
+        fit, spans = self._fit, self._fit.skeleton.bounds
+        faulty = np.zeros(len(fit.means), np.bool_)
+        if fit.areas:
+            faulty = fit.areas.misshapen(halves, bounds, MISSHAPEN).repeat(sizes_of(spans))
+        if len(self._gaps.ends):
+            shift = np.abs(fit.controls - fit.means).max() * _SHIFT_OF_CONTROLS
+            vertices = self._gaps.widening(halves, bounds, shift, arcs)[0]
+            arc = bounds.searchsorted(vertices, "right") - 1
+            faulty[np.minimum(vertices // 2 - arc, spans[arc + 1] - 1)] = True
+        return faulty
 
     def _near(self, far: Points) -> Ints:
         """The spans that could bring the curve nearer to these places, or that lie at them."""
@@ -123,7 +140,7 @@ def fit_targets(fit: StrokeFit, graph: Graph, radius: Floats) -> None:
     fit.restore_areas()
     changed = None
     for round, share in enumerate(_RETREATS):
-        if not (faulty := check.faults(share, changed, gaps=True)).any():
+        if not (faulty := check.faults(share, changed, is_final=True)).any():
             break
         nearby = np.maximum(
             2.5 * fit.blurred(faulty, 0.6 * 2 ** max(round - 4, 0) * fit.scale),
