@@ -12,7 +12,9 @@ from nig_gis.curves.input.paths import SMOOTH
 # Of the error that is allowed, at each step. The last is still within the promise.
 _AIMS = (0.45,) * 5 + (1.0,) * 3 + (1.5,) * 2
 _HARDEST = 0.6  # of a vertex's freedom
-_FREEDOM_OF_EDGE = 8.0
+_FREEDOM_OF_EDGE = 8.0  # more folds tips that have tiny edges
+# The change in freedom over a unit of length. More leaves kinks, and less leaves areas wrong.
+_STEEPEST = 1.5
 _FADE = 1.5  # slots
 
 
@@ -93,10 +95,10 @@ def _freedom(
         for at in range(first + 1, last):
             edge = norm(points[at] - points[at - 1])
             tightest = _FREEDOM_OF_EDGE * max(edge, norm(points[at + 1] - points[at]))
-            freedom[at] = min(freedom[at], tightest, freedom[at - 1] + _FREEDOM_OF_EDGE * edge)
+            freedom[at] = min(freedom[at], tightest, freedom[at - 1] + _STEEPEST * edge)
         for at in range(last - 2, first - 1, -1):
             edge = norm(points[at + 1] - points[at])
-            freedom[at] = min(freedom[at], freedom[at + 1] + _FREEDOM_OF_EDGE * edge)
+            freedom[at] = min(freedom[at], freedom[at + 1] + _STEEPEST * edge)
         freedom[last] = freedom[first]
 
 
