@@ -6,9 +6,9 @@ from nig_gis.core.arrays import Flags, Floats, Ints, Points, cross, dot, offset_
 from nig_gis.core.box_tree import box_tree, hilbert_key
 from nig_gis.core.kernels import helper, kernel, over_ranges
 
-_LEAF = 8
+_LEAF = 8  # edges: more make the tree smaller, and each pair of leaves slower
 _NO_FLAGS: Flags = np.empty(0, np.bool_)
-_KEY_BITS = 20
+_KEY_BITS = 20  # along each axis, of a leaf's place
 
 
 @helper
@@ -245,20 +245,18 @@ def _useful_leaves(boxes: Floats, wanted: Flags) -> tuple[Ints, Ints]:
         bits += 1
     shift, taken = _KEY_BITS - bits, np.zeros(1 << 2 * bits, np.bool_)
     leaves, keys, count = np.empty(len(boxes), np.int64), np.empty(len(boxes), np.int64), 0
-    for marking in range(not is_all, -1, -1):
+    for is_marking in True, False:  # the wanted leaves' cells are marked, and then looked up
         for leaf in range(len(boxes)):
-            if marking and not wanted[leaf]:
+            if is_marking and (is_all or not wanted[leaf]):
                 continue
             left, right = _cell(boxes[leaf, 0], west, scale), _cell(boxes[leaf, 2], west, scale)
             bottom, top = _cell(boxes[leaf, 1], south, scale), _cell(boxes[leaf, 3], south, scale)
             is_useful = wanted[leaf]
             for row in range(bottom >> shift, (top >> shift) + 1):
-                for cell in range(
-                    (row << bits) + (left >> shift), (row << bits) + (right >> shift) + 1
-                ):
-                    taken[cell] |= marking == 1
-                    is_useful |= taken[cell]
-            if is_useful and not marking:
+                for column in range(left >> shift, (right >> shift) + 1):
+                    taken[row << bits | column] |= is_marking
+                    is_useful |= taken[row << bits | column]
+            if is_useful and not is_marking:
                 leaves[count] = leaf
                 keys[count] = hilbert_key((left + right) >> 1, (bottom + top) >> 1, _KEY_BITS)
                 count += 1
