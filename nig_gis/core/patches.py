@@ -37,7 +37,7 @@ _JOINED, _SEEN = 4, 8
 _CELLS_AT_ONCE = 1 << 21
 
 
-def blocks(grid: NDArray[Any]) -> Iterator[slice]:
+def row_blocks(grid: NDArray[Any]) -> Iterator[slice]:
     """The grid's rows, in blocks small enough that copies of them cost no memory."""
     rows = max(_CELLS_AT_ONCE // grid.shape[1], 1)
     return (slice(top, top + rows) for top in range(0, len(grid), rows))
@@ -52,10 +52,10 @@ def coded(cells: NDArray[Any], valid: Flags) -> tuple[Codes, NDArray[Any]]:
         starts = np.append(0, changes.nonzero()[0] + 1)
         return values[starts], kept[starts], np.diff(starts, append=len(values))
 
-    found = [np.unique(values[kept]) for values, kept, _ in map(runs, blocks(cells))]
+    found = [np.unique(values[kept]) for values, kept, _ in map(runs, row_blocks(cells))]
     classes = np.unique(np.concatenate(found))
     codes = empty_codes(cells.shape, len(classes))
-    for rows in blocks(cells):
+    for rows in row_blocks(cells):
         values, kept, lengths = runs(rows)
         own = ((classes.searchsorted(values) + 1) * kept).astype(codes.dtype)
         codes[1:-1, 1:-1][rows] = own.repeat(lengths).reshape(-1, cells.shape[1])
@@ -70,7 +70,7 @@ def empty_codes(shape: tuple[int, ...], classes: int) -> Codes:
 def count_corners(codes: Codes) -> int:
     """The corners at which some outline turns: their cells are alike neither across nor down."""
     count = 0
-    for rows in blocks(codes):
+    for rows in row_blocks(codes):
         block = codes[rows.start : rows.stop + 1]
         across, down = block[:, 1:] != block[:, :-1], block[1:] != block[:-1]
         count += int(np.count_nonzero((across[1:] | across[:-1]) & (down[:, 1:] | down[:, :-1])))
@@ -194,7 +194,7 @@ class Patches:
     def _runs(self) -> Ints:
         """The first cell of each run of equal cells in a row."""
         found = [np.zeros(1, np.int64)]
-        for rows in blocks(self.codes):
+        for rows in row_blocks(self.codes):
             block = self.codes[rows].ravel()
             found.append((block[1:] != block[:-1]).nonzero()[0] + (rows.start * self.width + 1))
         return np.concatenate(found)

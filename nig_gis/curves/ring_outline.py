@@ -18,7 +18,7 @@ _TOLERANCE = 0.5
 _DEVIATION = 1e-3
 _LEAST_AREA = 1e-6  # of that distance squared
 _HAIRPIN = np.radians(170)
-_SPIKE_POINTS = 4
+_SPIKE_POINTS = 4  # that are cut from a spike, at most
 # Each step in t advances by at least this share of the mean, so the curve never stands still.
 _SLOWEST = 0.01
 

@@ -18,7 +18,7 @@ from rasterio.enums import MaskFlags
 from nig_gis.core.arrays import Flags, Points
 from nig_gis.core.errors import InputError, LimitError
 from nig_gis.core.geometries import Geometries
-from nig_gis.core.patches import Codes, Patches, blocks, coded, count_corners
+from nig_gis.core.patches import Codes, Patches, coded, count_corners, row_blocks
 from nig_gis.files.crs import parse_crs
 from nig_gis.files.formats import RASTER, missing_error, note
 from nig_gis.files.layer import Layer, choose_layer
@@ -163,7 +163,7 @@ def has_fractions(raster: Raster) -> bool:
     cells = raster.bands[0]
     return cells.dtype.kind == "f" and any(
         ((cells[rows] != np.round(cells[rows])) & raster.valid[rows]).any()
-        for rows in blocks(cells)
+        for rows in row_blocks(cells)
     )
 
 

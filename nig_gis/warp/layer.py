@@ -16,7 +16,7 @@ from nig_gis.warp.spline_grid import INJECTIVE_BOUND, evaluate, spread, stencils
 
 LARGEST = 32767  # a stored coefficient of this size is INJECTIVE_BOUND cells
 _TILE = 128
-_HALO = 6
+_HALO = 6  # cells round a tile whose points it fits too: more hides its rim, and is slower
 _WIDTH = _TILE + 2 * _HALO + 4
 _ROW = 1 << 32  # a tile's key is its row × _ROW + its column
 _TILES_PER_TASK = 16

@@ -21,7 +21,7 @@ Floats = NDArray[np.floating]
 # With every coefficient component at most this many cells, x + displacement(x) is one-to-one
 # (Choi and Lee, 2000).
 INJECTIVE_BOUND = 0.48
-_RUNS = 8
+_RUNS = 8  # of points that take turns in `spread`
 
 _intrinsic: Any = intrinsic  # callers leave out the first argument, which its type does not say
 

@@ -32,7 +32,7 @@ from nig_gis.curves.graph.window import HEEDED
 from nig_gis.curves.input.paths import LOCK
 from nig_gis.curves.network.network import Network
 
-_ROUNDS = 9
+_ROUNDS = 9  # of mending: more spare some layers a second fit, and cost others time
 _FEW_VERTICES = 64  # an arc with more gains nothing for its rings' areas from still more
 _REACH = 0.01  # tolerances: where the search starts for what has passed over a piece
 

@@ -9,7 +9,7 @@ from nig_gis.curves.graph.contacts import fractions_along
 from nig_gis.curves.graph.graph import Graph
 from nig_gis.curves.graph.sides import Sides
 
-_HALVINGS = 50
+_HALVINGS = 50  # of a point's distance from its border, which then has no digits left
 
 
 def with_points_on_their_sides(graph: Graph, lines: Polylines) -> Points:

@@ -23,7 +23,7 @@ from nig_gis.curves.input.ruler import Scales
 from nig_gis.curves.network.network import Network
 from nig_gis.curves.shape.spline import slot_parameters
 
-_ROUNDS = 9
+_ROUNDS = 9  # of halving: more follow sharper bends, with more samples
 _SHORTEST = 2e-5  # tolerances: a bend this small is left as it is
 
 

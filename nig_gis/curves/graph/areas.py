@@ -10,7 +10,7 @@ from nig_gis.core.kernels import helper, kernel
 from nig_gis.curves.graph.borders import Borders
 from nig_gis.curves.input.paths import Paths
 
-_LEAK = 20.0
+_LEAK = 20.0  # allowed errors: more needs fewer sweeps, and leaves more to the next push
 _FULL_SWEEPS = 3  # over every ring, before only those that lack too much are looked at
 _OVERSHOOT = 1.3  # in the later sweeps, which speeds them up among thin rings
 _BLOCK_BITS = 5  # a sweep skips each block of rings whose areas have not changed since the last

@@ -35,7 +35,7 @@ _THINNEST_OPEN = 12.0  # times as long as wide: edges that run together for long
 _REACH_OF_WIDTH = 4.0  # a bundle takes in what lies within this many of its widths
 # In reaches. A wider needle is a pier or a fjord, and a shorter one is cut off as a detail.
 _WIDEST_NEEDLE, _SHORTEST_NEEDLE = 0.25, 20.0
-_SHORTEST_WEDGE = 10.0
+_SHORTEST_WEDGE = 10.0  # times as long as wide: less bundles blunter corners too
 _WEDGE_OPENING = 20.0  # reaches long
 _ROOM_OF_RADIUS = 2.4
 _WEDGE_END = 0.8  # reaches wide

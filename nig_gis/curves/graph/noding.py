@@ -30,7 +30,7 @@ from nig_gis.curves.input import limits
 
 EXACT = 16  # steps of the coordinates' last digit: a crossing this near a vertex is at it
 
-_ROUNDS = 6
+_ROUNDS = 6  # a crossing, once rounded, may make another
 # A tangle is two lines that cross more often than this, or paths that each cross this many of the
 # others. Neighbours in a coverage, however dirty, have far fewer.
 _TANGLE_CROSSINGS, _TANGLE_PARTNERS = 8, 20

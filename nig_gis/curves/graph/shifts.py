@@ -6,8 +6,8 @@ from nig_gis.core.arrays import Flags, Floats, Ints, Points, dot, offset_from, s
 from nig_gis.core.kernels import helper, kernel, over_groups
 from nig_gis.curves.input.ruler import Ruler, Scales
 
-_BLOCK = 16
-_NEARBY = 6
+_BLOCK = 16  # edges in a box: more make fewer boxes to test, and each slower to search
+_NEARBY = 6  # edges that are tried before the boxes are
 
 
 def shifts(

@@ -11,7 +11,7 @@ from nig_gis.core.kernels import kernel
 from nig_gis.core.neighbours import first_equal
 from nig_gis.curves.input.paths import BarePaths
 
-_ROWS_TO_SHOW_A_PART = 6
+_ROWS_TO_SHOW_A_PART = 6  # fewer along half a frame may be a real, square shape
 MOST_BULGE = 0.03  # of a side's length
 _LEAST_CUT = 0.05  # of a frame that bands do not fill
 _MOST_UPRIGHT = 0.2  # of the other edges' length, if those on an unfilled frame are to stand out
@@ -50,12 +50,8 @@ class Frame:
 
     def sides_of(self, points: Points) -> list[Flags]:
         """For each side, whether each edge, by its first point, runs along it."""
-        sides = []
-        for start, stop, bulge in zip(
-            self.corners, np.roll(self.corners, -1), self.bulges, strict=True
-        ):
-            sides.append(_edges_on_side(points, start, stop, bulge, self.margin))
-        return sides
+        sides = zip(self.corners, np.roll(self.corners, -1), self.bulges, strict=True)
+        return [_edges_on_side(points, *side, self.margin) for side in sides]
 
     def edges_on(self, points: Points) -> Flags:
         return np.logical_or.reduce(self.sides_of(points))

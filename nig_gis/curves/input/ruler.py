@@ -14,7 +14,7 @@ from nig_gis.core.neighbours import first_equal
 
 Scales = Points  # a factor along x as the real part, and along y as the imaginary
 
-_PARALLELS = 2049
+_PARALLELS = 2049  # at which scales are tabulated
 # Scales are rounded up to steps, and those just under one count as one, so that what is added to
 # a layer far away leaves its plane as it was.
 _SCALE_STEP, _EVEN = 1.001, 0.996

@@ -9,7 +9,7 @@ from nig_gis.core.kernels import kernel
 from nig_gis.core.neighbours import hashed
 from nig_gis.curves.input.paths import BarePaths, Gather
 
-_MOST_EDGES = 12_000
+_MOST_EDGES = 12_000  # more tell a grid more surely, and take longer
 
 
 @dataclass(frozen=True)

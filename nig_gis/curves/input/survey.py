@@ -29,7 +29,7 @@ from nig_gis.curves.input.sample import Sample, real_edges
 
 LONG_RUN = 2.45  # tolerances: shorter straight runs are detail, whose corners are not kept
 
-_NOISE_OF_DETAIL = 0.01
+_NOISE_OF_DETAIL = 0.01  # more closes rougher digitising, and narrow real gaps with it
 _LONGEST_CELL = 8  # widths
 _OFF_AXIS = 0.03  # radians: rounded or reprojected cell edges lean by less
 

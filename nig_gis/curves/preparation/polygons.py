@@ -15,7 +15,7 @@ from nig_gis.curves.input.paths import Paths
 
 GONE = np.array(None)
 
-_SNAPPING_ROUNDS = 4
+_SNAPPING_ROUNDS = 4  # snapping may bring further edges within reach
 _LEAST_ROOM = 0.01  # of half a polygon's mean width
 
 

@@ -44,7 +44,7 @@ _ALONE = -1
 
 
 @dataclass(frozen=True)
-class Patches(Parts):
+class SizedParts(Parts):
     kind: Ints
     size: Floats  # in minimums
     small: Flags  # it is to join another, or else to go
@@ -53,20 +53,20 @@ class Patches(Parts):
     changed: Flags
 
     @property
-    def specks(self) -> "Patches":
+    def specks(self) -> "SizedParts":
         return self.taken(self.small).polygons
 
     @property
-    def holed(self) -> "Patches":
+    def holed(self) -> "SizedParts":
         return self.taken(shapely.get_num_interior_rings(self.shapes) > 0)
 
     @property
-    def islets(self) -> "Patches":
+    def islets(self) -> "SizedParts":
         """The polygons that may lie in a small hole."""
         return self.taken(self.size < 2).polygons
 
     @property
-    def members(self) -> "Patches":
+    def members(self) -> "SizedParts":
         return self.taken((self.host != _ALONE) & ~self.small)
 
 
@@ -74,7 +74,7 @@ class Patches(Parts):
 class Links:
     """Specks and their neighbours without their shapes, and each piece of a speck's borders."""
 
-    patches: Patches
+    patches: SizedParts
     places: Floats  # their bounds
     speck: Ints
     beside: Ints
@@ -120,7 +120,7 @@ class Sieve:
         patches = self.merged(patches, noded, noded.members)
         return self.finished(geometries, patches, patches.islets)
 
-    def patches(self, geometries: Geometries, chunk: int, kinds: Ints | None = None) -> Patches:
+    def patches(self, geometries: Geometries, chunk: int, kinds: Ints | None = None) -> SizedParts:
         parts = Parts.of(geometries, chunk)
         sizes, kind = self._sizes(parts.shapes), parts.row if kinds is None else kinds[parts.row]
         small, none = sizes < _SMALL, np.zeros(len(sizes), np.bool_)
@@ -131,9 +131,9 @@ class Sieve:
         held[small] = self.locks.along(parts.shapes[small], self.reach)
         small &= ~held | (shapely.get_dimensions(parts.shapes) == 2)
         table = parts.shapes, parts.number, parts.row, kind.astype(np.int64)
-        return Patches(*table, sizes, small, held, np.full(len(sizes), _ALONE), none)
+        return SizedParts(*table, sizes, small, held, np.full(len(sizes), _ALONE), none)
 
-    def linked(self, own: Patches, near: Patches) -> tuple[Patches, Links]:
+    def linked(self, own: SizedParts, near: SizedParts) -> tuple[SizedParts, Links]:
         """The `own` polygons noded with those `near` them, which include them, and their links."""
         if not len(own.number):
             return own, Links(own, own.boxes(), own.number, own.number, own.size)
@@ -165,7 +165,7 @@ class Sieve:
             fenced[part[copy]] = fenced[part[noded.edge[copy]]] = True
         return fenced
 
-    def merged(self, patches: Patches, near: Patches, members: Patches) -> Patches:
+    def merged(self, patches: SizedParts, near: SizedParts, members: SizedParts) -> SizedParts:
         """The patches with the `members` that they host, and None for those that go or are taken.
 
         `near` are those of them that took part, as they were `settled`.
@@ -182,7 +182,7 @@ class Sieve:
         return replace(patches, shapes=shapes, changed=changed)
 
     def finished(
-        self, geometries: Geometries, patches: Patches, islets: Patches
+        self, geometries: Geometries, patches: SizedParts, islets: SizedParts
     ) -> tuple[Geometries, Flags]:
         """The rows of these `merged` patches without their small holes, and those that changed."""
         shapes, filled = self._filled(patches.shapes, islets.shapes)
@@ -225,9 +225,9 @@ class Sieve:
         return result, holed[owner[~kept]]
 
 
-def absorbed(links: list[Links]) -> Patches:
+def absorbed(links: list[Links]) -> SizedParts:
     """The patches of a whole layer's links, each with its host, and `small` if it is to go."""
-    patches = Patches.joined([each.patches for each in links])
+    patches = SizedParts.joined([each.patches for each in links])
     places, speck, beside, lengths = (
         np.concatenate([getattr(each, name) for each in links])
         for name in ("places", "speck", "beside", "lengths")
@@ -244,7 +244,7 @@ def absorbed(links: list[Links]) -> Patches:
     return replace(patches, small=small[host], host=hosts)
 
 
-def settled(patches: Patches, fates: Patches) -> Patches:
+def settled(patches: SizedParts, fates: SizedParts) -> SizedParts:
     """The patches with what `absorbed` has decided for them."""
     return replace(fates.taken(fates.number.searchsorted(patches.number)), shapes=patches.shapes)
 

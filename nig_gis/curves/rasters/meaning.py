@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from nig_gis.core.arrays import Flags
 from nig_gis.core.errors import InputError
-from nig_gis.core.patches import Codes, blocks, empty_codes
+from nig_gis.core.patches import Codes, empty_codes, row_blocks
 from nig_gis.files.formats import note
 from nig_gis.files.legends import Legend
 from nig_gis.files.raster import Raster, class_codes, has_fractions
@@ -89,7 +89,7 @@ def _likeliest(raster: Raster) -> Meaning:
     if whole is None and sample.any():
         _require_scores(raster, sample)
     codes, classes = empty_codes(raster.valid.shape, len(bands)), np.arange(1, len(bands) + 1)
-    for rows in blocks(raster.valid):
+    for rows in row_blocks(raster.valid):
         block = bands[:, rows]
         # Scores that are all zero are the fill round a scene.
         codes[1:-1, 1:-1][rows] = (block.argmax(axis=0) + 1) * (raster.valid[rows] & block.any(0))
@@ -108,7 +108,7 @@ def _take_to_centres(scores: NDArray[np.float32], valid: Flags) -> None:
     for band in scores:
         band[~valid] = 0
         for values, known in (band, valid), (band.T, valid.T):
-            for rows in blocks(values):
+            for rows in row_blocks(values):
                 block, has = values[rows], known[rows]
                 bend = np.diff(block, 2) * (has[:, :-2] & has[:, 2:])
                 block[:, 1:-1] -= bend / 24
@@ -131,7 +131,7 @@ def _sample(raster: Raster) -> NDArray[np.float64]:
     step = np.count_nonzero(raster.valid) * len(raster.bands) // _SAMPLE | 1
     found = [
         raster.bands[:, rows][:, raster.valid[rows]][:, ::step].astype(np.float64)
-        for rows in blocks(raster.valid)
+        for rows in row_blocks(raster.valid)
     ]
     return np.concatenate(found, axis=1)
 
@@ -140,7 +140,7 @@ def _is_hard(raster: Raster, sample: NDArray[np.float64]) -> bool:
     """Whether the scores take only two values, and so say no more than the classes do."""
     if len(np.unique(sample)) > 2:
         return False
-    values = [np.unique(raster.bands[:, r][:, raster.valid[r]]) for r in blocks(raster.valid)]
+    values = [np.unique(raster.bands[:, r][:, raster.valid[r]]) for r in row_blocks(raster.valid)]
     return len(np.unique(np.concatenate(values))) <= 2
 
 

@@ -18,7 +18,7 @@ from nig_gis.files.legends import Legend, flag_legend
 from nig_gis.files.raster import Raster, check_size, has_data, opened, raster_of, rescaled
 from nig_gis.files.sources import protect
 
-_MANY_BANDS = 32
+_MANY_BANDS = 32  # an array whose last axis alone is shorter has its bands last
 
 
 def as_raster(given: Any, band: Any = None, nodata: Any = None, transform: Any = None) -> Raster:

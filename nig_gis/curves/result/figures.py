@@ -11,7 +11,7 @@ from nig_gis.curves.graph.graph import Graph
 _WIDEST_SLIVER = 0.25  # tolerances, on average along it
 _SLENDER = 30  # widths, round it
 _FEWEST_SLIVER_SIDES = 6
-_WIDEST_OF_MEAN = 2.5
+_WIDEST_OF_MEAN = 2.5  # a sliver's greatest width, against its mean one
 
 
 @dataclass(frozen=True)

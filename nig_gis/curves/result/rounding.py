@@ -157,8 +157,7 @@ def _room(fitted: Fitted) -> Floats:
     """By arc: the area that it may well sweep, in the layer's coordinates."""
     borders, subject, unit = fitted.graph.borders, fitted.subject, fitted.subject.ruler.unit
     areas = np.where(subject.is_ring & (subject.areas != 0), np.abs(subject.areas), np.inf)
-    least = least_of(len(borders.junction), borders.use_arc, areas[borders.use_path])
-    return _MOST_AREA_CHANGE * least * unit.real * unit.imag
+    return _MOST_AREA_CHANGE * borders.least_by_arc(areas) * unit.real * unit.imag
 
 
 def _put_on(step: Decimal, points: Points, chosen: Flags) -> None:

@@ -19,7 +19,7 @@ STEPS = 11  # of progress in one attempt
 
 _SPACINGS = (1.5, 0.9, 0.5)  # of the broad layers, in tolerances
 _GRID_SPACINGS = (0.8, 0.38)
-_MOST_ATTEMPTS = 24
+_MOST_ATTEMPTS = 24  # by then the restraint reaches sixteen spans round a fault
 
 
 def fit_outline(problem: Problem, advance: Callable[[float], None]) -> Fitted:

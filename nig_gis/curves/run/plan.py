@@ -43,9 +43,10 @@ from nig_gis.warp.stack import Stack
 
 # In tolerances, and as shares of the shortest ring on an arc, so that small rings keep their shape.
 _CUT_DEPTH, _CUT_DEPTH_OF_RING = 0.6, 1 / 20
-_TIP_OF_CUT = 0.3
+_TIP_OF_CUT = 0.3  # of that depth, by which a dead end is drawn back
+# The widest smoothing, of a ring's length: more rounds small rings into discs.
 _SCALE_OF_RING = 0.11
-_CORRIDOR = 0.62
+_CORRIDOR = 0.62  # tolerances that a target strays freely: more is smoother, but more must retreat
 _FARTHEST_CONTROL = 2.5  # tolerances
 
 

@@ -32,8 +32,8 @@ from nig_gis.curves.shape.strokes import Strokes
 
 _HAIRPIN = 0.56  # a stretch whose chord is under this share of its length needs shorter spans
 _SHORTEST_AT_HAIRPINS = 0.09
-_RETREATS = 8
-_HALVINGS = 5
+_RETREATS = 8  # after which the start curves stay as they were
+_HALVINGS = 5  # of a span, before it gives way to the input's own vertices
 MISSHAPEN = 0.35  # of a ring's area: more than a push can mend
 
 

@@ -30,8 +30,8 @@ from nig_gis.curves.shape.strokes import Strokes
 
 _STEEPEST_SHARE = 0.4  # of an edge's length, between the moves of its two ends
 _FIXED_GRIP = 100.0
-_CROSSING_GRIP = 2.0
-_HEADING_GRIP = 30.0
+_CROSSING_GRIP = 2.0  # of a junction on two strokes: less lets them part, and more bends them
+_HEADING_GRIP = 30.0  # of a seam's direction: less shows a kink there, and more a bulge
 _SWEEPS, _SLACK = 14, 2e-3  # a strip of area this wide is left for the export to make up
 
 

@@ -29,7 +29,7 @@ from nig_gis.curves.input.ruler import Scales
 from nig_gis.curves.shape.start import MISSHAPEN, conflicting_spans
 from nig_gis.curves.shape.stroke_fit import StrokeFit
 
-_SPANS_SMOOTHED = 1.3
+_SPANS_SMOOTHED = 1.3  # more is smoother, but more curves must then be drawn back
 _FARTHEST = 0.9  # tolerances from the input; the warp and the export need the rest
 # Curves that would meet if they went this much farther have lost most of their gap.
 _OVERSHOOT = 1.4
@@ -38,6 +38,7 @@ _FREE_ROUNDS, _CHECKED_ROUNDS = 2, 2
 _CRUSHED = 0.4  # of its length in the start curve: a span that keeps less is being erased
 _CRINKLE, _WASTED_TURN, _IRONINGS = 0.3, np.radians(70), 12  # its size, of the local scale
 _PRESSED_AGAIN = 1
+# Shares of the way back to the start curve, round by round. Less is smoother, and slower.
 _RETREATS = (0.4, 0.45, 0.5, 0.7, *[1.0] * 4)
 
 

@@ -16,7 +16,7 @@ from nig_gis.curves.input.setting import Setting
 from nig_gis.curves.preparation.locks import Locks
 from nig_gis.curves.preparation.parts import CHUNK_SHIFT, Parts, size_in_memory
 from nig_gis.curves.preparation.slivers import cleaned, lacking, sliver_width, surroundings
-from nig_gis.curves.preparation.specks import Patches, Sieve, absorbed, settled
+from nig_gis.curves.preparation.specks import Sieve, SizedParts, absorbed, settled
 from nig_gis.curves.tiles.dask_tasks import kept, of_all, opaque
 from nig_gis.curves.tiles.tiling import overlapping
 
@@ -71,10 +71,10 @@ def _cleaned(edits: Tasks, width: complex, locks: Locks) -> Tasks:
 
 
 def _sifted(edits: Tasks, sieve: Sieve) -> Tasks:
-    def patches_of(sieve: Sieve, edit: Edit, chunk: int) -> Patches:
+    def patches_of(sieve: Sieve, edit: Edit, chunk: int) -> SizedParts:
         return sieve.patches(edit.geometries, chunk)
 
-    def finish(sieve: Sieve, edit: Edit, patches: Patches, islets: Patches) -> Edit:
+    def finish(sieve: Sieve, edit: Edit, patches: SizedParts, islets: SizedParts) -> Edit:
         return Edit(*sieve.finished(edit.geometries, patches, islets))
 
     chunks, sieves, reach = list(range(len(edits))), _for_all(sieve, edits), sieve.reach
@@ -96,17 +96,17 @@ def _sifted(edits: Tasks, sieve: Sieve) -> Tasks:
     return kept(_each(finish, sieves, edits, patches, islets))
 
 
-def _share(fates: Patches, chunk: int) -> Patches:
+def _share(fates: SizedParts, chunk: int) -> SizedParts:
     return fates.taken(np.arange(*fates.number.searchsorted(np.add([0, 1], chunk) << CHUNK_SHIFT)))
 
 
 def _members(near: Tasks) -> Tasks:
     """For each partition, the patches that its own are to take in, from wherever they lie."""
 
-    def hosts(patches: Patches) -> Ints:
+    def hosts(patches: SizedParts) -> Ints:
         return patches.members.host >> CHUNK_SHIFT
 
-    def sent(patches: Patches, chunk: int) -> Patches:
+    def sent(patches: SizedParts, chunk: int) -> SizedParts:
         return patches.members.taken(hosts(patches) == chunk)
 
     parcels: list[Tasks] = [[] for _ in near]
