@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from nig_gis.cli import signals
+from nig_gis.cli.compiling.notice import compile_before_workers
 from nig_gis.cli.planning import Task
 from nig_gis.cli.results import Job, Result, attempt
 
@@ -31,6 +32,7 @@ def run_locally(job: Job, tasks: list[Task], cores: int) -> Generator[tuple[int,
             if result.status == "done" and cores > 1 and len(waiting) > 1:
                 break
     if waiting:
+        compile_before_workers()
         count = min(cores, len(waiting), _MOST_WORKERS)
         queue = [(position, tasks[position]) for position in waiting]
         threads = max(cores // min(len(tasks), _MOST_WORKERS), 1)

@@ -24,14 +24,20 @@ def test_smoothing_a_file_loads_neither_pandas_nor_the_compiler(start, sample_da
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("job", "source", "target"),
-    [("smooth", "land_classes.gpkg", "out.gpkg"), ("zones", "footprints.geojson", "out.tif")],
+    ("job", "sources", "target"),
+    [
+        ("smooth", ["land_classes.gpkg"], "out.gpkg"),
+        ("smooth", ["land_classes.gpkg", "footprints.geojson"], "out"),  # a file for each worker
+        ("zones", ["footprints.geojson"], "out.tif"),
+        ("zones", ["footprints.geojson", "pentagon.geojson"], "out"),
+    ],
 )
 def test_a_first_run_compiles_for_all_options(
-    start, sample_data, tmp_path, monkeypatch, job, source, target
+    start, sample_data, tmp_path, monkeypatch, job, sources, target
 ):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(cache := tmp_path / "cache"))
-    said = start(job, sample_data / source, "-o", target).communicate()[1]
+    inputs = [sample_data / source for source in sources]
+    said = start(job, *inputs, "-o", target, "--jobs", "2").communicate()[1]
     assert said.count("Compiling kernels") == 1 and (tmp_path / target).exists()
     compiled = set(cache.rglob("*.nbc"))
     rehearsal = f"from nig_gis.cli.compiling.rehearsal import rehearse; rehearse({job!r})"

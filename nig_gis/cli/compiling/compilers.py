@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -80,10 +79,7 @@ def serve() -> None:
     for line in sys.stdin:
         module, kernels = json.loads(line)
         for name, arguments in kernels:
-            with suppress(Exception):  # the list is stale
-                kernel = getattr(import_module(module), name)
-                if kernel.stats.cache_path is not None:
-                    kernel.compile(tuple(map(kernel_lists.type_from, arguments)))
+            kernel_lists.load(module, name, arguments)
         print(flush=True)
     os._exit(0)  # taking the compiler down is slow
 

@@ -8,6 +8,7 @@ A stale line only costs time.
 import json
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,14 @@ JOBS = ("smooth", "zones")
 def read(job: str) -> list[tuple[str, str, list[Any]]]:
     """The module, the name and the described arguments of each."""
     return [tuple(json.loads(line)) for line in _path(job).read_text().splitlines()]
+
+
+def load(module: str, name: str, arguments: list[Any]) -> None:
+    """Take a listed kernel from the cache, or compile it into that if there is one."""
+    with suppress(Exception):  # the list is stale
+        kernel = getattr(import_module(module), name)
+        if kernel.stats.cache_path is not None:
+            kernel.compile(tuple(map(type_from, arguments)))
 
 
 def write(job: str) -> None:
