@@ -13,7 +13,7 @@ from nig_gis.curves.input.paths import Paths
 _LEAK = 20.0  # allowed errors: more needs fewer sweeps, and leaves more to the next push
 _FULL_SWEEPS = 3  # over every ring, before only those that lack too much are looked at
 _OVERSHOOT = 1.3  # in the later sweeps, which speeds them up among thin rings
-_BLOCK_BITS = 5  # a sweep skips each block of rings whose areas have not changed since the last
+_BLOCK = 32  # rings: a sweep skips each block whose areas have not changed since the last
 AREA_PROMISE, AREA_ERROR = 1e-3, 6e-4  # of a ring: what users are told, and what a fit may keep
 
 
@@ -211,28 +211,29 @@ def _pressures(
         if total < allowed[ring] < np.inf:  # no push could harm it, so it yields to thin neighbours
             leak[ring] = allowed[ring]
         inverse[ring] = 1 / (total + leak[ring]) if total > 0 and allowed[ring] < np.inf else 0.0
-    stirred = np.ones((len(lacking) >> _BLOCK_BITS) + 1, np.bool_)  # by block of rings
+    stirred = np.ones(len(lacking) // _BLOCK + 1, np.bool_)  # by block of rings
     for sweep in range(sweeps):
-        is_late, settled, ring = sweep >= _FULL_SWEEPS, True, -1
-        while (ring := ring + 1) < len(lacking):
-            if ring % (1 << _BLOCK_BITS) == 0:
-                if not stirred[ring >> _BLOCK_BITS]:
-                    ring += (1 << _BLOCK_BITS) - 1
-                    continue
-                stirred[ring >> _BLOCK_BITS] = False
-            if inverse[ring] == 0 or not abs(lacking[ring]) > (allowed[ring] if is_late else 0.0):
+        is_late, settled = sweep >= _FULL_SWEEPS, True
+        overshoot = _OVERSHOOT if is_late else 1.0
+        for block in range(len(stirred)):
+            if not stirred[block]:
                 continue
-            step, settled = lacking[ring] * inverse[ring] * (_OVERSHOOT if is_late else 1.0), False
-            lacking[ring] -= step * leak[ring]
-            for use in range(bounds[ring], bounds[ring + 1]):
-                net[arc[use]] += sign[use] * step
-                moved, other = sign[use] * step * gain[arc[use]], use
-                while True:
-                    lacking[path[other]] -= sign[other] * moved
-                    stirred[path[other] >> _BLOCK_BITS] = True
-                    other = following[other]
-                    if other == use:
-                        break
+            stirred[block] = False
+            for ring in range(block * _BLOCK, min((block + 1) * _BLOCK, len(lacking))):
+                enough = allowed[ring] if is_late else 0.0
+                if inverse[ring] == 0 or not abs(lacking[ring]) > enough:
+                    continue
+                step, settled = lacking[ring] * inverse[ring] * overshoot, False
+                lacking[ring] -= step * leak[ring]
+                for use in range(bounds[ring], bounds[ring + 1]):
+                    net[arc[use]] += sign[use] * step
+                    moved, other = sign[use] * step * gain[arc[use]], use
+                    while True:
+                        lacking[path[other]] -= sign[other] * moved
+                        stirred[path[other] // _BLOCK] = True
+                        other = following[other]
+                        if other == use:
+                            break
         if settled:
             break
     return net

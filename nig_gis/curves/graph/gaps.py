@@ -110,9 +110,10 @@ class Gaps:
         return shortest, thinnest
 
     def widened(self, points: Points, bounds: Ints, shift: float) -> Points:
-        """The places, of the input and of a working drawing, at which that widens a face."""
+        """The working places, of the input and of a drawing, at which that widens a face."""
         if not len(self.ends):
             return points[:0]
+        points = self.subject.ruler.to_working(points)
         (vertices, faces), (given, own) = self.widening(points, bounds, shift), self._given
         places, near = points[vertices], given[faces.repeat(sizes_of(own))]
         return np.append(places, near[within(near, np.full(len(near), 0.5), places)])

@@ -66,8 +66,8 @@ class Fitted:
         if self.network.noise:  # a variant promises only the map
             return NO_POINTS
         drawing, (moved, _, too_far) = self.drawing, self.measures
-        working = self.subject.ruler.to_working(drawing.points)
-        return np.append(too_far, self.graph.gaps.widened(working, drawing.bounds, moved.max()))
+        widened = self.graph.gaps.widened(drawing.points, drawing.bounds, moved.max())
+        return np.append(too_far, widened)
 
     @property
     def subject(self) -> Subject:
@@ -158,8 +158,6 @@ class Fitted:
     @property
     def own_networks(self) -> Flags:
         """The paths that have a network of their own."""
-        if not len(self.network.own.arcs):
-            return np.zeros(len(self.subject.roles), np.bool_)
         borders = self.network.borders
         first = borders.use_arc[borders.use_bounds[:-1]]
         return np.isin(first, self.network.own.arcs) & self.subject.is_smoothed
